@@ -1,0 +1,95 @@
+"""The contract of a benchmark."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Protocol, TypeAlias
+
+import numpy as np
+
+from tacl.lazy import Tensor, torch
+from tacl.losses import LossName
+from tacl.model import Batch
+
+Split = Literal["validation", "test"]
+Arrays: TypeAlias = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What runs may see, by the split that scores them. The arrays for validation hold no test example."""
+
+    validation: Arrays = field(default_factory=dict)
+    test: Arrays = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # how the data was read, for the plan
+
+    def arrays(self, split: Split) -> Arrays:
+        return self.validation if split == "validation" else self.test
+
+    def digest(self) -> str:
+        content = hashlib.sha256()
+        for name, array in sorted(self.test.items()):
+            content.update(f"{name} {array.dtype} {array.shape}".encode())
+            content.update(np.ascontiguousarray(array).data)
+        return content.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`outputs` are the network's outputs that belong to this task alone, where tasks do not share them."""
+
+    train: Batch
+    held_out: Batch
+    outputs: range | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One seed's network and tasks. Each task is streamed for `iterations` batches.
+
+    With `iterations=None` each task is streamed once in row order, and the score is the online score on the last.
+    `trivial_score` is what a diverged run counts as: the score of a predictor that has learned nothing.
+    """
+
+    network: torch.nn.Module
+    loss: LossName
+    tasks: Sequence[Task]
+    batch_size: int
+    iterations: int | None
+    trivial_score: float
+
+    @property
+    def task_steps(self) -> list[int]:
+        return [self.iterations or math.ceil(len(task.train.y) / self.batch_size) for task in self.tasks]
+
+    def to(self, device: torch.device) -> Problem:
+        moved: dict[int, Tensor] = {}  # tasks often share their inputs
+
+        def move(batch: Batch) -> Batch:
+            for tensor in batch:
+                if id(tensor) not in moved:
+                    moved[id(tensor)] = tensor.to(device)
+            return Batch(moved[id(batch.x)], moved[id(batch.y)])
+
+        tasks = [replace(task, train=move(task.train), held_out=move(task.held_out)) for task in self.tasks]
+        return replace(self, network=self.network.to(device), tasks=tasks)
+
+
+class Benchmark(Protocol):
+    """One that needs files also has `load(data_dir) -> Dataset`, which runs once and feeds `data`."""
+
+    def build(self, seed: int, split: Split, data: Arrays) -> Problem:
+        """The tasks of `seed`, with the examples of `split` held out."""
+
+
+def floats(array: np.ndarray) -> Tensor:
+    """A float32 copy. Bytes are pixels, and go to [0, 1]."""
+    tensor = torch.from_numpy(array.astype(np.float32))
+    return tensor.div_(255) if array.dtype == np.uint8 else tensor
+
+
+def labels(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array.astype(np.int64))

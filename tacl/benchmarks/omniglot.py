@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+
+from tacl import networks
+from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats
+from tacl.data.omniglot import SIDE, read_omniglot
+from tacl.lazy import torch
+from tacl.model import Batch
+from tacl.randomness import generator
+from tacl.settings import Bounds, Count
+
+# Of each character's 20 drawings, the last 5 are test data and the 3 before them are validation data.
+_TRAIN, _VALIDATION = 15, 3
+
+
+@dataclass(frozen=True)
+class Omniglot:
+    """Appendix B.4: each task is an alphabet, and one output layer covers the characters of all of them."""
+
+    tasks: Annotated[int, Bounds(at_least=1, at_most=46)] = 10  # 46 alphabets have at least 20 characters
+    characters: Annotated[int, Bounds(at_least=2, at_most=20)] = 20
+    epochs: Count = 200
+    batch_size: Count = 128
+    channels: tuple[Count, ...] = (40, 40)
+    kernel: Count = 5
+    hidden: tuple[Count, ...] = (300,)
+    init: networks.Init = "glorot"
+
+    def __post_init__(self) -> None:
+        self._architecture()
+
+    def load(self, data_dir: Path) -> Dataset:
+        images, alphabet = read_omniglot(data_dir)
+
+        def cut(start: int, stop: int | None) -> Arrays:
+            train, held_out = images[:, :start].copy(), images[:, start:stop].copy()
+            return {"images": train, "held_images": held_out, "alphabet": alphabet}
+
+        return Dataset(validation=cut(_TRAIN - _VALIDATION, _TRAIN), test=cut(_TRAIN, None))
+
+    def build(self, seed: int, split: Split, data: Arrays) -> Problem:
+        rng = generator(seed, "tasks")
+        large_enough = np.flatnonzero(np.bincount(data["alphabet"]) >= self.characters)
+        tasks = []
+        for index, alphabet in enumerate(_choose(large_enough, self.tasks, rng)):
+            characters = _choose(np.flatnonzero(data["alphabet"] == alphabet), self.characters, rng)
+            outputs = range(index * self.characters, (index + 1) * self.characters)
+            train, held_out = (_examples(data[part][characters], outputs) for part in ("images", "held_images"))
+            tasks.append(Task(train, held_out, outputs))
+        network = networks.build(self._architecture(), self.init, generator(seed, "network"))
+        # Counted on all 15 drawings for either split, so that the search tunes for the length of the final runs.
+        examples = self.characters * _TRAIN
+        iterations = math.ceil(self.epochs * examples / min(self.batch_size, examples))
+        chance = 1 / (self.tasks * self.characters)
+        return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, chance)
+
+    def _architecture(self) -> networks.Architecture:
+        return networks.cnn((1, SIDE, SIDE), self.channels, self.kernel, self.hidden, self.tasks * self.characters)
+
+
+def _choose(candidates: np.ndarray, count: int, rng: torch.Generator) -> np.ndarray:
+    chosen: np.ndarray = candidates[torch.randperm(len(candidates), generator=rng)[:count].numpy()]
+    return chosen
+
+
+def _examples(images: np.ndarray, outputs: range) -> Batch:
+    return Batch(floats(images).view(-1, 1, SIDE, SIDE), torch.tensor(outputs).repeat_interleave(images.shape[1]))

@@ -1,0 +1,47 @@
+"""Ways to make a sequence of tasks from one set of examples."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from tacl.benchmarks.base import Task
+from tacl.lazy import Tensor, torch
+from tacl.model import Batch
+
+
+def _permutations(size: int, rng: torch.Generator) -> Iterator[Tensor]:
+    """Random permutations, none repeated until all have been used."""
+    possible = int(torch.arange(1, min(size, 12) + 1).prod())
+    used: set[tuple[int, ...]] = set()
+    while True:
+        permutation = torch.randperm(size, generator=rng)
+        if (key := tuple(permutation.tolist())) not in used:
+            used = set() if len(used) + 1 == possible else used | {key}
+            yield permutation
+
+
+def permute_labels(whole: Task, classes: int, tasks: int, rng: torch.Generator) -> list[Task]:
+    return [
+        Task(*(Batch(x, relabel[y]) for x, y in (whole.train, whole.held_out)))
+        for relabel in islice(_permutations(classes, rng), tasks)
+    ]
+
+
+def permute_inputs(whole: Task, tasks: int, rng: torch.Generator) -> list[Task]:
+    return [
+        Task(*(Batch(x.flatten(1)[:, order].view_as(x), y) for x, y in (whole.train, whole.held_out)))
+        for order in islice(_permutations(whole.train.x[0].numel(), rng), tasks)
+    ]
+
+
+def split_classes(whole: Task, classes: int, tasks: int, shared_outputs: bool, rng: torch.Generator) -> list[Task]:
+    """Deals the classes out to the tasks. Where they don't divide evenly, the first tasks get one more."""
+    result, offset = [], 0
+    for group in torch.randperm(classes, generator=rng).tensor_split(tasks):
+        relabel = torch.full((classes,), -1)
+        relabel[group] = torch.arange(len(group)) + offset
+        train, held_out = (Batch(x, relabel[y]).take(relabel[y] >= 0) for x, y in (whole.train, whole.held_out))
+        result.append(Task(train, held_out, None if shared_outputs else range(offset, offset + len(group))))
+        offset += 0 if shared_outputs else len(group)
+    return result

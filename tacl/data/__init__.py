@@ -1,0 +1,1 @@
+"""Reading data sets from disk, and fetching the public ones."""

@@ -1,0 +1,3 @@
+from tacl.meta_model import MetaModel
+
+fastest_meta_model = MetaModel

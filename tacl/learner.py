@@ -1,0 +1,119 @@
+"""The public face of a learner: checked inputs, and saving."""
+
+from __future__ import annotations
+
+import copy
+import os
+from pathlib import Path
+from typing import Any
+
+from tacl import input_checks, networks, saving
+from tacl.errors import DivergenceError, InputError
+from tacl.files import write_atomically
+from tacl.lazy import Tensor, torch
+from tacl.losses import LossName
+from tacl.method import Method
+from tacl.model import Batch, Model, Predictor
+from tacl.online import Online
+from tacl.oracle import Oracle
+from tacl.settings import Setting, Values
+
+
+class Learner:
+    """Learns online with a copy of `network`: `predict(x)`, then `observe(x, y)`, batch after batch.
+
+    `method` is a name such as "metabgd" or "cavia+adam", and the other keywords are its hyperparameters.
+    The learner works on the device and in the precision of the network's parameters.
+    """
+
+    def __init__(
+        self, network: torch.nn.Module, method: str = "metabgd", *, loss: LossName, seed: int = 0, **hyperparameters: Any
+    ) -> None:
+        self._method = Method.named(method)
+        if self._method.is_oracle or self._method.whole:
+            raise InputError(f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd.")
+        self._values = self._method.values(hyperparameters)
+        input_checks.refuse_stateful_layers(network)
+        model = Model(copy.deepcopy(network), Setting("loss", LossName).check(loss))
+        online = self._method.start(model, self._values, Setting("seed", int).check(seed))
+        assert isinstance(online, Online)
+        self._online = online
+        self._output_shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
+
+    def predict(self, x: Any) -> Tensor:
+        """Values, or logits for classes, on the task that the last observed batch came from."""
+        return self._online.predict(self._inputs(x))
+
+    def observe(self, x: Any, y: Any) -> None:
+        """Learn from a batch, which becomes the next context. After any error the learner is as it was."""
+        stepped = self._online.clone()
+        stepped.learn(self._batch(x, y))
+        if not stepped.is_finite():
+            raise DivergenceError(
+                f"Step {stepped.steps} would make the weights infinite or NaN, so it was not taken. "
+                "Lower lambda_in, eta or lr, or scale the data."
+            )
+        self._online = stepped
+
+    def recall(self, x: Any, y: Any) -> Predictor:
+        """A predictor for the task that the examples (x, y) come from. The learner is left unchanged."""
+        predict = self._online.recall(self._batch(x, y))
+        return lambda x: predict(self._inputs(x))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), serialize(self._online, self._method, self._values))
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], network: torch.nn.Module | None = None, method: str | None = None
+    ) -> Learner:
+        """Load a saved learner. No code comes from the file, so your own `network` and `method` must be given again."""
+        header, tensors = saving.unpack("learner", Path(path).read_bytes(), str(path))
+        if method is None and ":" in header["method"]:
+            raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
+        weights = {name.removeprefix("network/"): t for name, t in tensors.items() if name.startswith("network/")}
+        if network is None:
+            if header["architecture"] is None:
+                raise InputError(f"{path} was saved with a network of your own. Pass one like it: load(path, network).")
+            network = networks.assemble(header["architecture"])
+        network = copy.deepcopy(network).to(getattr(torch, header["dtype"]))
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise InputError(f"The network differs from the one that {path} was saved with. {error}") from None
+        learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
+        saved_shapes = {name.removeprefix("rule/"): t.shape for name, t in tensors.items() if name.startswith("rule/")}
+        if saved_shapes != {name: tensor.shape for name, tensor in learner._online.state.items()}:
+            raise InputError(f"{path} was saved with another method, or with other parameters frozen. Pass the same.")
+        learner._online.restore(tensors)
+        return learner
+
+    def _inputs(self, x: Any) -> Tensor:
+        inputs = input_checks.as_inputs(self._online.model, x)
+        if (shape := tuple(inputs.shape)) not in self._output_shapes:
+            self._output_shapes[shape] = tuple(input_checks.probe(self._online.model, inputs).shape)
+        return inputs
+
+    def _batch(self, x: Any, y: Any) -> Batch:
+        inputs = self._inputs(x)
+        return Batch(inputs, input_checks.as_targets(self._online.model, y, self._output_shapes[tuple(inputs.shape)]))
+
+
+def can_serialize(learner: object) -> bool:
+    return isinstance(learner, Online) and not isinstance(learner, Oracle)
+
+
+def serialize(online: Online, method: Method, values: Values) -> bytes:
+    """The file that `Learner.load` reads."""
+    network = online.model.network
+    of_the_network = method.network.settings if method.network else {}
+    header = {
+        "method": method.name,
+        "values": {key: value for key, value in values.items() if key not in of_the_network},
+        "loss": online.model.loss,
+        "seed": online.seed,
+        "dtype": str(online.rule.estimate(online.state).dtype).removeprefix("torch."),
+        "architecture": networks.architecture_of(network),
+    }
+    weights = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    return saving.pack("learner", header, online.tensors() | weights)

@@ -1,0 +1,62 @@
+"""Fits a user's whole learner, which has `start`, `predict` and `observe`, to what a run needs."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from tacl.errors import DivergenceError
+from tacl.lazy import Tensor, torch
+from tacl.losses import example_losses
+from tacl.model import Batch, Model, Predictor
+from tacl.online import BASELINE_CONTEXT_STEPS
+from tacl.randomness import derive_seed, generator
+
+
+@contextmanager
+def seeded_globally(*purpose: int | str) -> Iterator[None]:
+    """For users' code, which may draw from torch's global generators. They are put back afterwards."""
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(derive_seed(*purpose))
+        if gpus:
+            torch.cuda.manual_seed(derive_seed(*purpose))
+        yield
+
+
+class OwnLearner:
+    def __init__(self, learner: Any, model: Model, seed: int) -> None:
+        self.learner, self.seed, self.steps = learner, seed, 0
+        self._last_output: Tensor | None = None
+        self._diverged = False
+        loss = model.loss
+        with seeded_globally(seed, "start"):
+            learner.start(model.network, lambda out, y: example_losses(loss, out, y).mean(), generator(seed, "learner"))
+
+    def predict(self, x: Tensor) -> Tensor:
+        with seeded_globally(self.seed, "predict", self.steps):
+            self._last_output = torch.as_tensor(self.learner.predict(x)).detach()
+        return self._last_output
+
+    def learn(self, batch: Batch) -> None:
+        with seeded_globally(self.seed, "step", self.steps):
+            try:
+                self.learner.observe(batch.x.clone(), batch.y.clone())
+            except DivergenceError:
+                self._diverged = True
+        self.steps += 1
+
+    def recall(self, context: Batch | None) -> Predictor:
+        adapted = self.clone()
+        if context is not None:
+            for _ in range(BASELINE_CONTEXT_STEPS):
+                adapted.learn(context)
+        return adapted.predict
+
+    def clone(self) -> Self:
+        return copy.deepcopy(self)
+
+    def is_finite(self) -> bool:
+        return not self._diverged and (self._last_output is None or bool(self._last_output.isfinite().all()))

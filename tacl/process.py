@@ -1,0 +1,14 @@
+"""Settings for a process that does nothing but learn. Importing tacl as a library applies none of them."""
+
+import ctypes
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def reuse_large_allocations() -> None:
+    """glibc gives each large tensor fresh pages from the kernel, and faulting them in can cost more than the step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tacl.lazy import Tensor, torch
+from tacl.objective import Objective
+from tacl.randomness import normal
+from tacl.rules.base import State
+from tacl.settings import Count, Positive
+
+
+@dataclass(frozen=True)
+class BGD:
+    """Bayesian gradient descent, Zeno et al. 2018 (Eq. 1 and 2).
+
+    With g the gradient at θ = μ + σ·ε, ε ~ N(0, 1), and expectations over K samples:
+
+        μ ← μ − η·σ²·E[g]
+        σ ← σ·(√(1 + a²) − a),  a = σ·E[g·ε] / 2
+    """
+
+    sigma_0: Positive = 0.03
+    eta: Positive = 10.0
+    samples: Count = 10
+    antithetic: bool = False
+
+    def init(self, meta: Tensor) -> State:
+        return {"mean": meta, "sigma": torch.full_like(meta, self.sigma_0)}
+
+    def step(self, state: State, objective: Objective, rng: torch.Generator) -> State:
+        mean, sigma = state["mean"], state["sigma"]
+        sum_g, sum_g_noise = torch.zeros_like(mean), torch.zeros_like(mean)
+        for noise in self._noise(mean, objective.chunk, rng):
+            g = objective.gradients(torch.addcmul(mean, sigma, noise))
+            if len(g) == 1:  # large networks come one sample at a time, and each pass over them counts
+                sum_g += g[0]
+                sum_g_noise.addcmul_(g[0], noise[0])
+            else:
+                sum_g += g.sum(0)
+                sum_g_noise += (g * noise).sum(0)
+
+        a = sum_g_noise.mul_(sigma).div_(2 * self.samples)
+        # √(1 + a²) − a cancels to 0 for large a, which would freeze a weight. It equals 1 / (√(1 + a²) + a).
+        growth = (a * a).add_(1).sqrt_().add_(a.abs())
+        return {
+            "mean": torch.addcmul(mean, sigma * sigma, sum_g, value=-self.eta / self.samples),
+            "sigma": torch.where(a > 0, sigma / growth, sigma * growth),
+        }
+
+    def estimate(self, state: State) -> Tensor:
+        return state["mean"]
+
+    def _noise(self, mean: Tensor, chunk: int, rng: torch.Generator) -> Iterator[Tensor]:
+        """The K samples of ε, at most `chunk` at a time."""
+        per_draw = max(2, chunk - chunk % 2) if self.antithetic else chunk
+        for start in range(0, self.samples, per_draw):
+            count = min(per_draw, self.samples - start)
+            if self.antithetic:
+                half = normal(((count + 1) // 2, len(mean)), rng, mean)
+                yield from torch.cat([half, -half])[:count].split(chunk)
+            else:
+                yield normal((count, len(mean)), rng, mean)

@@ -1,0 +1,16 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tacl.lazy import Tensor, torch
+from tacl.objective import Objective
+from tacl.rules.consolidation import Consolidation
+
+
+@dataclass(frozen=True)
+class MAS(Consolidation):
+    """Memory aware synapses, Aljundi et al. 2018. Importance is the output's sensitivity, |∇ mean_i ‖f(x_i)‖²|."""
+
+    def importance(self, theta: Tensor, objective: Objective, rng: torch.Generator) -> Tensor:
+        sensitivity: Tensor = torch.func.grad(lambda theta: objective.outputs(theta).square().sum())(theta)
+        return sensitivity.abs() / objective.examples

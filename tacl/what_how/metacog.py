@@ -1,0 +1,33 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tacl.lazy import Tensor, torch
+from tacl.model import Batch, Model, Params, Predictor
+from tacl.settings import NonNegative, Positive
+from tacl.what_how.base import InnerLoop
+
+
+@dataclass(frozen=True)
+class MetaCoG(InnerLoop):
+    """Context-dependent gating (Eq. 3 and 4). The code is one mask logit for each weight and bias.
+
+    What:  m ← m − λ_in·∇_m (L(f(·; θ ⊙ σ(m)), context) + γ‖σ(m)‖₁), from m = 0
+    How:   f(·; θ ⊙ σ(m))
+    """
+
+    lambda_in: Positive = 1.0
+    gamma: NonNegative = 1e-6
+
+    def init(self, model: Model, rng: torch.Generator) -> Params:
+        return dict(model.initial)
+
+    def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
+        def sparsity(logits: Params) -> Tensor:
+            return self.gamma * torch.stack([m.sigmoid().sum() for m in logits.values()]).sum()
+
+        start = {name: torch.zeros_like(weight) for name, weight in meta.items()}
+        return self.descend(model, meta, start, context, sparsity)
+
+    def how(self, model: Model, meta: Params, code: Params) -> Predictor:
+        return model.predictor({name: weight * code[name].sigmoid() for name, weight in meta.items()})
