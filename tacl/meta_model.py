@@ -43,10 +43,13 @@ class MetaModel:
 
     def chunk(self, batch: Batch) -> int:
         """How many samples to give `gradients` at once. It depends on sizes alone, so that runs repeat."""
+        room = _CPU_CHUNK_FLOATS if batch.x.is_cpu else _GPU_CHUNK_FLOATS
+        return max(1, room // (_COPIES * self.floats_per_pass(batch)))
+
+    def floats_per_pass(self, batch: Batch) -> int:
         if self._activations_per_example is None:
             self._activations_per_example = self._count_activations(batch.x) // len(batch.x)
-        floats = _COPIES * (self.layout.size + self._activations_per_example * len(batch.x))
-        return max(1, (_CPU_CHUNK_FLOATS if batch.x.is_cpu else _GPU_CHUNK_FLOATS) // floats)
+        return self.layout.size + self._activations_per_example * len(batch.x)
 
     def _count_activations(self, x: Tensor) -> int:
         sizes: list[int] = []

@@ -1,0 +1,1 @@
+"""Speed and search benchmarks. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,55 @@
+"""MAML with a wide first layer, which is never updated: the inner loop carries its outputs instead.
+
+The context X is the same at every step, so W ← W − λ·dz·Xᵀ and b ← b − λ·Σdz move z = WX + b by −λ·dz·(XᵀX + 1).
+That is exact, and for MNIST puts a 128×128 matrix in the place of a 784×128 one.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from tacl.fast.layers import FirstDense, affine, write_gradient
+from tacl.fast.stack import Examples, Pass, Stack
+from tacl.lazy import Tensor, torch
+from tacl.model import Layout
+from tacl.what_how import MAML
+
+
+def pays(stack: Stack, context: Examples) -> bool:
+    return stack.layers[0] is FirstDense and len(stack.layers) > 1 and context.x.shape[0] > 2 * context.x.shape[1]
+
+
+@lru_cache(maxsize=4)
+def _after_first_layer(stack: Stack) -> Stack:
+    rest = {name: torch.empty(shape, device="meta") for name, shape in list(stack.layout.shapes.items())[2:]}
+    return Stack(stack.layers[1:], Layout(rest), stack.loss)
+
+
+def meta_gradients(maml: MAML, stack: Stack, meta: Tensor, context: Examples, batch: Examples) -> Tensor:
+    rest, rate = _after_first_layer(stack), maml.lambda_in
+    first = stack.split(meta)[0]
+    x, batch_x = (examples.x.expand(len(meta), -1, -1) for examples in (context, batch))
+    gram, cross = ((context.x.T @ other.x).add_(1).expand(len(meta), -1, -1) for other in (context, batch))
+
+    theta, z, passes = meta[:, -rest.layout.size :], affine(first, x), []
+    sum_dz = torch.zeros_like(z)
+    for _ in range(maml.inner_steps):
+        passes.append(step := Pass(rest, theta, context._replace(x=z.clone())))
+        theta = theta.sub(step.gradient, alpha=rate)
+        z.baddbmm_(step.dx, gram, alpha=-rate)
+        sum_dz += step.dx
+
+    outer = Pass(rest, theta, batch._replace(x=affine(first, batch_x).baddbmm_(sum_dz, cross, alpha=-rate)))
+    v, z_dot, sum_dz_dot = outer.gradient, torch.bmm(outer.dx, cross.mT), torch.zeros_like(z)
+    while passes and not maml.first_order:
+        g_dot, dz_dot = passes.pop().hessian_times(v, z_dot.clone())
+        v.sub_(g_dot, alpha=rate)
+        z_dot.baddbmm_(dz_dot, gram, alpha=-rate)
+        sum_dz_dot.sub_(dz_dot, alpha=rate)
+
+    gradient = meta.new_empty(meta.shape)
+    gradient[:, -rest.layout.size :] = v
+    g_first = stack.split(gradient)[0]
+    write_gradient(g_first, outer.dx, batch_x, (sum_dz_dot, x))
+    g_first[1].add_(sum_dz_dot.sum(2))
+    return gradient

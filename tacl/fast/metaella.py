@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+from tacl.fast.plain import FastPlain
+from tacl.fast.stack import Examples, Pass, Stack
+from tacl.lazy import Tensor, torch
+from tacl.what_how import MetaELLA
+
+
+class FastMetaELLA(FastPlain):
+    """With the components as the rows of L, and g and H taken at sL, a step is s ← s − λ·(Lg + μ·sign s).
+
+    Backwards, with u the gradient in s:
+
+        p = −λ·u,  h = H(pL)
+        dL += p ⊗ g + s ⊗ h
+        u += Lh
+
+    The outer products are gathered and formed in one matrix product.
+    """
+
+    what_how: MetaELLA
+
+    def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
+        dictionary = meta.view(len(meta), self.what_how.components, -1)
+        return _mix(self._descend(stack, dictionary, context)[0], dictionary)
+
+    def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+        dictionary = meta.view(len(meta), self.what_how.components, -1)
+        code, steps = self._descend(stack, dictionary, context)
+        codes, gradients = [code], [Pass(stack, _mix(code, dictionary), batch).gradient]
+        u = torch.zeros_like(code)
+        while steps and not self.what_how.first_order:
+            inner, code = steps.pop()
+            u += _mix(gradients[-1], dictionary.mT)
+            p = u * -self.what_how.lambda_in
+            codes += [p, code]
+            gradients += [inner.gradient, inner.hessian_times(_mix(p, dictionary))[0]]
+        return torch.bmm(torch.stack(codes, 2), torch.stack(gradients, 1)).flatten(1)
+
+    def _descend(
+        self, stack: Stack, dictionary: Tensor, context: Examples | None
+    ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
+        code = dictionary.new_full(dictionary.shape[:2], 1 / self.what_how.components)
+        steps: list[tuple[Pass, Tensor]] = []
+        while context is not None and len(steps) < self.what_how.inner_steps:
+            steps.append((inner := Pass(stack, _mix(code, dictionary), context), code))
+            pull = _mix(inner.gradient, dictionary.mT).add_(code.sign(), alpha=self.what_how.mu)
+            code = code.sub(pull, alpha=self.what_how.lambda_in)
+        return code, steps
+
+
+def _mix(vectors: Tensor, matrices: Tensor) -> Tensor:
+    return torch.bmm(vectors.unsqueeze(1), matrices).squeeze(1)

@@ -1,0 +1,61 @@
+from __future__ import annotations
+
+from typing import Any
+
+from tacl.fast.stack import Examples, Pass, Stack, plan
+from tacl.lazy import Tensor
+from tacl.meta_model import MetaModel
+from tacl.model import Batch, Layout, Model, Params, Predictor
+from tacl.networks import Architecture
+
+# Samples are batched while the tensors of one pass stay in cache.
+_CHUNK_FLOATS = 600_000
+
+
+class FastPlain(MetaModel):
+    """The plain network, and the frame for the others. Inputs that no stack covers go to the definition."""
+
+    what_how: Any
+
+    def __init__(self, model: Model, what_how: Any, layout: Layout, architecture: Architecture) -> None:
+        super().__init__(model, what_how, layout)
+        self._architecture = architecture
+        self._stacks: dict[tuple[int, ...], Stack | None] = {}
+
+    def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
+        """The network's weights after the inner loop, for each row of `meta`."""
+        return meta
+
+    def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+        return Pass(stack, meta, batch).gradient
+
+    def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
+        weights: dict[Stack, Tensor] = {}
+
+        def predict(x: Tensor) -> Tensor:
+            if not (stack := self._stack(x, context)):
+                return self.predictor(meta, context)(x)
+            if stack not in weights:
+                weights[stack] = self.adapted(stack, meta[None], self._context(stack, context))
+            return stack.predict(weights[stack], x)
+
+        return predict
+
+    def gradients(self, samples: Tensor, context: Batch | None, batch: Batch, noise: Params | None = None) -> Tensor:
+        if not (stack := self._stack(batch.x, context)):
+            return super().gradients(samples, context, batch, noise)
+        return self.meta_gradients(stack, samples, self._context(stack, context), stack.examples(batch))
+
+    def chunk(self, batch: Batch) -> int:
+        return max(1, _CHUNK_FLOATS // self.floats_per_pass(batch))
+
+    def _context(self, stack: Stack, context: Batch | None) -> Examples | None:
+        reduction = getattr(self.what_how, "inner_reduction", None)
+        return None if context is None or reduction is None else stack.examples(context, reduction)
+
+    def _stack(self, x: Tensor, context: Batch | None) -> Stack | None:
+        shape = tuple(x.shape[1:])
+        if shape not in self._stacks:
+            layers = plan(self._architecture, shape)
+            self._stacks[shape] = Stack(layers, Layout(self.model.initial), self.model.loss) if layers else None
+        return self._stacks[shape] if context is None or context.x.shape[1:] == shape else None
