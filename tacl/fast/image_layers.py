@@ -3,40 +3,53 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 from tacl.fast.layers import Layer, Weights
 from tacl.lazy import Tensor, torch
 
+_STRIP_FLOATS = 100_000
+
 
 def patches(images: Tensor, kernel: int) -> Tensor:
-    """What each output of a convolution sees: height × width × (channels·kernel²) × N."""
+    """What each output of a convolution sees, and a 1 for the bias: height × width × (channels·kernel² + 1) × N."""
     windows = images.permute(2, 3, 1, 0).contiguous().unfold(0, kernel, 1).unfold(1, kernel, 1)
-    return windows.permute(0, 1, 2, 4, 5, 3).flatten(2, 4)
+    return torch.nn.functional.pad(windows.permute(0, 1, 2, 4, 5, 3).flatten(2, 4), (0, 0, 0, 1), value=1)
 
 
-class FirstConv(Layer):
-    """A convolution of the data, whose `patches` serve every step."""
+class PooledFirstConv(Layer):
+    """A convolution of the data's `patches` and its 2×2 max pool, in strips that stay in cache between the two."""
 
     has_weights = True
 
     def forward(self, w: Weights, x: Tensor) -> Tensor:
-        self.x = x
-        weight, bias = w[0].flatten(2), w[1]
-        columns = x.flatten(0, 1)
-        y = x.new_empty(len(weight), len(columns), weight.shape[1], x.shape[3])
-        for k in range(len(weight)):
-            torch.bmm(weight[k].expand(len(columns), -1, -1), columns, out=y[k])
-        return y.add_(bias[:, None, :, None]).unflatten(1, x.shape[:2])  # type: ignore[no-any-return]
+        rows = 2 * max(1, _STRIP_FLOATS // (2 * x.shape[1] * w[1].numel() * x.shape[3]))
+        self.strips = [(strip, PairMax(0), PairMax(1)) for strip in x[: len(x) // 2 * 2].split(rows)]
+        return self._convolve(w, PairMax.forward)
 
     def backward(self, g: Weights, dy: Tensor) -> Tensor:
-        for k in range(len(dy)):
-            g[0][k] = torch.bmm(dy[k].flatten(0, 1), self.x.flatten(0, 1).mT).sum(0).view_as(g[0][k])
-        g[1].copy_(_sum_by_channel(dy))
+        samples, channels = g[1].shape
+        pieces = dy.permute(1, 2, 0, 3, 4).flatten(2, 3).split([len(strip) // 2 for strip, _, _ in self.strips])
+        total = dy.new_zeros(samples * channels, self.strips[0][0].shape[2])
+        for (strip, down, across), piece in zip(self.strips, pieces, strict=True):
+            dz = down.backward((), across.backward((), piece))
+            total += torch.bmm(dz.flatten(0, 1), strip.flatten(0, 1).mT).sum(0)
+        g[0].copy_(total[:, :-1].view(g[0].shape))
+        g[1].copy_(total[:, -1].view(samples, channels))
         return dy
 
     def tangent(self, v: Weights, x_dot: Tensor) -> Tensor:
-        return self.forward(v, self.x)
+        return self._convolve(v, PairMax.tangent)
+
+    def _convolve(self, w: Weights, pool: Callable[[PairMax, Weights, Tensor], Tensor]) -> Tensor:
+        filters = torch.cat([w[0].flatten(2), w[1].unsqueeze(2)], 2).flatten(0, 1)  # of all samples
+        pooled = []
+        for strip, down, across in self.strips:
+            columns = strip.flatten(0, 1)
+            z = torch.bmm(filters.expand(len(columns), -1, -1), columns).unflatten(0, strip.shape[:2])
+            pooled.append(pool(across, (), pool(down, (), z)).unflatten(2, w[1].shape).permute(2, 0, 1, 3, 4))
+        return torch.cat(pooled, 1).contiguous()
 
 
 class _Fourier:
@@ -116,7 +129,7 @@ class FourierConv(Layer):
         samples, outputs, inputs = g[0].shape[:3]
         blocks = blocks.view(-1, 2, outputs, 2, inputs).transpose(2, 3).reshape(samples, -1, outputs * inputs)
         g[0].copy_(torch.bmm(blocks.mT, self.fourier.of_kernel.expand(samples, -1, -1)).view_as(g[0]))
-        g[1].copy_(_sum_by_channel(dy))
+        g[1].copy_(dy.flatten(1, 2).sum(1).sum(2))
 
 
 class PairMax(Layer):
@@ -156,7 +169,3 @@ class Flatten(Layer):
 
     def backward(self, g: Weights, dy: Tensor) -> Tensor:
         return dy.reshape(self.shape).permute(0, 2, 3, 1, 4).contiguous()
-
-
-def _sum_by_channel(image: Tensor) -> Tensor:
-    return image.flatten(1, 2).sum(1).sum(2)

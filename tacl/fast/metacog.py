@@ -1,17 +1,9 @@
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from tacl.fast.plain import FastPlain
 from tacl.fast.stack import Examples, Pass, Stack
 from tacl.lazy import Tensor, torch
 from tacl.what_how import MetaCoG
-
-
-class _Step(NamedTuple):
-    inner: Pass
-    mask: Tensor
-    pull: Tensor  # θ·g + γ, the inner loss's gradient in the mask
 
 
 class FastMetaCoG(FastPlain):
@@ -19,9 +11,9 @@ class FastMetaCoG(FastPlain):
 
     Backwards, with u the gradient in m:
 
-        p = −λ·u·s',  h = H(p·θ)
-        dθ += p·g + h·s
-        u += h·θ·s' + p·(θ·g + γ)·(1 − 2s)
+        p = u·s',  h = H(p·θ)
+        dθ −= λ·(p·g + h·s)
+        u −= λ·(h·θ·s' + p·(θ·g + γ)·(1 − 2s))
     """
 
     what_how: MetaCoG
@@ -30,30 +22,34 @@ class FastMetaCoG(FastPlain):
         return meta * self._descend(stack, meta, context)[0]
 
     def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+        rate = self.what_how.lambda_in
         mask, steps = self._descend(stack, meta, context)
         g = Pass(stack, meta * mask, batch).gradient
-        d_theta, u = g * mask, _times_slope(g.mul_(meta), mask)
+        d_theta, u = g * mask, _times_slope(g.mul_(meta), mask, out=g)
+        p, direction, h = (torch.empty_like(meta) for _ in range(3))
         while steps and not self.what_how.first_order:
-            inner, mask, pull = steps.pop()
-            p = _times_slope(u * -self.what_how.lambda_in, mask)
-            h = inner.hessian_times(p * meta)[0]
-            d_theta.addcmul_(p, inner.gradient).addcmul_(h, mask)
+            inner, mask = steps.pop()
+            _times_slope(u, mask, out=p)
+            inner.hessian_times(torch.mul(p, meta, out=direction), out=h)
+            d_theta.addcmul_(p, inner.gradient, value=-rate).addcmul_(h, mask, value=-rate)
             if steps:  # the first logits are constants
-                u.add_(_times_slope(h.mul_(meta), mask)).add_(p.mul_(pull)).addcmul_(p, mask, value=-2)
+                bend = direction.mul_(inner.gradient).add_(p, alpha=self.what_how.gamma)
+                u.sub_(bend.addcmul_(bend, mask, value=-2), alpha=rate)
+                u.addcmul_(_times_slope(h, mask, out=h), meta, value=-rate)
         return d_theta
 
-    def _descend(self, stack: Stack, theta: Tensor, context: Examples | None) -> tuple[Tensor, list[_Step]]:
-        logits, mask = torch.zeros_like(theta), torch.full_like(theta, 0.5)
+    def _descend(self, stack: Stack, theta: Tensor, context: Examples | None) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
+        logits, mask, pull = torch.zeros_like(theta), theta.new_tensor(0.5).expand_as(theta), torch.empty_like(theta)
         gamma = theta.new_tensor(self.what_how.gamma)
-        steps: list[_Step] = []
+        steps: list[tuple[Pass, Tensor]] = []
         while context is not None and len(steps) < self.what_how.inner_steps:
-            inner = Pass(stack, theta * mask, context)
-            steps.append(_Step(inner, mask, torch.addcmul(gamma, theta, inner.gradient)))
-            logits.sub_(torch.ops.aten.sigmoid_backward.default(steps[-1].pull, mask), alpha=self.what_how.lambda_in)
+            steps.append((inner := Pass(stack, theta * mask, context), mask))
+            torch.addcmul(gamma, theta, inner.gradient, out=pull)
+            logits.sub_(_times_slope(pull, mask, out=pull), alpha=self.what_how.lambda_in)
             mask = logits.sigmoid()
         return mask, steps
 
 
-def _times_slope(tensor: Tensor, mask: Tensor) -> Tensor:
-    scaled: Tensor = torch.ops.aten.sigmoid_backward.grad_input(tensor, mask, grad_input=tensor)
-    return scaled
+def _times_slope(tensor: Tensor, mask: Tensor, out: Tensor) -> Tensor:
+    torch.ops.aten.sigmoid_backward.grad_input(tensor, mask, grad_input=out)
+    return out

@@ -1,5 +1,8 @@
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import chain, repeat
+
 from tacl.fast.plain import FastPlain
 from tacl.fast.stack import Examples, Pass, Stack
 from tacl.lazy import Tensor, torch
@@ -22,28 +25,31 @@ class FastMetaELLA(FastPlain):
 
     def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
         dictionary = meta.view(len(meta), self.what_how.components, -1)
-        return _mix(self._descend(stack, dictionary, context)[0], dictionary)
+        return _mix(self._descend(stack, dictionary, context, repeat(None))[0], dictionary)
 
     def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
         dictionary = meta.view(len(meta), self.what_how.components, -1)
-        code, steps = self._descend(stack, dictionary, context)
-        codes, gradients = [code], [Pass(stack, _mix(code, dictionary), batch).gradient]
-        u = torch.zeros_like(code)
-        while steps and not self.what_how.first_order:
+        count = 0 if context is None or self.what_how.first_order else self.what_how.inner_steps
+        # The right factors: each step's g, then the batch's gradient, then each step's h from the last to the first.
+        right = meta.new_empty(2 * count + 1, len(meta), dictionary.shape[2])
+        code, steps = self._descend(stack, dictionary, context, chain(right[:count], repeat(None)))
+        latest = Pass(stack, _mix(code, dictionary), batch, right[count]).gradient
+        left, u = [code], torch.zeros_like(code)
+        for row in right[count + 1 :]:
             inner, code = steps.pop()
-            u += _mix(gradients[-1], dictionary.mT)
+            u += _mix(latest, dictionary.mT)
             p = u * -self.what_how.lambda_in
-            codes += [p, code]
-            gradients += [inner.gradient, inner.hessian_times(_mix(p, dictionary))[0]]
-        return torch.bmm(torch.stack(codes, 2), torch.stack(gradients, 1)).flatten(1)
+            latest = inner.hessian_times(_mix(p, dictionary), out=row)[0]
+            left = [p, *left, code]
+        return torch.bmm(torch.stack(left, 2), right.transpose(0, 1)).flatten(1)
 
     def _descend(
-        self, stack: Stack, dictionary: Tensor, context: Examples | None
+        self, stack: Stack, dictionary: Tensor, context: Examples | None, outs: Iterator[Tensor | None]
     ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
         code = dictionary.new_full(dictionary.shape[:2], 1 / self.what_how.components)
         steps: list[tuple[Pass, Tensor]] = []
         while context is not None and len(steps) < self.what_how.inner_steps:
-            steps.append((inner := Pass(stack, _mix(code, dictionary), context), code))
+            steps.append((inner := Pass(stack, _mix(code, dictionary), context, next(outs)), code))
             pull = _mix(inner.gradient, dictionary.mT).add_(code.sign(), alpha=self.what_how.mu)
             code = code.sub(pull, alpha=self.what_how.lambda_in)
         return code, steps

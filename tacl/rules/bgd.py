@@ -43,9 +43,10 @@ class BGD:
         a = sum_g_noise.mul_(sigma).div_(2 * self.samples)
         # √(1 + a²) − a cancels to 0 for large a, which would freeze a weight. It equals 1 / (√(1 + a²) + a).
         growth = (a * a).add_(1).sqrt_().add_(a.abs())
+        positive = a.gt_(0)  # as floats, because torch.where is not vectorised
         return {
-            "mean": torch.addcmul(mean, sigma * sigma, sum_g, value=-self.eta / self.samples),
-            "sigma": torch.where(a > 0, sigma / growth, sigma * growth),
+            "mean": torch.addcmul(mean, sigma, sum_g.mul_(sigma), value=-self.eta / self.samples),
+            "sigma": (sigma * growth).lerp_(sigma / growth, positive),
         }
 
     def estimate(self, state: State) -> Tensor:
