@@ -113,7 +113,9 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
     reuse_large_allocations()
     peak = matmul_peak(arguments.device)
-    print(f"torch {torch.__version__}, {arguments.device}, {arguments.threads} thread(s), peak {peak / 1e9:.0f} GFLOP/s\n")
+    print(
+        f"torch {torch.__version__}, {arguments.device}, {arguments.threads} thread(s), peak {peak / 1e9:.0f} GFLOP/s\n"
+    )
     print("| Benchmark | Learner | Loop, ms | Ours, ms | Ratio | Of matmul peak | Peak MB | Warm-up, ms |")
     print("|---" * 8 + "|")
     for benchmark in [name for name in NETWORKS if name in arguments.only] or NETWORKS:

@@ -57,7 +57,9 @@ def _experiment(arguments: argparse.Namespace) -> Experiment:
     if network := given["learner"].pop("network", given["benchmark"].pop("network", None)):
         method = method.with_network(str(network), Path())
     benchmark = BenchmarkChoice.named(arguments.benchmark, given["benchmark"])
-    return Experiment(benchmark, method, method.values(given["learner"], benchmark.name), arguments.seed, arguments.split)
+    return Experiment(
+        benchmark, method, method.values(given["learner"], benchmark.name), arguments.seed, arguments.split
+    )
 
 
 def _device(chosen: str | None) -> str:
@@ -112,7 +114,11 @@ def main(argv: list[str] | None = None) -> int:
     if arguments.json:
         tasks = result.task_scores("end") or result.task_scores("online")
         oracle = experiment.method.is_oracle
-        print(json.dumps({"score": result.score, "tasks": tasks, "status": result.status, "oracle": oracle, **result.summaries}))
+        print(
+            json.dumps(
+                {"score": result.score, "tasks": tasks, "status": result.status, "oracle": oracle, **result.summaries}
+            )
+        )
     else:
         _print_table(run, result)
     return 0 if result.status == "ok" else 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
 from tacl.errors import InputError, unknown
 from tacl.own_code import OwnCode
@@ -48,5 +48,5 @@ class Component:
     def make(self, values: Mapping[str, Any]) -> Any:
         """An instance, given those of the checked `values` that are its own."""
         own = {key: values[key] for key in self.settings}
-        tuples = [key for key, setting in self.settings.items() if get_origin(setting.annotation) is tuple]
+        tuples = [key for key, setting in self.settings.items() if setting.base_type is tuple and own[key] is not None]
         return self.type(**own | {key: tuple(own[key]) for key in tuples})

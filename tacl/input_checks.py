@@ -34,7 +34,9 @@ def probe(model: Model, x: Tensor) -> Tensor:
         except (RuntimeError, IndexError, ValueError) as error:
             raise InputError(f"The network can't take x of shape {tuple(x.shape)}: {error}") from None
         if not torch.equal(randomness, _random_state(x)):
-            raise InputError("The network draws random numbers, as dropout does, so runs would not repeat. Remove that.")
+            raise InputError(
+                "The network draws random numbers, as dropout does, so runs would not repeat. Remove that."
+            )
     if not all(torch.equal(buffers[name], buffer) for name, buffer in model.network.named_buffers()):
         raise InputError("The network writes to a buffer, which no rule would protect. Only constant buffers work.")
     if not torch.is_tensor(output) or output.ndim == 0 or len(output) != len(x):

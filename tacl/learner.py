@@ -27,7 +27,13 @@ class Learner:
     """
 
     def __init__(
-        self, network: torch.nn.Module, method: str = "metabgd", *, loss: LossName, seed: int = 0, **hyperparameters: Any
+        self,
+        network: torch.nn.Module,
+        method: str = "metabgd",
+        *,
+        loss: LossName,
+        seed: int = 0,
+        **hyperparameters: Any,
     ) -> None:
         self._method = Method.named(method)
         if self._method.is_oracle or self._method.whole:

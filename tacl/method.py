@@ -119,7 +119,9 @@ class Method:
             network: torch.nn.Module = self.network.make(values).build(input_shape, outputs)
         return network
 
-    def start(self, model: Model, values: Values, seed: int, task_outputs: Sequence[range | None] = ()) -> StreamLearner:
+    def start(
+        self, model: Model, values: Values, seed: int, task_outputs: Sequence[range | None] = ()
+    ) -> StreamLearner:
         if self.whole:
             return OwnLearner(self.whole.make(values), model, seed)
         assert self.what_how is not None

@@ -49,7 +49,9 @@ class Model:
 
     def dense_layers(self) -> list[tuple[str, str]]:
         """The names of the weight and the bias of each trainable fully connected layer."""
-        prefixes = [f"{name}.".lstrip(".") for name, m in self.network.named_modules() if isinstance(m, torch.nn.Linear)]
+        prefixes = [
+            f"{name}.".lstrip(".") for name, m in self.network.named_modules() if isinstance(m, torch.nn.Linear)
+        ]
         layers = [(f"{prefix}weight", f"{prefix}bias") for prefix in prefixes]
         layers = [layer for layer in layers if set(layer) <= self.initial.keys()]
         if not layers:

@@ -32,7 +32,9 @@ def mlp(inputs: int, hidden: Sequence[int], outputs: int, activation: Activation
     return layers[:-1]
 
 
-def cnn(shape: Sequence[int], channels: Sequence[int], kernel: int, hidden: Sequence[int], outputs: int) -> Architecture:
+def cnn(
+    shape: Sequence[int], channels: Sequence[int], kernel: int, hidden: Sequence[int], outputs: int
+) -> Architecture:
     """Unpadded convolutions, each with a ReLU and a 2×2 max pool, and then an MLP."""
     depth, height, width = shape
     layers: Architecture = []

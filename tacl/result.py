@@ -30,4 +30,6 @@ class Result:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Result:
-        return cls(**data | {"scores": [Score(*row) for row in data["scores"]], "fits": [Fit(*f) for f in data["fits"]]})
+        return cls(
+            **data | {"scores": [Score(*row) for row in data["scores"]], "fits": [Fit(*f) for f in data["fits"]]}
+        )

@@ -28,7 +28,7 @@ from tacl.stream import batches
 # Looking at a GPU's numbers makes the host wait for it, so there it is done now and then.
 _GPU_STEPS_PER_CHECK = 50
 # An MSE this many times the trivial one has blown up, even if it is still finite.
-_BLOWN_UP = 100
+_BLOWN_UP = 10
 
 
 @dataclass(frozen=True)
@@ -156,5 +156,7 @@ class Run:
                 found["forgetting"] = summaries.forgetting(by_task("learned"), by_task("end"), self.metric)
                 found["recovery_steps"] = recovery(after_switch, [summaries.settled_level(s) for s in after_switch])
                 if len(replay):
-                    found["replay_recovery_steps"] = recovery(list(replay.reshape(-1, REPLAY_STEPS)), by_task("learned"))
+                    found["replay_recovery_steps"] = recovery(
+                        list(replay.reshape(-1, REPLAY_STEPS)), by_task("learned")
+                    )
         return {name: value for name, value in found.items() if math.isfinite(value)}

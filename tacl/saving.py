@@ -15,7 +15,9 @@ def pack(kind: str, header: dict[str, Any], tensors: Params) -> bytes:
     import safetensors.torch
 
     metadata = {"tacl": json.dumps({"kind": kind, "format": FORMAT_VERSION, **header})}
-    return safetensors.torch.save({name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}, metadata)
+    return safetensors.torch.save(
+        {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}, metadata
+    )
 
 
 def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], Params]:
@@ -29,7 +31,9 @@ def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], Para
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise InputError(f"{source} is not a {kind} saved by tacl, or is cut short. Save or copy it again.") from None
     if version > FORMAT_VERSION:
-        raise InputError(f"{source} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps.")
+        raise InputError(
+            f"{source} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps."
+        )
     if found != kind:
         raise InputError(f"{source} holds a {found}, not a {kind}.")
     return header, tensors

@@ -1,5 +1,6 @@
 """Reads a dataclass's fields as settings, and checks values against their annotations."""
 
+import contextlib
 import dataclasses
 import math
 import re
@@ -14,6 +15,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from tacl.errors import InputError, SettingError, unknown
 
 Values = dict[str, Any]
+REQUIRED = object()
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,18 @@ Share = Annotated[float, Bounds(above=0, below=1)]
 Count = Annotated[int, Bounds(at_least=1)]
 Reduction = Literal["mean", "sum"]
 
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 # NFKC has already turned subscripts into digits, and the micro sign into μ.
-_SYMBOLS = {"λ_in": "lambda_in", "λin": "lambda_in", "σ0": "sigma_0", "σ_0": "sigma_0", "η": "eta", "γ": "gamma", "μ": "mu"}
+_SYMBOLS = {
+    "λ_in": "lambda_in",
+    "λin": "lambda_in",
+    "σ0": "sigma_0",
+    "σ_0": "sigma_0",
+    "η": "eta",
+    "γ": "gamma",
+    "μ": "mu",
+}
 
 
 def canonical_key(key: str) -> str:
@@ -56,7 +67,15 @@ def canonical_key(key: str) -> str:
 class Setting:
     name: str
     annotation: Any
-    default: Any = MISSING
+    default: Any = REQUIRED
+
+    @property
+    def base_type(self) -> Any:
+        """The annotation without its bounds and without `| None`: int, float, tuple and so on."""
+        annotation = self.annotation
+        while get_origin(annotation) in (Annotated, typing.Union, types.UnionType):
+            annotation = next(option for option in get_args(annotation) if option is not types.NoneType)
+        return get_origin(annotation) or annotation
 
     def check(self, value: Any) -> Any:
         """Return `value` as the annotated type, or raise a SettingError."""
@@ -71,13 +90,14 @@ def settings_of(component: type) -> dict[str, Setting]:
     if not dataclasses.is_dataclass(component):
         return {}
     hints = typing.get_type_hints(component, include_extras=True)
-    return {
-        field.name: Setting(
-            field.name, hints[field.name], field.default if field.default_factory is MISSING else field.default_factory()
-        )
-        for field in dataclasses.fields(component)
-        if field.init
-    }
+    fields = [field for field in dataclasses.fields(component) if field.init]
+    return {field.name: Setting(field.name, hints[field.name], _default(field)) for field in fields}
+
+
+def _default(field: dataclasses.Field[Any]) -> Any:
+    if field.default_factory is not MISSING:
+        return field.default_factory()
+    return REQUIRED if field.default is MISSING else field.default
 
 
 def check_values(settings: Mapping[str, Setting], values: Mapping[str, Any]) -> Values:
@@ -86,7 +106,7 @@ def check_values(settings: Mapping[str, Setting], values: Mapping[str, Any]) -> 
         if key not in settings:
             raise SettingError(key, unknown("setting", key, settings))
     for key, setting in settings.items():
-        if key not in values and setting.default is MISSING:
+        if key not in values and setting.default is REQUIRED:
             raise SettingError(key, "is missing, and has no default. Give it a value.")
     return {key: setting.check(values.get(key, setting.default)) for key, setting in settings.items()}
 
@@ -112,8 +132,12 @@ def _convert(value: Any, annotation: Any) -> Any:
         return [_convert(item, arguments[0]) for item in value]
     if annotation in (int, float):
         return _convert_number(value, annotation)
-    if annotation is bool and not isinstance(value, bool):
-        raise InputError(f"must be true or false, but is {value!r}.")
+    if annotation is bool:
+        if str(value).lower() not in _TRUTH:
+            raise InputError(f"must be true or false, but is {value!r}.")
+        return _TRUTH[str(value).lower()]
+    if annotation is str and type(value) is int:  # a column called 2020
+        return str(value)
     if annotation is str and not isinstance(value, str):
         raise InputError(f"must be text, but is {value!r}. Put it in quotes.")
     return value
@@ -135,6 +159,9 @@ def _convert_to_first_fit(value: Any, options: tuple[Any, ...]) -> Any:
 def _convert_number(value: Any, kind: type) -> float:
     if isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", value):
         raise InputError(f"{value} is not a number. Use a decimal point and no commas: {value.replace(',', '.')}.")
+    if isinstance(value, str):  # quoted, as tools that follow YAML 1.1 write 1e-5
+        with contextlib.suppress(ValueError):
+            value = float(value.replace("−", "-"))
     if isinstance(value, bool | str) or not hasattr(value, "__float__"):
         raise InputError(f"must be a number, but is {'empty' if value is None else repr(value)}.")
     if abs(value) > 1e300 or not math.isfinite(value):

@@ -118,11 +118,15 @@ class FourierConv(Layer):
         return image.view(samples, *size, -1, spectrum.shape[2])
 
     def _output(self, spectrum: Tensor, bias: Tensor) -> Tensor:
-        return self._image(self.fourier.to_output, spectrum, self.fourier.output_size).add_(bias[:, None, None, :, None])
+        return self._image(self.fourier.to_output, spectrum, self.fourier.output_size).add_(
+            bias[:, None, None, :, None]
+        )
 
     def _blocks(self, kernel: Tensor) -> Tensor:
         samples, outputs, inputs = kernel.shape[:3]
-        blocks = torch.bmm(self.fourier.of_kernel.expand(samples, -1, -1), kernel.reshape(samples, outputs * inputs, -1).mT)
+        blocks = torch.bmm(
+            self.fourier.of_kernel.expand(samples, -1, -1), kernel.reshape(samples, outputs * inputs, -1).mT
+        )
         return blocks.view(-1, 2, 2, outputs, inputs).transpose(2, 3).reshape(-1, 2 * outputs, 2 * inputs)
 
     def _write_gradient(self, g: Weights, blocks: Tensor, dy: Tensor) -> None:

@@ -38,7 +38,9 @@ class FastMetaCoG(FastPlain):
                 u.addcmul_(_times_slope(h, mask, out=h), meta, value=-rate)
         return d_theta
 
-    def _descend(self, stack: Stack, theta: Tensor, context: Examples | None) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
+    def _descend(
+        self, stack: Stack, theta: Tensor, context: Examples | None
+    ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
         logits, mask, pull = torch.zeros_like(theta), theta.new_tensor(0.5).expand_as(theta), torch.empty_like(theta)
         gamma = theta.new_tensor(self.what_how.gamma)
         steps: list[tuple[Pass, Tensor]] = []

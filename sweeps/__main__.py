@@ -1,0 +1,105 @@
+"""python -m sweeps COMMAND"""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweeps import cli
+from sweeps.run import run
+from tacl.errors import InputError, unknown
+
+app = cli.new_app("Hyperparameter sweeps for task-agnostic continual learners.")
+app.command()(run)
+
+Folder = Annotated[Path, typer.Argument(metavar="SWEEP_DIR", help="A sweep's folder, such as results/sine-quick.")]
+_TEMPLATES = ["sine", "mnist", "omniglot", "cluster"]
+
+
+@app.command()
+def check(
+    file: cli.File, profile: cli.Profile = None, learners: cli.Learners = None, assignments: cli.Assignments = None
+) -> None:
+    """Validate a file and all its profiles, and print the resolved spec. Needs no Ray and no data."""
+    from sweeps import machine
+    from sweeps.request import Request
+    from sweeps.spec import document, overlays, resolve
+
+    with cli.exit_statuses():
+        changes = [overlays.parse_assignment(assignment) for assignment in assignments or []]
+        request = Request.read(file, profile, changes, learners or [], on_cluster=bool(machine.cluster_address()))
+        root = document.read(file)
+        for other in [resolve.FULL, *resolve.profiles_of(root)] if not (profile or changes) else []:
+            resolve.resolve(root, file, other)
+        print(f"# {request.heading}\n{document.dump(request.spec.to_plain())}", end="")
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show how far a sweep has come, during a run or after it."""
+    from sweeps.folder import SweepFolder
+    from sweeps.progress import LearnerProgress
+    from sweeps.terminal import Terminal
+
+    with cli.exit_statuses():
+        sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
+        standings, learners = sweep.standings, sweep.spec.learners.values()
+        if owner := sweep.folder.owner():
+            state = f"running, as {owner}"
+        else:
+            complete = all(map(standings.is_complete, learners))
+            state = "complete" if complete else "incomplete and not running. The command that started it goes on"
+        terminal.say(f"{sweep.folder.path.name} (profile {sweep.provenance.profile}) is {state}.\n")
+        terminal.standings([LearnerProgress.of(standings, learner) for learner in learners], standings.metric.name)
+
+
+@app.command()
+def report(folder: Folder, tracking_uri: cli.TrackingUri = None) -> None:
+    """Rebuild the tables and the report from the records, and fill in what MLflow lacks. Needs no Ray."""
+    from sweeps import outcome
+    from sweeps.folder import SweepFolder
+    from sweeps.terminal import Terminal
+    from sweeps.tracking.process import MirrorProcess
+    from sweeps.tracking.store import Store
+
+    with cli.exit_statuses(), ExitStack() as stack:
+        sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
+        store, mirror = Store(sweep.folder.path.parent, tracking_uri or None), None
+        if not sweep.folder.owner():  # a running sweep fills MLflow itself
+            mirror = stack.enter_context(closing(MirrorProcess(sweep.folder, store, terminal.warn)))
+        outcome.publish(sweep, mirror, store, terminal)
+
+
+@app.command()
+def ui(output: cli.Output = Path("results"), port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Open the MLflow UI on an output folder's store, on loopback."""
+    from sweeps.interrupts import Interrupts
+    from sweeps.terminal import Terminal
+    from sweeps.tracking.store import Store
+    from sweeps.tracking.ui import serve
+
+    with cli.exit_statuses(), Interrupts().handled():
+        output = output.expanduser().resolve()
+        if not output.is_dir():
+            raise InputError(f"There is no folder {output}. Run a sweep first, or name its folder with --output.")
+        serve(Store(output.parent if (output / "spec.yaml").exists() else output), port, Terminal().say)
+
+
+@app.command()
+def init(template: Annotated[str, typer.Argument(help=", ".join(_TEMPLATES))]) -> None:
+    """Write an editable copy of a shipped file into the current folder."""
+    from sweeps.outcome import command
+
+    with cli.exit_statuses():
+        if template not in _TEMPLATES:
+            raise InputError(unknown("template", template, _TEMPLATES))
+        target = Path(f"{template}.yaml")
+        if target.exists():
+            raise InputError(f"{target} exists already. Rename or remove it first.")
+        target.write_bytes((Path(__file__).parent / "templates" / target.name).read_bytes())
+        print(f"Wrote {target}. Next: {f'ray up {target}' if template == 'cluster' else command('sweeps.run', target)}")
+
+
+if __name__ == "__main__":
+    app(prog_name="python -m sweeps")

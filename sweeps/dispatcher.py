@@ -1,0 +1,83 @@
+"""Between the planner and Tune: turns jobs into orders, and stores and shows what comes back."""
+
+from __future__ import annotations
+
+import time
+
+from sweeps.execution.snapshots import Snapshots
+from sweeps.execution.trainable import Order, Parcel
+from sweeps.folder import SweepFolder
+from sweeps.progress import LearnerProgress, Pace
+from sweeps.records import Job, SeedRun
+from sweeps.search.learner_plan import failure_kind
+from sweeps.search.planner import Planner
+from sweeps.terminal import Terminal
+from sweeps.workload import Workload
+from tacl.files import write_atomically
+
+
+class SweepDispatcher:
+    def __init__(
+        self,
+        planner: Planner,
+        workload: Workload,
+        folder: SweepFolder,
+        snapshots: Snapshots,
+        pace: Pace,
+        terminal: Terminal,
+    ) -> None:
+        self.planner, self.workload, self.folder = planner, workload, folder
+        self.snapshots, self.pace, self.terminal = snapshots, pace, terminal
+        self._shown_failures: set[str] = set()
+        self._first_seen: dict[Job, tuple[float, float]] = {}
+
+    def next_order(self) -> Order | None:
+        if (job := self.planner.next_job()) is None:
+            return None
+        values = self.planner.standings.records.config_of(job).values
+        experiment = self.workload.experiment(job.learner, job.stage, values, job.seed)
+        return Order(job, experiment, self.workload.fingerprint(experiment))
+
+    def received(self, order: Order, parcel: Parcel) -> None:
+        assert parcel.run
+        if parcel.saved_learner:  # first, so that a record always has its file
+            write_atomically(self.folder.saved_learner(order.job), parcel.saved_learner)
+        self.planner.record(parcel.run)
+        self._first_seen.pop(order.job, None)
+        if parcel.has_snapshot:
+            self.snapshots.remove(order.snapshot_name)
+        if not parcel.run.result:
+            self._show_failure(parcel.run)
+        elif not parcel.run.resumed_at_step:
+            self.pace.add(order.job.learner, parcel.run.seconds)
+
+    def worker_died(self, order: Order) -> None:
+        self._first_seen.pop(order.job, None)
+        if failed := self.planner.worker_died(order.job):
+            self._show_failure(failed)
+        else:
+            self.terminal.warn(f"the worker of {self._name(order.job)} died. That seed will run again.")
+
+    def tick(self, progress: dict[Job, float], slots: int) -> None:
+        now = time.monotonic()
+        for job, share in progress.items():
+            if share:
+                then, share_then = self._first_seen.setdefault(job, (now, share))
+                if share > share_then:
+                    self.pace.guess(job.learner, (now - then) / (share - share_then))
+        standings = self.planner.standings
+        learners = [
+            LearnerProgress.of(standings, p.learner, list(p.searched.values())) for p in self.planner.plans.values()
+        ]
+        self.terminal.progress(learners, standings.metric.name, slots, self.pace.seconds_left(learners, slots))
+
+    def _show_failure(self, run: SeedRun) -> None:
+        if (kind := failure_kind(run.error)) not in self._shown_failures:
+            self._shown_failures.add(kind)
+            self.terminal.say(f"{self._name(run.job)} failed:\n{run.error.rstrip()}", "red")
+        plan = self.planner.plans[run.job.learner]
+        if plan.abandoned and not plan.running:
+            self.terminal.warn(f"every run of {run.job.learner} fails alike, so it gets no more.")
+
+    def _name(self, job: Job) -> str:
+        return f"{self.workload.spec.learners[job.learner].title} #{job.config}, seed {job.seed}"

@@ -1,0 +1,1 @@
+"""Running the planner's seeds as Ray Tune trials."""

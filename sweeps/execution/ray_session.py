@@ -1,0 +1,106 @@
+"""Starting Ray so that it talks to nobody, or joining one that runs."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import socket
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+from sweeps.environment import environment
+from sweeps.machine import caller_has_ray
+from tacl.errors import InputError
+
+QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
+_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Ray's sockets lie about 70 characters below its folder, and their paths may have 103.
+_LONGEST_TEMP_FOLDER = 16
+
+
+@contextmanager
+def ray_session(address: str | None) -> Iterator[None]:
+    """The caller's Ray, which is left running, or the cluster at `address`, or one of our own."""
+    with ExitStack() as stack:
+        stack.enter_context(_silenced())
+        if not caller_has_ray():
+            stack.enter_context(_joined(address) if address else _embedded())
+        yield
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    import ray  # noqa: F401  # it sets up its logger when first imported
+
+    loggers = {logger: logger.level for logger in map(logging.getLogger, ["ray", "ray.tune"])}
+    try:
+        for logger in loggers:
+            logger.setLevel(logging.CRITICAL)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="ray")
+            yield
+    finally:
+        for logger, level in loggers.items():
+            logger.setLevel(level)
+
+
+@contextmanager
+def _embedded() -> Iterator[None]:
+    import ray
+    from ray._private import node, ray_constants
+
+    usual = tempfile.gettempdir()
+    short = usual if len(usual) <= _LONGEST_TEMP_FOLDER and usual.isascii() and " " not in usual else "/tmp"
+    with (
+        environment(QUIET | _LOOPBACK_ONLY),
+        _own_token(),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        tempfile.TemporaryDirectory(prefix="ray-", dir=short, ignore_cleanup_errors=True) as folder,
+    ):
+        try:
+            # The API server asks three clouds' metadata addresses where it is, and has no switch. Tune doesn't need it.
+            with mock.patch.object(node.Node, "start_api_server"):
+                ray.init(
+                    "local", include_dashboard=False, log_to_driver=False, configure_logging=False, _temp_dir=folder
+                )
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _own_token() -> Iterator[None]:
+    """Otherwise Ray writes a token to the user's home, and says so."""
+    from ray._raylet import AuthenticationTokenLoader
+
+    forget = AuthenticationTokenLoader.instance().reset_cache
+    try:
+        with environment({"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
+            forget()
+            yield
+    finally:
+        forget()
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    import ray
+
+    mend = "Start it with `ray up` or `ray start --head`, or leave out --address and RAY_ADDRESS to run here."
+    if "://" in address:
+        raise InputError(f"{address}: give the head's HOST:PORT, and run on one of the cluster's machines.")
+    with environment(QUIET):
+        try:
+            if address != "auto":  # Ray itself would keep trying for minutes
+                host, _, port = address.rpartition(":")
+                socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+            ray.init(address, log_to_driver=False, configure_logging=False)
+        except (OSError, ValueError, ray.exceptions.RayError) as error:
+            raise InputError(f"Can't join the Ray cluster at {address}: {error}. {mend}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()

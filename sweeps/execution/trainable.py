@@ -1,0 +1,101 @@
+"""One seed as a Tune trial. A worker serves one after another, so torch is imported once."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import time
+import traceback
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray import tune
+
+from sweeps.execution.snapshots import Snapshots
+from sweeps.records import Job, SeedRun
+from tacl.errors import InputError
+from tacl.lazy import torch
+from tacl.process import reuse_large_allocations
+from tacl.result import Result
+from tacl.run import Experiment, Run
+
+_SECONDS_PER_REPORT = 5.0
+
+
+@dataclass(frozen=True)
+class Order:
+    job: Job
+    experiment: Experiment
+    snapshot_name: str
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What all seeds of a sweep share. `data` holds a reference to each split's arrays in Ray's object store."""
+
+    data: dict[str, Any]
+    snapshots: Snapshots
+    snapshot_seconds: float
+    threads: int
+    device: str
+
+
+@dataclass
+class Parcel:
+    """A finished seed. Tune keeps every trial's last result, so the driver empties this once it is recorded."""
+
+    run: SeedRun | None
+    saved_learner: bytes | None = None
+    has_snapshot: bool = False
+
+
+class SeedTrainable(tune.Trainable):
+    def setup(self, config: dict[str, Any], workshop: Workshop) -> None:  # type: ignore[override]
+        self.workshop = workshop
+        reuse_large_allocations()
+        torch.set_num_threads(workshop.threads)
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.order: Order = new_config["order"]
+        self.run: Run | None = None
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            run = self.run or self._start()
+            run.advance(min(_SECONDS_PER_REPORT, self.workshop.snapshot_seconds))
+            if run.finished:
+                return {"done": True, "parcel": self._finish(run)}
+            if time.monotonic() - self.last_snapshot >= self.workshop.snapshot_seconds and (snapshot := run.snapshot()):
+                self.workshop.snapshots.write(self.order.snapshot_name, snapshot)
+                self.last_snapshot, self.has_snapshot = time.monotonic(), True
+            return {"progress": run.step / run.total_steps}
+        except (torch.AcceleratorError, ray.exceptions.RayError):
+            raise  # no fault of the learner's, or the worker is beyond use: the seed is retried on another
+        except Exception as error:
+            reason = str(error) if isinstance(error, InputError) else traceback.format_exc()
+            return {"done": True, "parcel": Parcel(self._record(None, reason))}
+
+    def _start(self) -> Run:
+        self.started = self.last_snapshot = time.monotonic()
+        self.resumed_at_step, self.has_snapshot = 0, False
+        experiment = self.order.experiment
+        self.run = Run(experiment, ray.get(self.workshop.data[experiment.split]), self.workshop.device)
+        if snapshot := self.workshop.snapshots.read(self.order.snapshot_name):
+            self.has_snapshot = True
+            with contextlib.suppress(InputError):  # a damaged one: start again
+                self.run.restore(snapshot)
+                self.resumed_at_step = self.run.step
+        return self.run
+
+    def _finish(self, run: Run) -> Parcel:
+        result = run.result()
+        keep = self.order.job.stage != "search" and result.status == "ok"
+        self.run = None
+        return Parcel(self._record(result), run.saved_learner() if keep else None, self.has_snapshot)
+
+    def _record(self, result: Result | None, error: str = "") -> SeedRun:
+        seconds = round(time.monotonic() - self.started, 3)
+        return SeedRun(self.order.job, result, seconds, time.time(), socket.gethostname(), self.resumed_at_step, error)

@@ -1,0 +1,48 @@
+"""What a sweep's scores depend on besides its spec."""
+
+from __future__ import annotations
+
+import platform
+import subprocess
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from tacl.losses import LossName
+
+_PACKAGES = ["tacl-sweeps", "torch", "numpy", "ray", "optuna", "mlflow", "pyarrow"]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    sweep_id: str
+    profile: str
+    loss: LossName
+    trivial_score: float
+    steps: int
+    data: str  # a digest
+    data_notes: list[str]
+    benchmark_code: list[str]  # digests of users' code
+    learner_code: dict[str, list[str]]
+    results_version: int
+    versions: dict[str, str]
+    commit: str | None
+
+
+def package_versions() -> dict[str, str]:
+    def version(package: str) -> str:
+        try:
+            return metadata.version(package)
+        except metadata.PackageNotFoundError:
+            return "not installed"
+
+    return {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
+
+
+def commit_of(folder: Path) -> str | None:
+    """The commit of the repository that holds `folder`, marked where files have changed since."""
+    command = ["git", "-C", str(folder), "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=10).stdout.strip() or None
+    except (OSError, subprocess.TimeoutExpired):
+        return None

@@ -1,0 +1,122 @@
+"""The paper's Figures 2 to 6, and the online curve, from the fresh seeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from sweeps.report import style
+from sweeps.report.comparison import Comparison, Entry
+from sweeps.report.style import Picture
+from tacl.evaluation import REPLAY_STEPS
+from tacl.result import Result
+
+Curve = Callable[[Result], Sequence[float | None]]
+_SPREAD = "Mean ± SD over the fresh seeds; a diverged seed counts at the trivial score."
+
+
+class ResultFigures:
+    def __init__(self, comparison: Comparison) -> None:
+        self.metric, self.trivial = comparison.metric, comparison.sweep.provenance.trivial_score
+        self.looks = style.looks(comparison.sweep.spec.learners)
+        self.results = [r for entry in comparison.entries for r in entry.group.results.values() if r.status == "ok"]
+        leading, others = ([entry for entry in comparison.entries if entry.leads == leads] for leads in (True, False))
+        self.panels = {"Tuned, where searched" if others else "": leading} | (
+            {"Reference values": others} if others else {}
+        )
+
+    def __iter__(self) -> Iterator[Picture]:
+        if not self.results:
+            return
+        example = self.results[0]
+        if example.task_scores("end"):
+            yield self._by_task(
+                "tasks_at_end",
+                f"Each task at the end of the stream, given a context batch (the paper's Figures 2 and 4). {_SPREAD}",
+                {"at the end": lambda result: result.task_scores("end")},
+            )
+            yield self._by_task(
+                "learned_and_end",
+                f"Each task right after it was learned, at the end, and at the end with no context (Figure 6). {_SPREAD}",
+                {
+                    "just learned": lambda result: result.task_scores("learned"),
+                    "at the end": lambda result: result.task_scores("end"),
+                    "with no context": lambda result: result.task_scores("end", adapted=False),
+                },
+            )
+        if example.fits:
+            yield self._fits()
+        if example.replay:
+            caption = f"All tasks again, {REPLAY_STEPS} batches each, scored before each batch (Figure 5). {_SPREAD}"
+            yield self._over_time(
+                "replay", caption, "iteration of the replay", range(len(example.replay)), lambda r: r.replay
+            )
+        caption = f"The stream itself: each batch is predicted, then learned. {_SPREAD}"
+        yield self._over_time("online", caption, "step", example.online_steps, lambda result: result.online)
+
+    def _by_task(self, name: str, caption: str, moments: dict[str, Curve]) -> Picture:
+        figure, axes = style.grid(
+            len(moments), len(self.panels), height=2.9 if len(moments) == 1 else 2.2, sharex=True, sharey=True
+        )
+        handles = {}
+        for row, (moment, curve) in zip(axes, moments.items(), strict=True):
+            for ax, (title, entries) in zip(row, self.panels.items(), strict=True):
+                for index, entry in enumerate(entries):
+                    mean, sd = self._spread(entry, curve)
+                    x = np.arange(1, len(mean) + 1) + 0.5 * ((index + 0.5) / len(entries) - 0.5)
+                    look: dict[str, Any] = self.looks[entry.learner.label]._asdict()
+                    handles[entry.learner.title] = ax.errorbar(x, mean, sd, elinewidth=0.8, linewidth=0.8, **look)
+                self._label(ax, title if row is axes[0] else "", "task", f"test {self.metric.name} {moment}")
+        style.legend(figure, handles)
+        return Picture(name, caption, figure)
+
+    def _over_time(self, name: str, caption: str, x_label: str, x: Sequence[int], curve: Curve) -> Picture:
+        figure, (axes,) = style.grid(1, len(self.panels), sharey=True)
+        handles = {}
+        for ax, (title, entries) in zip(axes, self.panels.items(), strict=True):
+            for entry in entries:
+                mean, sd = self._spread(entry, curve)
+                color, marker = self.looks[entry.learner.label]
+                (handles[entry.learner.title],) = ax.plot(x, mean, color=color, marker=marker, markevery=0.15)
+                ax.fill_between(x, mean - sd, mean + sd, color=color, alpha=0.12, linewidth=0)
+            self._label(ax, title, x_label, f"{'test' if name == 'replay' else 'online'} {self.metric.name}")
+        style.legend(figure, handles)
+        return Picture(name, caption, figure)
+
+    def _fits(self) -> Picture:
+        entries = next(iter(self.panels.values()))
+        seeds = sorted({seed for entry in entries for seed in entry.group.results})
+        runs = [(entry, result) for entry in entries if (result := entry.group.results.get(seeds[0])) and result.fits]
+        fits = (runs[0][1] if runs else self.results[0]).fits
+        figure, (axes,) = style.grid(1, len(fits), sharey=True)
+        handles = {}
+        for index, (ax, fit) in enumerate(zip(axes, fits, strict=True)):
+            (handles["test data"],) = ax.plot(fit.x, fit.y, ".", color="#888888", markersize=7)
+            for entry, result in runs:
+                color, marker = self.looks[entry.learner.label]
+                predicted = np.array(result.fits[index].predicted, dtype=float)
+                (handles[entry.title],) = ax.plot(fit.x, predicted, color=color, marker=marker, markevery=0.2)
+            ax.set(title=f"task {fit.task + 1}", xlabel="x", ylabel="y")
+        style.legend(figure, handles)
+        caption = (
+            f"Predictions at the end on an early task and on the last, for the first fresh seed, {seeds[0]} (Figure 3)."
+        )
+        return Picture("predictions", caption, figure)
+
+    def _spread(self, entry: Entry, curve: Curve) -> tuple[np.ndarray, np.ndarray]:
+        length = len(curve(self.results[0]))
+        rows = [curve(result) if result.status == "ok" else [None] * length for result in entry.group.results.values()]
+        values = np.nan_to_num(np.array(rows, dtype=float), nan=self.trivial)
+        return values.mean(0), values.std(0, ddof=1) if len(values) > 1 else np.zeros(length)
+
+    def _label(self, ax: Axes, title: str, x_label: str, y_label: str) -> None:
+        ax.set(title=title, xlabel=x_label, ylabel=y_label)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        # One wild seed must not flatten every other curve.
+        top = max(each.dataLim.ymax for each in ax.figure.axes)
+        ax.set_ylim(0, 1.02 if self.metric.higher_is_better else min(1.05 * top, 4 * self.trivial) or 1)
+        ax.label_outer()

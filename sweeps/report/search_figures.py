@@ -1,0 +1,127 @@
+"""How the search went: the best so far, the score against each hyperparameter, and their importances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+import optuna
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+
+from sweeps.folder import Sweep
+from sweeps.report import style
+from sweeps.report.style import Picture
+from sweeps.search import proposer, racing
+from sweeps.search.standings import Group
+from sweeps.spec.dimensions import Choice
+
+_FEWEST_FOR_IMPORTANCE = 6
+
+
+class SearchFigures:
+    def __init__(self, sweep: Sweep) -> None:
+        self.standings, self.learners = sweep.standings, sweep.spec.learners
+        self.metric, self.looks = self.standings.metric, style.looks(self.learners)
+        settled = {
+            label: [g for g in self.standings.searched(each) if g.settled] for label, each in self.learners.items()
+        }
+        self.searched = {label: groups for label, groups in settled.items() if groups}
+
+    def __iter__(self) -> Iterator[Picture]:
+        if any(group.can_win for groups in self.searched.values() for group in groups):
+            yield self._best_so_far()
+        if self.searched:
+            yield self._slices()
+        if importances := self._importances():
+            yield self._importance_bars(importances)
+
+    def _best_so_far(self) -> Picture:
+        figure, ((ax,),) = style.grid(1, 1)
+        handles = {}
+        for label, groups in self.searched.items():
+            spent = list(accumulate(len(group.results) for group in groups))
+            winners = [(runs, group.mean) for runs, group in zip(spent, groups, strict=True) if group.can_win]
+            if winners:
+                best = list(accumulate((mean for _, mean in winners), max if self.metric.higher_is_better else min))
+                color, marker = self.looks[label]
+                x = [*(runs for runs, _ in winners), spent[-1]]
+                (handles[self.learners[label].title],) = ax.step(
+                    x, [*best, best[-1]], where="post", color=color, marker=marker
+                )
+        ax.set_xlabel("seed runs spent")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        self._score_axis(ax, "best validation")
+        style.legend(figure, handles)
+        return Picture(
+            "best_so_far",
+            "The best mean validation score, against the seed runs that each learner's search had spent.",
+            figure,
+        )
+
+    def _slices(self) -> Picture:
+        columns = max(len(self.learners[label].space) for label in self.searched)
+        figure, axes = style.grid(len(self.searched), columns, width=2.4, height=2.0, sharey="row")
+        for row, (label, groups) in zip(axes, self.searched.items(), strict=True):
+            for ax, key in zip(row, self.learners[label].space, strict=False):
+                self._slice(ax, label, key, groups)
+            for unused in row[len(self.learners[label].space) :]:
+                unused.remove()
+            row[0].set_title(style.literal(self.learners[label].title), loc="left")
+            self._score_axis(row[0], "validation")
+        caption = "Each config's mean score. A cross had a seed that diverged, a hollow marker was dropped by racing, and the star won."
+        return Picture("score_by_hyperparameter", caption, figure)
+
+    def _slice(self, ax: Axes, label: str, key: str, groups: list[Group]) -> None:
+        dimension, best = self.learners[label].space[key], self.standings.best(groups)
+        color, marker = self.looks[label]
+
+        def draw(chosen: list[Group], **look: object) -> None:
+            values = [group.config.values[key] for group in chosen]
+            x = [dimension.choices.index(value) for value in values] if isinstance(dimension, Choice) else values
+            ax.plot(x, [group.mean for group in chosen], linestyle="", **look)  # type: ignore[arg-type]
+
+        draw([g for g in groups if not g.diverged and not g.dropped], marker=marker, color=color)
+        draw([g for g in groups if not g.diverged and g.dropped], marker=marker, color=color, markerfacecolor="none")
+        draw([g for g in groups if g.diverged], marker="x", color="#555555", markersize=5)
+        draw([best] if best else [], marker="*", color=color, markersize=12, markeredgecolor="black")
+        ax.set_xlabel(style.literal(key))
+        if isinstance(dimension, Choice):
+            ax.set_xticks(range(len(dimension.choices)), [style.literal(str(choice)) for choice in dimension.choices])
+            return
+        ax.set_xscale("log" if dimension.log else "linear")
+        ax.xaxis.set_minor_formatter(NullFormatter())
+        ax.update_datalim([(dimension.low, groups[0].mean), (dimension.high, groups[0].mean)])
+        ax.autoscale_view()
+
+    def _importances(self) -> dict[str, dict[str, float]]:
+        found = {}
+        for label, groups in self.searched.items():
+            space, best = self.learners[label].space, self.standings.best(groups)
+            history = [
+                proposer.Observation(g.config.values, racing.estimated_cost(g, best, self.metric)) for g in groups
+            ]
+            if len(space) > 1 and len({cost for _, cost in history}) >= _FEWEST_FOR_IMPORTANCE:
+                with proposer.quiet_optuna():
+                    study = proposer.study_of(space, history, optuna.samplers.RandomSampler())
+                    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.3)
+                    found[label] = optuna.importance.get_param_importances(study, evaluator=evaluator)
+        return found
+
+    def _importance_bars(self, importances: dict[str, dict[str, float]]) -> Picture:
+        figure, (axes,) = style.grid(1, len(importances), width=2.4, height=1.6, sharex=True)
+        for ax, (label, shares) in zip(axes, importances.items(), strict=True):
+            ax.barh(
+                [style.literal(key) for key in shares][::-1], list(shares.values())[::-1], color=self.looks[label].color
+            )
+            ax.set(title=style.literal(self.learners[label].title), xlabel="importance", xlim=(0, 1))
+        caption = "How much each hyperparameter sets the best 30% of configs apart (PED-ANOVA). Rough where there are few configs."
+        return Picture("importances", caption, figure)
+
+    def _score_axis(self, ax: Axes, kind: str) -> None:
+        ax.set_ylabel(f"{kind} {self.metric.name}")
+        if not self.metric.higher_is_better and ax.dataLim.ymax > 5 * ax.dataLim.ymin > 0:
+            ax.set_yscale("log")
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            ax.yaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,51 @@
+"""Intervals and tests over seeds, as pure functions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from scipy.special import stdtr, stdtrit
+
+ALPHA = 0.05
+# With fewer pairs, a t-test rests on a normality that they can't show.
+FEWEST_SEEDS = 5
+
+
+class Estimate(NamedTuple):
+    """With a 95% t interval for the mean. One value has no spread."""
+
+    mean: float
+    sd: float | None
+    n: int
+    low: float | None
+    high: float | None
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    mean, n = fmean(values), len(values)
+    if n < 2:
+        return Estimate(mean, None, n, None, None)
+    sd = stdev(values)
+    margin = float(stdtrit(n - 1, 1 - ALPHA / 2)) * sd / math.sqrt(n)
+    return Estimate(mean, sd, n, mean - margin, mean + margin)
+
+
+def paired_p_value(differences: Sequence[float]) -> float | None:
+    """Two-sided, of a t-test that their mean is 0."""
+    mean, sd, n, _, _ = estimate(differences)
+    if n < FEWEST_SEEDS:
+        return None
+    return 2 * float(stdtr(n - 1, -abs(mean) / sd * math.sqrt(n))) if sd else float(mean == 0)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Adjusted so that the chance of any false finding among them is at most α."""
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    floor = 0.0
+    for rank, (p, index) in enumerate(ranked):
+        adjusted[index] = floor = max(floor, min(1.0, (len(ranked) - rank) * p))
+    return adjusted

@@ -1,0 +1,44 @@
+"""python -m sweeps.run FILE"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweeps import cli
+
+app = cli.new_app()
+
+
+@app.command()
+def run(
+    file: cli.File,
+    profile: cli.Profile = None,
+    learners: cli.Learners = None,
+    assignments: cli.Assignments = None,
+    output: cli.Output = Path("results"),
+    address: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="A running Ray cluster.")] = None,
+    tracking_uri: cli.TrackingUri = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: TACL_DATA_DIR, then your cache.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and the estimate, and stop.")] = False,
+) -> None:
+    """Search each learner's hyperparameters, test the winners on fresh seeds, and write a report.
+
+    Run the same command again to go on after any interruption.
+    """
+    with cli.exit_statuses("\nStopped. Finished seeds are kept: run the same command again to go on."):
+        from sweeps.api import make_driver
+        from sweeps.spec.overlays import parse_assignment
+
+        changes = [parse_assignment(assignment) for assignment in assignments or []]
+        driver = make_driver(file, profile, learners or [], changes, output, address, tracking_uri, data_dir, False)
+        if dry_run:
+            driver.dry_run()
+        elif not driver.run():
+            raise typer.Exit(cli.INCOMPLETE)
+
+
+if __name__ == "__main__":
+    app(prog_name="python -m sweeps.run")

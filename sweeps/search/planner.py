@@ -1,0 +1,51 @@
+"""Hands out the seeds of all learners, and takes their results in any order."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+
+from sweeps.records import Job, SeedRun
+from sweeps.search.learner_plan import LearnerPlan
+from sweeps.search.standings import Standings
+
+ATTEMPTS = 3
+
+
+class Planner:
+    def __init__(self, standings: Standings, search_seed: int = 0) -> None:
+        self.standings = standings
+        self.plans = {
+            label: LearnerPlan(each, standings, search_seed) for label, each in standings.spec.learners.items()
+        }
+        self._crashes: Counter[Job] = Counter()
+
+    @property
+    def running(self) -> int:
+        return sum(len(plan.running) for plan in self.plans.values())
+
+    def next_job(self) -> Job | None:
+        """None means that nothing can start until a running seed ends, or, with none running, that all is done."""
+        # Started configs come first and learners take turns, so each proposal knows as much as it can.
+        plans = sorted(
+            (p for p in self.plans.values() if not p.abandoned), key=lambda p: (len(p.open), len(p.searched))
+        )
+        for offer in (LearnerPlan.continuing_job, LearnerPlan.new_config_job, LearnerPlan.reference_job):
+            for plan in plans:
+                if job := offer(plan):
+                    plan.running.add(job)
+                    return job
+        return None
+
+    def record(self, run: SeedRun) -> None:
+        self.plans[run.job.learner].record(run)
+
+    def worker_died(self, job: Job) -> SeedRun | None:
+        """The seed is handed out again, up to a cap. After that it has failed, and its record is returned."""
+        self._crashes[job] += 1
+        if self._crashes[job] < ATTEMPTS:
+            self.plans[job.learner].running.discard(job)
+            return None
+        error = f"The worker died {ATTEMPTS} times. If it ran out of memory, raise resources.cpu or resources.gpu."
+        self.record(run := SeedRun(job, None, finished_at=time.time(), error=error))
+        return run

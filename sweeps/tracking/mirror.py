@@ -1,0 +1,97 @@
+"""Copies records to MLflow. It may be killed at any point and run again: no run is made twice or left open."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag, ViewType
+
+from sweeps.folder import Sweep, file_name
+from sweeps.records import Dropped, SeedRun
+from sweeps.spec.model import Stage
+from sweeps.tracking import views
+from sweeps.tracking.store import Store
+from sweeps.tracking.views import RunView
+
+_KEY, _VERSION = "mirror.key", "mirror.version"
+_DELETED = "deleted by the user"
+
+
+class Mirror:
+    def __init__(self, sweep: Sweep, store: Store) -> None:
+        self.sweep, self.client = sweep, MlflowClient(store.prepared_uri())
+        self.experiment = self._experiment(store)
+        self.known = dict(self._known_runs())
+        self._seen = 0
+        self._runs: dict[tuple[str, Stage, int], dict[int, SeedRun]] = defaultdict(dict)
+
+    def copy_new_records(self) -> Iterator[None]:
+        """Yields after each run, as a sign of life."""
+        records = self.sweep.records
+        records.catch_up()
+        changed: dict[tuple[str, Stage, int], list[int]] = defaultdict(list)
+        for entry in records.entries[self._seen :]:
+            if isinstance(entry, SeedRun):
+                self._runs[entry.job[:3]][entry.job.seed] = entry
+                changed[entry.job[:3]].append(entry.job.seed)
+            elif isinstance(entry, Dropped):
+                changed[entry.learner, "search", entry.config] += []
+        self._seen = len(records.entries)
+        for (learner, stage, number), seeds in changed.items():
+            if learner in self.sweep.spec.learners:
+                group = self.sweep.standings.group(records.configs[learner][number], stage)
+                runs = self._runs[learner, stage, number]
+                parent = self._put(views.config_view(self.sweep, group, list(runs.values())))
+                for seed in seeds:
+                    self._put(views.seed_view(self.sweep, group, runs[seed]), parent)
+                    yield
+
+    def copy_report(self) -> None:
+        if (self.sweep.folder.report / "index.html").exists():
+            self._put(views.report_view(self.sweep))
+
+    def _put(self, view: RunView, parent: str | None = None) -> str:
+        if view.key not in self.known:
+            tags = view.tags | {_KEY: view.key} | ({"mlflow.parentRunId": parent} if parent else {})
+            run = self.client.create_run(self.experiment, int(view.started_at * 1000), tags, view.name)
+            self.known[view.key] = run.info.run_id, None
+        run_id, version = self.known[view.key]
+        if version not in (view.version, _DELETED):
+            when = int(view.finished_at * 1000)  # logging a metric again is harmless only with the same timestamp
+            self.client.log_batch(
+                run_id,
+                [Metric(name, value, when, step) for name, step, value in view.points],
+                [Param(key, str(value)) for key, value in view.params.items()],
+                [RunTag("state", view.tags["state"])] if "state" in view.tags else [],
+            )
+            for path in view.artifacts:
+                if path.is_dir():
+                    self.client.log_artifacts(run_id, str(path), path.name)
+                else:
+                    self.client.log_artifact(run_id, str(path))
+            self.client.set_terminated(run_id, "FAILED" if view.failed else "FINISHED", when)
+            self.client.set_tag(run_id, _VERSION, view.version)
+            self.known[view.key] = run_id, view.version
+        return run_id
+
+    def _experiment(self, store: Store) -> str:
+        name = self.sweep.folder.path.name
+        if experiment := self.client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage == "deleted":
+                self.client.restore_experiment(experiment.experiment_id)
+            return str(experiment.experiment_id)
+        location = (store.artifacts / file_name(name)).as_uri() if store.uses_own_artifacts else None
+        # The tag opens the experiment in the training view, not in the one for generative models.
+        return self.client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+
+    def _known_runs(self) -> Iterator[tuple[str, tuple[str, str | None]]]:
+        ours, token = f"tags.sweep_id = '{self.sweep.provenance.sweep_id}'", None
+        while True:
+            page = self.client.search_runs([self.experiment], ours, ViewType.ALL, 1000, page_token=token)
+            for run in page:
+                deleted = run.info.lifecycle_stage == "deleted"
+                yield run.data.tags[_KEY], (run.info.run_id, _DELETED if deleted else run.data.tags.get(_VERSION))
+            if not (token := page.token):
+                return
