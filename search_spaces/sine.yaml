@@ -32,7 +32,7 @@ learners:
 
 profiles:
   quick:  # a few minutes on two cores
-    benchmark: {tasks: 4, iterations: 100, batch_size: 32}
+    benchmark: {tasks: 4, iterations: 75, batch_size: 32}
     configs: 12
     seeds: 2
     final_seeds: 5

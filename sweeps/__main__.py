@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from sweeps import cli
+from sweeps.init import TEMPLATES, write_template
 from sweeps.run import run
-from tacl.errors import InputError, unknown
+from tacl.errors import InputError
 
 app = cli.new_app("Hyperparameter sweeps for task-agnostic continual learners.")
 app.command()(run)
 
 Folder = Annotated[Path, typer.Argument(metavar="SWEEP_DIR", help="A sweep's folder, such as results/sine-quick.")]
-_TEMPLATES = ["sine", "mnist", "omniglot", "cluster"]
 
 
 @app.command()
@@ -87,17 +87,12 @@ def ui(output: cli.Output = Path("results"), port: Annotated[int, typer.Option(m
 
 
 @app.command()
-def init(template: Annotated[str, typer.Argument(help=", ".join(_TEMPLATES))]) -> None:
+def init(template: Annotated[str, typer.Argument(help=", ".join(TEMPLATES))]) -> None:
     """Write an editable copy of a shipped file into the current folder."""
     from sweeps.outcome import command
 
     with cli.exit_statuses():
-        if template not in _TEMPLATES:
-            raise InputError(unknown("template", template, _TEMPLATES))
-        target = Path(f"{template}.yaml")
-        if target.exists():
-            raise InputError(f"{target} exists already. Rename or remove it first.")
-        target.write_bytes((Path(__file__).parent / "templates" / target.name).read_bytes())
+        target = write_template(template)
         print(f"Wrote {target}. Next: {f'ray up {target}' if template == 'cluster' else command('sweeps.run', target)}")
 
 

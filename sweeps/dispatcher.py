@@ -29,6 +29,7 @@ class SweepDispatcher:
         self.planner, self.workload, self.folder = planner, workload, folder
         self.snapshots, self.pace, self.terminal = snapshots, pace, terminal
         self._shown_failures: set[str] = set()
+        self._warned_of_cpu = False
         self._first_seen: dict[Job, tuple[float, float]] = {}
 
     def next_order(self) -> Order | None:
@@ -46,6 +47,9 @@ class SweepDispatcher:
         self._first_seen.pop(order.job, None)
         if parcel.has_snapshot:
             self.snapshots.remove(order.snapshot_name)
+        if parcel.run.device != self.workload.device and not self._warned_of_cpu:
+            self._warned_of_cpu = True
+            self.terminal.warn(f"torch can't use {parcel.run.node}, so seeds there run on the CPU. Check its driver.")
         if not parcel.run.result:
             self._show_failure(parcel.run)
         elif not parcel.run.resumed_at_step:

@@ -127,7 +127,7 @@ class Driver:
         with ray_session(self.address):
             capacity = Capacity(self.spec.resources, embedded)
             data = {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)}
-            workshop = Workshop(data, snapshots, options.snapshot_seconds, workload.threads, workload.device)
+            workshop = Workshop(data, snapshots, options.snapshot_seconds, workload.threads)
             try:
                 run_trials(dispatcher, first, workshop, capacity, self.interrupts)
             finally:

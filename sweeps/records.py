@@ -50,8 +50,10 @@ class SeedRun:
     job: Job
     result: Result | None
     seconds: float = 0.0
+    cpu_seconds: float = 0.0
     finished_at: float = 0.0
     node: str = ""
+    device: str = "cpu"
     resumed_at_step: int = 0
     error: str = ""
 

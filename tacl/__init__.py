@@ -3,10 +3,10 @@
 The names below and those in `tacl.contracts` are the public interface. Everything else may change.
 """
 
-from tacl.benchmarks.base import Problem, Task
+from tacl.benchmarks.base import Dataset, Problem, Task
 from tacl.errors import DivergenceError, InputError
 from tacl.learner import Learner
 from tacl.model import Batch, Model
 from tacl.objective import Objective
 
-__all__ = ["Batch", "DivergenceError", "InputError", "Learner", "Model", "Objective", "Problem", "Task"]
+__all__ = ["Batch", "Dataset", "DivergenceError", "InputError", "Learner", "Model", "Objective", "Problem", "Task"]

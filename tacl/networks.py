@@ -33,7 +33,12 @@ def mlp(inputs: int, hidden: Sequence[int], outputs: int, activation: Activation
 
 
 def cnn(
-    shape: Sequence[int], channels: Sequence[int], kernel: int, hidden: Sequence[int], outputs: int
+    shape: Sequence[int],
+    channels: Sequence[int],
+    kernel: int,
+    hidden: Sequence[int],
+    outputs: int,
+    activation: Activation = "relu",
 ) -> Architecture:
     """Unpadded convolutions, each with a ReLU and a 2×2 max pool, and then an MLP."""
     depth, height, width = shape
@@ -46,7 +51,7 @@ def cnn(
                 f"Images of {shape[1]}×{shape[2]} are too small for {len(channels)} convolutions of size {kernel}. "
                 "Give `channels` fewer entries, or use a smaller `kernel`."
             )
-    return [*layers, ["Flatten"], *mlp(depth * height * width, hidden, outputs)]
+    return [*layers, ["Flatten"], *mlp(depth * height * width, hidden, outputs, activation)]
 
 
 def assemble(architecture: Architecture) -> torch.nn.Sequential:

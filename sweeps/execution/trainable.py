@@ -38,7 +38,6 @@ class Workshop:
     snapshots: Snapshots
     snapshot_seconds: float
     threads: int
-    device: str
 
 
 @dataclass
@@ -55,6 +54,8 @@ class SeedTrainable(tune.Trainable):
         self.workshop = workshop
         reuse_large_allocations()
         torch.set_num_threads(workshop.threads)
+        self.gpus = ray.get_gpu_ids()
+        self.device = "cuda" if self.gpus and torch.cuda.is_available() else "cpu"
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -80,9 +81,10 @@ class SeedTrainable(tune.Trainable):
 
     def _start(self) -> Run:
         self.started = self.last_snapshot = time.monotonic()
+        self.cpu_at_start = time.process_time()
         self.resumed_at_step, self.has_snapshot = 0, False
         experiment = self.order.experiment
-        self.run = Run(experiment, ray.get(self.workshop.data[experiment.split]), self.workshop.device)
+        self.run = Run(experiment, ray.get(self.workshop.data[experiment.split]), self.device)
         if snapshot := self.workshop.snapshots.read(self.order.snapshot_name):
             self.has_snapshot = True
             with contextlib.suppress(InputError):  # a damaged one: start again
@@ -98,4 +100,8 @@ class SeedTrainable(tune.Trainable):
 
     def _record(self, result: Result | None, error: str = "") -> SeedRun:
         seconds = round(time.monotonic() - self.started, 3)
-        return SeedRun(self.order.job, result, seconds, time.time(), socket.gethostname(), self.resumed_at_step, error)
+        cpu_seconds = round(time.process_time() - self.cpu_at_start, 3)
+        node = socket.gethostname() + "".join(f", GPU {gpu}" for gpu in self.gpus)
+        return SeedRun(
+            self.order.job, result, seconds, cpu_seconds, time.time(), node, self.device, self.resumed_at_step, error
+        )

@@ -1,7 +1,17 @@
 """Benchmarks by name."""
 
+from tacl.benchmarks.arrays import NpzArrays
+from tacl.benchmarks.images import Images
 from tacl.benchmarks.label_permuted_mnist import LabelPermutedMNIST
 from tacl.benchmarks.omniglot import Omniglot
 from tacl.benchmarks.sine import Sine
+from tacl.benchmarks.table import Table
 
-BENCHMARKS: dict[str, type] = {"sine": Sine, "mnist": LabelPermutedMNIST, "omniglot": Omniglot}
+BENCHMARKS: dict[str, type] = {
+    "sine": Sine,
+    "mnist": LabelPermutedMNIST,
+    "omniglot": Omniglot,
+    "table": Table,
+    "arrays": NpzArrays,
+    "images": Images,
+}

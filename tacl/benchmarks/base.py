@@ -33,7 +33,7 @@ class Dataset:
         content = hashlib.sha256()
         for name, array in sorted(self.test.items()):
             content.update(f"{name} {array.dtype} {array.shape}".encode())
-            content.update(np.ascontiguousarray(array).data)
+            content.update(np.ascontiguousarray(array).reshape(-1).data)
         return content.hexdigest()[:16]
 
 

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# What `ray up` runs on each machine: install, then head or worker.
+# To use an environment that you look after yourself, export TACL_VENV in ~/.bashrc. Nothing is installed then.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+venv=${TACL_VENV:-$PWD/.venv}
+activate="export PATH=\"$venv/bin:\$PATH\" PYTHONPATH=\"$PWD\""
+eval "$activate"
+export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
+export RAY_enable_autoscaler_v2=0  # version 2 never starts the workers of the `local` provider
+ulimit -n "$(ulimit -Hn)" || true
+
+case ${1:-} in
+install)
+  if [[ -z ${TACL_VENV:-} ]]; then
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+    if [[ -f pyproject.toml ]]; then
+      "$venv/bin/pip" install --quiet --constraint constraints.txt --editable '.[cluster]'
+    else
+      "$venv/bin/pip" install --quiet --requirement requirements.txt
+    fi
+  fi
+  grep -qsxF "$activate" ~/.bashrc || echo "$activate" >>~/.bashrc  # for `ray exec`, `ray attach` and `ray down`
+  ;;
+head)
+  ray stop
+  ray start --head --port=6379 --num-cpus=0 --num-gpus=0 --dashboard-host=127.0.0.1 \
+    --autoscaling-config="$HOME/ray_bootstrap_config.yaml"
+  mkdir -p results
+  setsid nohup python -m sweeps ui >>mlflow-ui.log 2>&1 </dev/null &  # a second one finds the port taken, and ends
+  ;;
+worker)
+  ray stop
+  ray start --address="$RAY_HEAD_IP:6379"
+  ;;
+*)
+  echo "usage: node.sh install|head|worker" >&2
+  exit 2
+  ;;
+esac
