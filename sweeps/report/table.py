@@ -25,7 +25,7 @@ _LATEX = {
     "−": "$-$",
 }
 _GREEK = dict(
-    zip("αβγδεηθλμσφω", "alpha beta gamma delta epsilon eta theta lambda mu sigma phi omega".split(), strict=True)
+    zip("αβγδεηθλμσφω", ["alpha", "beta", "gamma", "delta", "epsilon", "eta", "theta", "lambda", "mu", "sigma", "phi", "omega"], strict=True)
 )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tacl.fast.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
 from tacl.fast.layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
-from tacl.lazy import Tensor, torch
+from tacl.lazy import Tensor
 from tacl.losses import LossName
 from tacl.model import Batch, Layout
 from tacl.networks import Architecture

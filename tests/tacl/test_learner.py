@@ -1,0 +1,142 @@
+import re
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from tacl import DivergenceError, InputError, Learner, networks, saving
+from tacl.what_how import WHAT_HOWS
+from tests.helpers import ROOT
+
+
+class Own(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("scale", torch.tensor(2.0))
+        self.body = nn.Sequential(nn.Linear(4, 8), nn.LayerNorm(8), nn.GELU(), nn.Linear(8, 3))
+
+    def forward(self, x):
+        return self.body(self.scale * x)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def classifier(method="metabgd", **values):
+    learner = Learner(Own(), method, loss="cross_entropy", **values)
+    for size in (5, 1, 9):
+        learner.observe(torch.randn(size, 4), torch.randint(3, (size,)))
+    return learner
+
+
+def test_the_readme_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], names := {})
+    assert names["error"] < 0.1
+
+
+@pytest.mark.parametrize("method", ["metabgd", "leo+adam"])
+def test_a_loaded_learner_goes_on_bit_for_bit(tmp_path, method):
+    learner, x, y = classifier(method), torch.randn(6, 4), np.arange(6) % 3
+    learner.save(tmp_path / "saved")
+    loaded = Learner.load(tmp_path / "saved", Own())
+    for each in (learner, loaded):
+        each.observe(x, y)
+    assert torch.equal(learner.predict(x), loaded.predict(x))
+
+
+@pytest.mark.parametrize("loss", ["mse", "cross_entropy"])
+@pytest.mark.parametrize("what_how", WHAT_HOWS)
+def test_every_what_how_learns_on_a_cnn(what_how, loss):
+    network = networks.build(networks.cnn((1, 10, 10), [4], 3, [8], 2), "glorot", torch.default_generator)
+    learner = Learner(network, f"{what_how}+adam", loss=loss, lr=0.01)
+    labels = torch.arange(8) % 2
+    x = torch.randn(8, 1, 10, 10) / 4 + labels.view(8, 1, 1, 1) - 0.5
+    y = labels if loss == "cross_entropy" else torch.eye(2)[labels]
+    error = getattr(nn.functional, "mse_loss" if loss == "mse" else loss)
+    before = error(learner.predict(x), y)
+    for _ in range(25):
+        learner.observe(x, y)
+    assert error(learner.predict(x), y) < 0.6 * before
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "message"),
+    [
+        (torch.tensor([[0.0] * 4, [torch.nan] * 4]), [0, 1], "NaN or infinity in row 1"),
+        (torch.ones(2, 5), [0, 1], r"shape \(2, 5\)"),
+        (torch.ones(4), [0], "batch dimension"),
+        (torch.ones(0, 4), [], "at least one"),
+        (torch.ones(2, 4), [0, 1, 2], "one class index for each"),
+        (torch.ones(2, 4), [0, 3], "from 0 to 2"),
+        (torch.ones(2, 4), [0, 0.5], "whole numbers"),
+        ("text", [0], "not an array"),
+    ],
+)
+def test_a_bad_batch_is_refused_and_changes_nothing(x, y, message):
+    learner, probe = classifier(samples=2), torch.randn(3, 4)
+    before = learner.predict(probe)
+    with pytest.raises(InputError, match=message):
+        learner.observe(x, y)
+    assert torch.equal(learner.predict(probe), before)
+
+
+def test_a_diverging_step_is_not_taken():
+    learner = Learner(nn.Linear(1, 1), "sgd", loss="mse", lr=1e30)
+    before = learner.predict([[1.0]])
+    with pytest.raises(DivergenceError):
+        learner.observe([[1e10]], [0.0])
+    assert torch.equal(learner.predict([[1.0]]), before)
+
+
+@pytest.mark.parametrize(("layer", "reason"), [(nn.Dropout(), "dropout"), (nn.BatchNorm1d(2), "running statistics")])
+def test_stateful_layers_are_refused_with_the_reason(layer, reason):
+    with pytest.raises(InputError, match=reason):
+        Learner(nn.Sequential(nn.Linear(2, 2), layer), loss="mse")
+
+
+def test_files_that_are_not_saved_learners_are_refused(tmp_path, monkeypatch):
+    learner, path = classifier(samples=2), tmp_path / "saved"
+    learner.save(path)
+    with pytest.raises(InputError, match="network of your own"):
+        Learner.load(path)
+    path.write_bytes(path.read_bytes()[:-5])
+    with pytest.raises(InputError, match="cut short"):
+        Learner.load(path, Own())
+    torch.save(Own(), path)
+    with pytest.raises(InputError, match="not a learner"):
+        Learner.load(path, Own())
+    with monkeypatch.context() as future:
+        future.setattr(saving, "FORMAT_VERSION", 2)
+        learner.save(path)
+    with pytest.raises(InputError, match="Upgrade"):
+        Learner.load(path, Own())
+
+
+@pytest.mark.parametrize(
+    ("method", "values"),
+    [
+        ("metabgd", {"lambda_in": 1.0, "eta": 100}),
+        ("metacog", {"lambda_in": 3.0, "eta": 200, "inner_reduction": "sum"}),
+        ("metaella", {"lambda_in": 0.1, "eta": 100, "dictionary_scale": 3}),
+    ],
+)
+def test_the_context_recalls_an_early_task_and_a_wrong_context_does_not(method, values):
+    """The paper's central point: the tasks give the same inputs conflicting labels."""
+
+    def batch(task, size=32):
+        labels = torch.randint(3, (size,))
+        return 2 * torch.eye(3)[labels] + 0.3 * torch.randn(size, 3), (labels + task) % 3
+
+    network = networks.build(networks.mlp(3, [32], 3), "glorot", torch.default_generator)
+    learner = Learner(network, method, loss="cross_entropy", samples=2, **values)
+    for task in range(3):
+        for _ in range(60):
+            learner.observe(*batch(task))
+    x, y = batch(0, 300)
+    right, wrong = ((learner.recall(*batch(task))(x).argmax(1) == y).float().mean() for task in (0, 2))
+    assert right > 0.9
+    assert wrong < 0.1
