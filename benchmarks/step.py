@@ -68,7 +68,7 @@ def flops(step: Callable[[], object]) -> int:
 
     with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.baddbmm_: in_place}) as counter:
         step()
-    return counter.get_total_flops()
+    return int(counter.get_total_flops())
 
 
 def compare(benchmark: str, learner: str, device: str, budget: float, peak: float) -> str:

@@ -81,7 +81,8 @@ class Driver:
         if spec.left_out:
             say(f"Left out   {', '.join(spec.left_out)}: name one with --learner to add it")
         say(
-            f"Scoring    {standings.metric.name}; {options.sampler} search on validation data, then {options.final_seeds} fresh seeds on test data"
+            f"Scoring    {standings.metric.name}; {options.sampler} search on validation data, "
+            f"then {options.final_seeds} fresh seeds on test data"
         )
         done, remaining = sum(each.done for each in progress), sum(each.remaining for each in progress)
         say(

@@ -110,7 +110,8 @@ def _write_best(sweep: Sweep) -> None:
             winners[label] = replace(learner, fixed=best.config.values, space={}, reference=None)
             so_far = "" if standings.is_complete(learner) else ", best so far"
             notes.append(
-                f"# {learner.title}: config {best.config.number}, validation {standings.metric.name} {best.mean:.4g}{so_far}"
+                f"# {learner.title}: config {best.config.number}, "
+                f"validation {standings.metric.name} {best.mean:.4g}{so_far}"
             )
         elif not learner.space:
             winners[label] = learner

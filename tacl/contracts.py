@@ -110,7 +110,8 @@ def _check_stream(learner: StreamLearner, evaluated: StreamLearner, loss: LossNa
             each.learn(_batch(loss, step, size=step + 1))
     _require(
         _agree(learner, evaluated, loss),
-        "Two runs with one seed differ, of which one was evaluated. Draw only from `rng`, and change nothing to predict.",
+        "Two runs with one seed differ, of which one was evaluated. Draw only from `rng`, "
+        "and change nothing to predict.",
     )
     for step in range(_STEPS):
         learner.learn(_batch(loss, step))
@@ -138,7 +139,8 @@ def _check_gradient(what_how: Any, loss: LossName) -> None:
         expected, found = float(up - down) / 2e-7, float(gradient @ direction)
         _require(
             abs(found - expected) <= 1e-5 * abs(expected) + 1e-7,
-            f"The meta gradient gives a slope of {found:.6g}, and finite differences {expected:.6g}. Is something detached?",
+            f"The meta gradient gives a slope of {found:.6g}, and finite differences {expected:.6g}. "
+            "Is something detached?",
         )
 
 

@@ -103,7 +103,7 @@ def _imports(source: Source, package: str) -> Iterator[str]:
             yield from (f"{origin}.{alias.name}" for alias in node.names)
 
 
-class _SourceImporter(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class _SourceImporter(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """Imports from the sources in hand, so that a worker needs no files and an edit in mid-sweep changes nothing."""
 
     def __init__(self) -> None:

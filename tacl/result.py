@@ -30,6 +30,8 @@ class Result:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Result:
-        return cls(
-            **data | {"scores": [Score(*row) for row in data["scores"]], "fits": [Fit(*f) for f in data["fits"]]}
-        )
+        rows: dict[str, Any] = {
+            "scores": list(map(Score._make, data["scores"])),
+            "fits": list(map(Fit._make, data["fits"])),
+        }
+        return cls(**data | rows)

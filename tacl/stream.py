@@ -10,7 +10,7 @@ from tacl.lazy import torch
 from tacl.model import Batch
 from tacl.randomness import generator
 
-_ROWS_PER_TRANSFER = 1 << 15  # row numbers go to the device in blocks, not at every step
+_ROWS_PER_TRANSFER = 1 << 13  # row numbers go to the device in blocks, not at every step
 
 
 def batches(problem: Problem, task: int, seed: int, start: int = 0, purpose: str = "stream") -> Iterator[Batch]:

@@ -74,7 +74,7 @@ def _embedded() -> Iterator[None]:
 @contextmanager
 def _own_token() -> Iterator[None]:
     """Otherwise Ray writes a token to the user's home, and says so."""
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     forget = AuthenticationTokenLoader.instance().reset_cache
     try:

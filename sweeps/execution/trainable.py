@@ -50,6 +50,8 @@ class Parcel:
 
 
 class SeedTrainable(tune.Trainable):
+    last_snapshot: float
+
     def setup(self, config: dict[str, Any], workshop: Workshop) -> None:  # type: ignore[override]
         self.workshop = workshop
         reuse_large_allocations()

@@ -72,7 +72,10 @@ def warnings(sweep: Sweep) -> Iterator[str]:
     for learner in sweep.spec.learners.values():
         searched, progress = standings.searched(learner), LearnerProgress.of(standings, learner)
         if progress.failed:
-            yield f"{learner.title}: {progress.failed} runs failed. They are not scored, and the same command retries them."
+            yield (
+                f"{learner.title}: {progress.failed} runs failed. They are not scored, "
+                "and the same command retries them."
+            )
         if searched and not progress.best and all(group.settled for group in searched):
             yield f"{learner.title}: every config diverged, so there is no winner. Lower the ranges of its step sizes."
         elif not standings.is_complete(learner):
@@ -81,9 +84,14 @@ def warnings(sweep: Sweep) -> Iterator[str]:
             if progress.best and isinstance(dimension, Range) and dimension.size > 3:
                 value = progress.best.config.values[key]
                 if not _EDGE < dimension.position(value) < 1 - _EDGE:
-                    yield f"{learner.title}: the best {key}, {value:.3g}, is at the edge of its range ({dimension}). A wider one may do better."
+                    yield (
+                        f"{learner.title}: the best {key}, {value:.3g}, is at the edge of its range ({dimension}). "
+                        "A wider one may do better."
+                    )
         if (winners := _tested(sweep, learner, "final")) > 1:
-            yield f"{learner.title}: {winners} successive winners have been run on test data. Say so where you report it."
+            yield (
+                f"{learner.title}: {winners} successive winners have been run on test data. Say so where you report it."
+            )
 
 
 def methods_paragraph(sweep: Sweep) -> str:
@@ -97,8 +105,10 @@ def methods_paragraph(sweep: Sweep) -> str:
             for each in tuned
         )
         sentences += [
-            f"Hyperparameters were tuned with {_SAMPLERS[options.sampler]} in Optuna {provenance.versions['optuna']} ({spaces}).",
-            f"Each configuration was scored by its mean {metric} over {options.seeds} seeds, on validation data held out from the training data.",
+            f"Hyperparameters were tuned with {_SAMPLERS[options.sampler]} in Optuna "
+            f"{provenance.versions['optuna']} ({spaces}).",
+            f"Each configuration was scored by its mean {metric} over {options.seeds} seeds, "
+            "on validation data held out from the training data.",
         ]
         if options.racing:
             sentences.append(
@@ -116,7 +126,8 @@ def methods_paragraph(sweep: Sweep) -> str:
     return " ".join(
         [
             *sentences,
-            f"All runs used tacl-sweeps {provenance.versions['tacl-sweeps']} and PyTorch {provenance.versions['torch']}.",
+            f"All runs used tacl-sweeps {provenance.versions['tacl-sweeps']} and PyTorch "
+            f"{provenance.versions['torch']}.",
         ]
     )
 

@@ -115,7 +115,10 @@ class Comparison:
             [d.first.title, d.second.title, d.estimate.mean, d.estimate.low, d.estimate.high, d.p_value, verdict(d)]
             for d in self.differences
         ]
-        note = "On the same seeds. The p values are of paired t-tests, Holm-corrected over all rows; the intervals are not corrected."
+        note = (
+            "On the same seeds. The p values are of paired t-tests, Holm-corrected over all rows; "
+            "the intervals are not corrected."
+        )
         header = ["A", "B", "A − B", "95% low", "95% high", "p", "verdict"]
         return Table(
             "differences",

@@ -41,7 +41,8 @@ class ResultFigures:
             )
             yield self._by_task(
                 "learned_and_end",
-                f"Each task right after it was learned, at the end, and at the end with no context (Figure 6). {_SPREAD}",
+                "Each task right after it was learned, at the end, and at the end with no context (Figure 6). "
+                f"{_SPREAD}",
                 {
                     "just learned": lambda result: result.task_scores("learned"),
                     "at the end": lambda result: result.task_scores("end"),

@@ -69,7 +69,10 @@ class SearchFigures:
                 unused.remove()
             row[0].set_title(style.literal(self.learners[label].title), loc="left")
             self._score_axis(row[0], "validation")
-        caption = "Each config's mean score. A cross had a seed that diverged, a hollow marker was dropped by racing, and the star won."
+        caption = (
+            "Each config's mean score. A cross had a seed that diverged, a hollow marker was dropped by racing, "
+            "and the star won."
+        )
         return Picture("score_by_hyperparameter", caption, figure)
 
     def _slice(self, ax: Axes, label: str, key: str, groups: list[Group]) -> None:
@@ -115,7 +118,10 @@ class SearchFigures:
                 [style.literal(key) for key in shares][::-1], list(shares.values())[::-1], color=self.looks[label].color
             )
             ax.set(title=style.literal(self.learners[label].title), xlabel="importance", xlim=(0, 1))
-        caption = "How much each hyperparameter sets the best 30% of configs apart (PED-ANOVA). Rough where there are few configs."
+        caption = (
+            "How much each hyperparameter sets the best 30% of configs apart (PED-ANOVA). "
+            "Rough where there are few configs."
+        )
         return Picture("importances", caption, figure)
 
     def _score_axis(self, ax: Axes, kind: str) -> None:

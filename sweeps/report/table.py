@@ -24,9 +24,7 @@ _LATEX = {
     "×": r"$\times$",
     "−": "$-$",
 }
-_GREEK = dict(
-    zip("αβγδεηθλμσφω", ["alpha", "beta", "gamma", "delta", "epsilon", "eta", "theta", "lambda", "mu", "sigma", "phi", "omega"], strict=True)
-)
+_GREEK = "αβγδεηθλμσφω"
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,7 @@ def _latex(text: str) -> str:
         if character in _LATEX:
             return _LATEX[character]
         if character in _GREEK:
-            return f"$\\{_GREEK[character]}$"
+            return f"$\\{unicodedata.name(character).split()[-1].lower().replace('lamda', 'lambda')}$"
         # pdfLaTeX knows ASCII and Western accents without further packages.
         accented = character <= "ÿ" and unicodedata.normalize("NFD", character)[0].isascii()
         return character if accented or character in "ßøØæÆ" else f"{{[}}U+{ord(character):04X}]"

@@ -98,10 +98,10 @@ class LearnerPlan:
     def _judge(self, number: int) -> None:
         group = self.searched[number]
         in_a_round = any(job.config == number and job.stage == "search" for job in self.running)
-        if self.options.racing and not group.settled and (group.diverged or not in_a_round):
-            if reason := racing.verdict(group, self.best, self.standings.metric):
-                self.standings.records.add(Dropped(self.learner.label, number, reason))
-                group = self.searched[number] = self.standings.group(group.config, "search")
+        is_due = self.options.racing and not group.settled and (group.diverged or not in_a_round)
+        if is_due and (reason := racing.verdict(group, self.best, self.standings.metric)):
+            self.standings.records.add(Dropped(self.learner.label, number, reason))
+            group = self.searched[number] = self.standings.group(group.config, "search")
         if group.settled:
             self.open.pop(number, None)
             self.best = self.standings.best([group, *([self.best] if self.best else [])])

@@ -75,7 +75,8 @@ class OwnData:
             task, parts = None, preparation.split_in_order(len(y), self.tuning_share)
             first = len(parts["validation"][0])
             notes.append(
-                f"No tasks: one pass in row order, scored online. Tuned on the first {first:,} rows, tested on the rest."
+                f"No tasks: one pass in row order, scored online. Tuned on the first {first:,} rows, "
+                "tested on the rest."
             )
         arrays = {
             split: preparation.arrays(examples.x, y, task, len(classes), train, held_out, self.scaling)
@@ -86,7 +87,7 @@ class OwnData:
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
         classes = int(data["classes"])
         target = labels if classes else floats
-        whole = Task(*(Batch(floats(data[f"{part}x"]), target(data[f"{part}y"])) for part in ("", "held_")))
+        whole = Task(Batch(floats(data["x"]), target(data["y"])), Batch(floats(data["held_x"]), target(data["held_y"])))
         if "task" not in data:
             tasks = [Task(rows, rows) for rows in (whole.train, whole.held_out) if len(rows.y)]
         elif self.scenario:

@@ -22,15 +22,19 @@ def _permutations(size: int, rng: torch.Generator) -> Iterator[Tensor]:
 
 
 def permute_labels(whole: Task, classes: int, tasks: int, rng: torch.Generator) -> list[Task]:
+    train, held_out = whole.train, whole.held_out
     return [
-        Task(*(Batch(x, relabel[y]) for x, y in (whole.train, whole.held_out)))
+        Task(Batch(train.x, relabel[train.y]), Batch(held_out.x, relabel[held_out.y]))
         for relabel in islice(_permutations(classes, rng), tasks)
     ]
 
 
 def permute_inputs(whole: Task, tasks: int, rng: torch.Generator) -> list[Task]:
+    def permuted(examples: Batch, order: Tensor) -> Batch:
+        return Batch(examples.x.flatten(1)[:, order].view_as(examples.x), examples.y)
+
     return [
-        Task(*(Batch(x.flatten(1)[:, order].view_as(x), y) for x, y in (whole.train, whole.held_out)))
+        Task(permuted(whole.train, order), permuted(whole.held_out, order))
         for order in islice(_permutations(whole.train.x[0].numel(), rng), tasks)
     ]
 

@@ -110,7 +110,7 @@ def _shrink(png: bytes) -> np.ndarray:
     if ink.shape != (_ORIGINAL_SIDE, _ORIGINAL_SIDE):
         raise OSError(f"a drawing is {ink.shape[1]}×{ink.shape[0]} pixels, not the original 105×105")
     covered = (_OVERLAP @ ink.astype(np.float32) @ _OVERLAP.T).astype(np.int32)
-    return ((covered * 255 + 112) // 225).astype(np.uint8)
+    return np.asarray((covered * 255 + 112) // 225, np.uint8)
 
 
 def _digest(images: np.ndarray, alphabets: np.ndarray) -> str:

@@ -71,7 +71,7 @@ def _delimited(path: Path, content: bytes, target: str) -> TableFile:
             pa.BufferReader(text[end:].encode() or b"\n"),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False),  # threads would lose the row numbers
             pyarrow.csv.ParseOptions(
-                delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=refuse
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=refuse
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
         )

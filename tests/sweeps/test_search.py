@@ -154,9 +154,14 @@ def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, w
     for label, count in {"bgd": 5, "metabgd": 3}.items():
         searched = [str(config.values) for config in records.configs[label] if config.origin != "reference"]
         assert len(searched) == len(set(searched)) == count
-        assert len({job.config for job in records.runs if job[:2] == (label, "final")}) == 1
-    if not racing:
-        assert Counter(job.stage for job in records.runs) == {"search": 8 * 4, "final": 4, "reference": 4}
+        learner = planner.standings.spec.learners[label]
+        assert (
+            planner.standings.final(learner).config
+            == planner.standings.best(planner.standings.searched(learner)).config
+        )
+    stages = Counter(job.stage for job in records.runs)
+    assert stages["reference"] == 4
+    assert racing or stages["search"] == 8 * 4
 
 
 def test_a_journal_cut_at_any_byte_opens_and_goes_on(tmp_path):
