@@ -51,7 +51,8 @@ setup_commands:
 head_setup_commands: []
 head_start_ray_commands:
   # Workers get the very image that the head runs, so the head needs no right to look one up.
-  - sed -i "s|resolve:ssm:[^\" ]*|$(cloud-init query ds.meta_data.ami_id)|g" ~/ray_bootstrap_config.yaml
+  # This line is in that file too, and the [m] keeps it from matching itself.
+  - sed -i "s|resolve:ss[m]:[^\" ]*|$(cloud-init query ds.meta_data.ami_id)|g" ~/ray_bootstrap_config.yaml
   - bash ~/tacl-sweeps/sweeps/node.sh head
 worker_start_ray_commands:
   - bash ~/tacl-sweeps/sweeps/node.sh worker

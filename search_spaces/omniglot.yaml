@@ -34,12 +34,12 @@ learners:
 
 profiles:
   quick:  # about ten minutes on two cores
-    benchmark: {tasks: 3, characters: 5, epochs: 20, batch_size: 25, channels: [8, 8], hidden: [64]}
+    benchmark: {tasks: 8, characters: 5, epochs: 8, batch_size: 15, channels: [8, 8], hidden: [64]}
     configs: 12
     seeds: 2
     final_seeds: 5
     resources: {gpu: 0}
-    only: [metabgd, metacog, bgd, bgd_multihead, adam]  # `--learner metaella` adds the one left out
+    only: [metabgd, bgd, bgd_multihead, adam]  # `--learner metacog` or `--learner metaella` adds another
     learners:
       metabgd: &few_samples {samples: 2, antithetic: true}
       metacog: *few_samples

@@ -16,7 +16,11 @@ from sweeps.machine import caller_has_ray
 from tacl.errors import InputError
 
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
-_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_LOOPBACK_ONLY = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_enable_metrics_collection": "0",  # nothing reads them without a dashboard
+    "no_grpc_proxy": "127.0.0.1,localhost",
+}
 # Ray's sockets lie about 70 characters below its folder, and their paths may have 103.
 _LONGEST_TEMP_FOLDER = 16
 

@@ -17,6 +17,8 @@ from tacl.result import Result
 
 Curve = Callable[[Result], Sequence[float | None]]
 _SPREAD = "Mean ± SD over the fresh seeds; a diverged seed counts at the trivial score."
+# Single steps can be wild, and would carry a mean off the chart.
+_BAND = "Median and quartiles over the fresh seeds; a diverged seed counts at the trivial score."
 
 
 class ResultFigures:
@@ -52,11 +54,11 @@ class ResultFigures:
         if example.fits:
             yield self._fits()
         if example.replay:
-            caption = f"All tasks again, {REPLAY_STEPS} batches each, scored before each batch (Figure 5). {_SPREAD}"
+            caption = f"All tasks again, {REPLAY_STEPS} batches each, scored before each batch (Figure 5). {_BAND}"
             yield self._over_time(
                 "replay", caption, "iteration of the replay", range(len(example.replay)), lambda r: r.replay
             )
-        caption = f"The stream itself: each batch is predicted, then learned. {_SPREAD}"
+        caption = f"The stream itself: each batch is predicted, then learned. {_BAND}"
         yield self._over_time("online", caption, "step", example.online_steps, lambda result: result.online)
 
     def _by_task(self, name: str, caption: str, moments: dict[str, Curve]) -> Picture:
@@ -67,7 +69,8 @@ class ResultFigures:
         for row, (moment, curve) in zip(axes, moments.items(), strict=True):
             for ax, (title, entries) in zip(row, self.panels.items(), strict=True):
                 for index, entry in enumerate(entries):
-                    mean, sd = self._spread(entry, curve)
+                    seeds = self._seeds(entry, curve)
+                    mean, sd = seeds.mean(0), seeds.std(0, ddof=1) if len(seeds) > 1 else None
                     x = np.arange(1, len(mean) + 1) + 0.5 * ((index + 0.5) / len(entries) - 0.5)
                     look: dict[str, Any] = self.looks[entry.learner.label]._asdict()
                     handles[entry.learner.title] = ax.errorbar(x, mean, sd, elinewidth=0.8, linewidth=0.8, **look)
@@ -80,10 +83,10 @@ class ResultFigures:
         handles = {}
         for ax, (title, entries) in zip(axes, self.panels.items(), strict=True):
             for entry in entries:
-                mean, sd = self._spread(entry, curve)
+                low, median, high = np.quantile(self._seeds(entry, curve), [0.25, 0.5, 0.75], axis=0)
                 color, marker = self.looks[entry.learner.label]
-                (handles[entry.learner.title],) = ax.plot(x, mean, color=color, marker=marker, markevery=0.15)
-                ax.fill_between(x, mean - sd, mean + sd, color=color, alpha=0.12, linewidth=0)
+                (handles[entry.learner.title],) = ax.plot(x, median, color=color, marker=marker, markevery=0.15)
+                ax.fill_between(x, low, high, color=color, alpha=0.12, linewidth=0)
             self._label(ax, title, x_label, f"{'test' if name == 'replay' else 'online'} {self.metric.name}")
         style.legend(figure, handles)
         return Picture(name, caption, figure)
@@ -108,11 +111,10 @@ class ResultFigures:
         )
         return Picture("predictions", caption, figure)
 
-    def _spread(self, entry: Entry, curve: Curve) -> tuple[np.ndarray, np.ndarray]:
+    def _seeds(self, entry: Entry, curve: Curve) -> np.ndarray:
         length = len(curve(self.results[0]))
         rows = [curve(result) if result.status == "ok" else [None] * length for result in entry.group.results.values()]
-        values = np.nan_to_num(np.array(rows, dtype=float), nan=self.trivial)
-        return values.mean(0), values.std(0, ddof=1) if len(values) > 1 else np.zeros(length)
+        return np.nan_to_num(np.array(rows, dtype=float), nan=self.trivial)
 
     def _label(self, ax: Axes, title: str, x_label: str, y_label: str) -> None:
         ax.set(title=title, xlabel=x_label, ylabel=y_label)

@@ -33,12 +33,13 @@ class RunView:
 
 def config_view(sweep: Sweep, group: Group, runs: Sequence[SeedRun]) -> RunView:
     config, results = group.config, list(group.results.values())
-    points: list[Point] = [("n", 0, len(results)), ("diverged", 0, group.diverged)]
+    points: list[Point] = []  # MLflow's comparison starts with the first of these
     if group.complete:  # a mean over some of the seeds would look like the others, and not be comparable
         points += [("score_mean", 0, group.mean), *_mean_curves(results)]
         points += [("score_sd", 0, stdev(group.scores))] if len(results) > 1 else []
     elif group.dropped:
         points.append(("score_when_dropped", 0, group.mean))
+    points += [("n", 0, len(results)), ("diverged", 0, group.diverged)]
     saved = [sweep.folder.saved_learner(group.job(seed)) for seed in group.results] if group.stage == "final" else []
     tags = _tags(sweep, group) | {"kind": "config", "state": group.state, "origin": config.origin}
     return RunView(

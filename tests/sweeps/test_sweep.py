@@ -1,5 +1,6 @@
 """One sweep through real Ray, Optuna and MLflow, read back as a user would."""
 
+import re
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -36,7 +37,7 @@ def test_the_terminal_shows_the_plan_the_results_and_no_chatter(swept):
     assert starts.index("Estimate") < starts.index("Test") < starts.index("Report") < starts.index("MLflow")
     assert f"-m sweeps ui --output '{swept.output}'" in swept.printed
     assert "bgd_multihead (oracle)" in swept.printed
-    assert not any(word in swept.printed for word in ("INFO", "WARNING", "Trial", "raylet", "Warning", ".cc:", "\x1b"))
+    assert not re.search("INFO|WARNING|Trial|raylet|Warning|\\.cc:|\x1b", swept.printed), swept.printed
 
 
 def test_the_stages_use_their_own_seeds_and_data(swept):
@@ -145,4 +146,5 @@ def test_more_of_everything_counts_what_was_done(swept):
         "--dry-run",
         *(f"--set={each}" for each in more),
     ]
-    assert "44 already done" in CliRunner().invoke(app, arguments).output
+    # All but the final runs, as a further seed may change who wins.
+    assert "34 already done" in CliRunner().invoke(app, arguments).output

@@ -33,7 +33,7 @@ def test_configs_can_be_compared_and_a_figure_opened(swept, program):
         page.get_by_role("link", name="report", exact=True).click()
         page.get_by_role("tab", name="Artifacts").click()
         for entry in ("report", "figures", "tasks_at_end.png"):
-            page.locator(f'[data-artifact-name="{entry}"]').click()
+            page.locator(f'[artifact-name="{entry}"]').click()
         figure = page.locator(".artifact-right img, .mlflow-artifact-right img").first
         expect(figure).to_have_attribute("src", re.compile("^(data|blob):"))
         assert figure.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
