@@ -79,7 +79,9 @@ class Objective:
 def stock(objective: Objective, repeat: int, seeds: list[int]) -> Trace:
     """It too is given the trivial score for a diverged seed. With NaN, its mean would drop that seed."""
     space = {key: tune.loguniform(*ends) for key, ends in RANGES.items()}
-    searcher = Repeater(OptunaSearch(space, metric="mse", mode="min", seed=repeat), repeat=SEEDS)
+    searcher = Repeater(
+        OptunaSearch(OptunaSearch.convert_search_space(space), metric="mse", mode="min", seed=repeat), repeat=SEEDS
+    )
     best: tuple[float, Values | None] = math.inf, None
     for number in range(CONFIGS):
         scores = []

@@ -92,6 +92,12 @@ def descendants(process):
     return psutil.Process(process.pid).children(recursive=True)
 
 
+def command_of(process):
+    with suppress(psutil.NoSuchProcess):
+        return " ".join(process.cmdline())
+    return ""
+
+
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

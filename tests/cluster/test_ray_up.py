@@ -12,7 +12,7 @@ import pytest
 from sweeps.execution.ray_session import QUIET
 from sweeps.folder import SweepFolder
 from sweeps.tracking.store import Store
-from tests.helpers import ROOT, finished, mlflow_runs, new_run, seed_runs, wait_until
+from tests.helpers import ROOT, command_of, finished, mlflow_runs, new_run, seed_runs, wait_until
 
 pytestmark = pytest.mark.cluster
 
@@ -60,15 +60,12 @@ class Machine:
         return process.stdout
 
     def runs(self, name):
-        return any(
-            name in " ".join(p.info["cmdline"] or [])
-            for p in psutil.process_iter(["cmdline"])
-            if p in self.init.children(True)
-        )
+        return any(name in command_of(process) for process in self.init.children(recursive=True))
 
     def power_off(self):
         self.holder.kill()
-        self.holder.communicate()
+        self.holder.wait()
+        self.holder.stdout.close()
 
 
 @pytest.fixture

@@ -2,14 +2,16 @@
 
 import os
 import random
+import re
 import resource
 import signal
 import sqlite3
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -20,6 +22,7 @@ from tests.helpers import (
     ETA,
     TINY_SINE,
     cli,
+    command_of,
     descendants,
     finish,
     finished,
@@ -41,9 +44,16 @@ KNOB = {"low": 0, "high": 0.1}
 def stop(process, number):
     """As a terminal does it: to the whole group for Ctrl-C, and otherwise to the driver alone."""
     family = descendants(process)
+    agents = [
+        member for member in family if re.search(r"^ray::\w+Agent|^\S+ -u \S+(agent|main)\.py", command_of(member))
+    ]
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
     printed = finish(process, expect=-number if number == signal.SIGKILL else 130, timeout=60)
-    wait_until(lambda: not any(map(is_alive, family)), seconds=60)
+    if number == signal.SIGKILL:  # Ray's two idle agents take a minute to give up on their parent
+        for agent in agents:
+            with suppress(psutil.NoSuchProcess):
+                agent.kill()
+    wait_until(lambda: not any(map(is_alive, family)), seconds=120)
     return printed
 
 
