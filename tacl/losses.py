@@ -25,7 +25,7 @@ METRICS = {"mse": Metric("MSE", higher_is_better=False), "cross_entropy": Metric
 
 def example_losses(loss: LossName, output: Tensor, y: Tensor) -> Tensor:
     if loss == "mse":
-        return (output - y).square().reshape(len(y), -1).mean(1)
+        return (output - y.reshape(output.shape)).square().reshape(len(y), -1).mean(1)
     return torch.nn.functional.cross_entropy(output, y, reduction="none")
 
 

@@ -103,7 +103,12 @@ class TableColumns:
     def _labels(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         column = self._as_text(key)
         coded = column.dictionary_encode()
-        return np.array(coded.dictionary.to_pylist(), dtype=str)[coded.indices.to_numpy()], self._is_empty(column)
+        levels = coded.dictionary.to_pylist()
+        if len({plain_name(level) for level in levels}) < len(levels):
+            self.notes.append(
+                f"Some labels in column {self.names[key]!r} differ only in case or spaces. They stay apart."
+            )
+        return np.array(levels, dtype=str)[coded.indices.to_numpy()], self._is_empty(column)
 
     def _one_hot(self, key: str) -> np.ndarray:
         labels, empty = self._labels(key)
