@@ -55,9 +55,8 @@ def main() -> None:
     test = draw(TEST_TASKS, TEST_POINTS, generator("test"))
     for steps, published in PUBLISHED.items():
         errors = losses(replace(maml, inner_steps=steps), *test).detach()
-        print(
-            f"{steps:2} steps: MSE {errors.mean():.3f} ± {errors.std() / math.sqrt(TEST_TASKS):.3f} (published: {published})"
-        )
+        standard_error = errors.std() / math.sqrt(TEST_TASKS)
+        print(f"{steps:2} steps: MSE {errors.mean():.3f} ± {standard_error:.3f} (published: {published})")
 
 
 if __name__ == "__main__":

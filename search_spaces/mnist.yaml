@@ -32,7 +32,7 @@ learners:
 
 profiles:
   quick:  # about ten minutes on two cores
-    benchmark: {tasks: 3, iterations: 150, batch_size: 64, hidden: [48, 48]}
+    benchmark: {tasks: 3, iterations: 100, batch_size: 64, hidden: [32, 32]}
     configs: 12
     seeds: 2
     final_seeds: 5

@@ -52,8 +52,7 @@ class SweepDispatcher:
             self.terminal.warn(f"torch can't use {parcel.run.node}, so seeds there run on the CPU. Check its driver.")
         if not parcel.run.result:
             self._show_failure(parcel.run)
-        elif not parcel.run.resumed_at_step:
-            self.pace.add(order.job.learner, parcel.run.seconds)
+        self.pace.add(parcel.run)
 
     def worker_died(self, order: Order) -> None:
         self._first_seen.pop(order.job, None)

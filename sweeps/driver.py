@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from sweeps import outcome, resuming
+from sweeps import announcement, outcome, resuming
 from sweeps.execution.ray_session import ray_session
 from sweeps.folder import Sweep, SweepFolder
 from sweeps.interrupts import Interrupts
 from sweeps.machine import caller_has_ray
-from sweeps.progress import LearnerProgress, Pace, duration
+from sweeps.progress import LearnerProgress, Pace
 from sweeps.provenance import Provenance
-from sweeps.records import Journal, Records
+from sweeps.records import Journal, Records, RecordsFile
 from sweeps.request import Request
 from sweeps.search.standings import Standings
 from sweeps.spec.model import Spec
@@ -22,6 +21,7 @@ from sweeps.terminal import Terminal
 from sweeps.tracking.process import MirrorProcess
 from sweeps.tracking.store import Store
 from sweeps.workload import Workload
+from tacl.errors import InputError
 from tacl.losses import METRICS
 
 
@@ -31,6 +31,7 @@ class Driver:
     ) -> None:
         self.request, self.spec, self.store, self.terminal = request, request.spec, store, terminal
         self.address, self.data_dir = address, data_dir
+        self.embedded = not (address or caller_has_ray())
         self.folder = SweepFolder(store.output / request.folder_name)
         self.interrupts = Interrupts()
 
@@ -61,52 +62,25 @@ class Driver:
     def _to_store(self, workload: Workload) -> tuple[Spec, Provenance]:
         if self.folder.spec.exists():
             return resuming.continued(self.folder.open(), self.spec, workload.provenance)
+        if RecordsFile(self.folder.records).entries:
+            raise InputError(
+                f"{self.folder.spec} is missing beside its records. Restore it, or choose another --output."
+            )
         return self.spec, workload.provenance
 
     def _announce(self, workload: Workload, records: Records) -> tuple[Standings, Pace]:
-        spec, options, say = self.spec, self.spec.options, self.terminal.say
-        standings = Standings(spec, records, METRICS[workload.provenance.loss])
-        settings = ", ".join(f"{key}={value}" for key, value in spec.benchmark_values.items() if value is not None)
-        say(f"\nBenchmark  {spec.benchmark} ({settings}): {workload.provenance.steps:,} steps a run")
-        for note in workload.provenance.data_notes:
-            say(f"           {note}")
-        progress = [LearnerProgress.of(standings, learner) for learner in spec.learners.values()]
-        for each in progress:
-            seeds = f"up to {options.seeds}" if options.racing else options.seeds
-            stages = [f"{each.budget} configs × {seeds} seeds over {', '.join(each.learner.space)}", "final"] * bool(
-                each.budget
-            )
-            stages += ["reference"] * (spec.reference_values(each.learner) is not None)
-            say(f"Learner    {each.learner.title}: {'; '.join(stages)}")
-        if spec.left_out:
-            say(f"Left out   {', '.join(spec.left_out)}: name one with --learner to add it")
-        say(
-            f"Scoring    {standings.metric.name}; {options.sampler} search on validation data, "
-            f"then {options.final_seeds} fresh seeds on test data"
+        standings = Standings(self.spec, records, METRICS[workload.provenance.loss])
+        progress = [LearnerProgress.of(standings, learner) for learner in self.spec.learners.values()]
+        self.terminal.say(
+            "\n".join(["", *announcement.plan(standings, workload.provenance, progress, self.folder.path)])
         )
-        done, remaining = sum(each.done for each in progress), sum(each.remaining for each in progress)
-        say(
-            f"Runs       {remaining:,} to go"
-            + (f", {done:,} already done" if done else "")
-            + f", in {self.folder.path}"
-        )
-
-        pace = Pace(workload.seconds_per_run() if remaining else {})
-        for job, run in records.runs.items():
-            if run.result and not run.resumed_at_step:
-                pace.add(job.learner, run.seconds)
-        if remaining:
-            say(f"Estimate   {self._estimate(pace, progress)}\n")
+        if not any(each.remaining for each in progress):
+            return standings, Pace({})
+        pace = Pace(workload.seconds_per_run())
+        for run in records.runs.values():
+            pace.add(run)
+        self.terminal.say(announcement.estimate(self.spec, pace, progress, self.embedded) + "\n")
         return standings, pace
-
-    def _estimate(self, pace: Pace, progress: list[LearnerProgress]) -> str:
-        if (seconds := pace.seconds_left(progress, 1)) is None:
-            return "comes with the first seeds, as it can't be measured on this machine"
-        bound = "at most about" if self.spec.options.racing else "about"
-        if self.address or self.spec.resources.gpu or caller_has_ray():
-            return f"{bound} {duration(seconds)} of one seed at a time, to be shared among the workers"
-        slots = max(1, int(_usable_cpus() / self.spec.resources.cpu))
-        return f"{bound} {duration(seconds / slots)} of learning with {slots} seeds at a time, measured here"
 
     def _run_seeds(self, workload: Workload, standings: Standings, pace: Pace) -> None:
         import ray
@@ -124,16 +98,11 @@ class Driver:
         dispatcher = SweepDispatcher(Planner(standings), workload, self.folder, snapshots, pace, self.terminal)
         if (first := dispatcher.next_order()) is None:
             return
-        embedded = not (self.address or caller_has_ray())
         with ray_session(self.address):
-            capacity = Capacity(self.spec.resources, embedded)
+            capacity = Capacity(self.spec.resources, self.embedded)
             data = {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)}
             workshop = Workshop(data, snapshots, options.snapshot_seconds, workload.threads)
             try:
                 run_trials(dispatcher, first, workshop, capacity, self.interrupts)
             finally:
                 self.terminal.end_progress()
-
-
-def _usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

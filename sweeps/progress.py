@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from sweeps.records import SeedRun
 from sweeps.search.standings import Group, Standings
 from sweeps.spec.model import LearnerSpec
 
@@ -51,9 +52,10 @@ class Pace:
         self._seconds: dict[str, float] = {}
         self._runs: Counter[str] = Counter()
 
-    def add(self, learner: str, seconds: float) -> None:
-        self._seconds[learner] = self._seconds.get(learner, 0) + seconds
-        self._runs[learner] += 1
+    def add(self, run: SeedRun) -> None:
+        if run.result and not run.resumed_at_step:
+            self._seconds[run.job.learner] = self._seconds.get(run.job.learner, 0) + run.seconds
+            self._runs[run.job.learner] += 1
 
     def guess(self, learner: str, seconds: float) -> None:
         self._measured[learner] = seconds

@@ -97,8 +97,7 @@ def warnings(sweep: Sweep) -> Iterator[str]:
 def methods_paragraph(sweep: Sweep) -> str:
     spec, options, provenance = sweep.spec, sweep.spec.options, sweep.provenance
     metric = sweep.standings.metric.name
-    settings = ", ".join(f"{key} = {value}" for key, value in spec.benchmark_values.items() if value is not None)
-    sentences = [f"We ran the {spec.benchmark} benchmark ({settings}), which takes {provenance.steps:,} steps."]
+    sentences = [f"We ran the benchmark {spec.benchmark_in_words()}, which takes {provenance.steps:,} steps."]
     if tuned := [each for each in spec.learners.values() if each.space]:
         spaces = "; ".join(
             f"{each.title}: {len(sweep.standings.searched(each))} configurations of {', '.join(each.space)}"

@@ -121,6 +121,10 @@ class Spec:
     def benchmark_choice(self) -> BenchmarkChoice:
         return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir)
 
+    def benchmark_in_words(self) -> str:
+        settings = (f"{key}={value}" for key, value in self.benchmark_values.items() if value not in (None, []))
+        return f"{self.benchmark} ({', '.join(settings)})"
+
     def to_plain(self) -> dict[str, Any]:
         """Itself a valid search-space file."""
         names = [self.benchmark, *(f"{each.method} {each.network}" for each in self.learners.values())]
