@@ -40,6 +40,7 @@ def status(folder: Folder) -> None:
     """Show how far a sweep has come, during a run or after it."""
     from sweeps.folder import SweepFolder
     from sweeps.progress import LearnerProgress
+    from sweeps.report import audit
     from sweeps.terminal import Terminal
 
     with cli.exit_statuses():
@@ -49,8 +50,10 @@ def status(folder: Folder) -> None:
             state = f"running, as {owner}"
         else:
             complete = all(map(standings.is_complete, learners))
-            state = "complete" if complete else "incomplete and not running. The command that started it goes on"
+            state = "complete" if complete else "incomplete, and not running"
         terminal.say(f"{sweep.folder.path.name} (profile {sweep.provenance.profile}) is {state}.\n")
+        for warning in audit.warnings(sweep) if not owner else []:
+            terminal.warn(warning)
         terminal.standings([LearnerProgress.of(standings, learner) for learner in learners], standings.metric.name)
 
 

@@ -56,12 +56,16 @@ class Driver:
             complete = all(map(standings.is_complete, self.spec.learners.values()))
             if complete and spec.learners.keys() == self.spec.learners.keys():
                 shutil.rmtree(self.folder.snapshots, ignore_errors=True)
-            outcome.publish(Sweep(self.folder, spec, provenance, journal), mirror, self.store, self.terminal)
+            with self.interrupts.handled():  # again, as Ray has set handlers of its own
+                outcome.publish(Sweep(self.folder, spec, provenance, journal), mirror, self.store, self.terminal)
             return complete
 
     def _to_store(self, workload: Workload) -> tuple[Spec, Provenance]:
         if self.folder.spec.exists():
-            return resuming.continued(self.folder.open(), self.spec, workload.provenance)
+            old = self.folder.open()
+            for label in resuming.unsearched_changes(old, self.spec):
+                self.terminal.warn(f"{label} has new ranges, and no configs left to search them. Raise `configs`.")
+            return resuming.continued(old, self.spec, workload.provenance)
         if RecordsFile(self.folder.records).entries:
             raise InputError(
                 f"{self.folder.spec} is missing beside its records. Restore it, or choose another --output."

@@ -20,7 +20,7 @@ class Provenance:
     loss: LossName
     trivial_score: float
     steps: int
-    data: str  # a digest
+    data: str  # a digest, or empty where the benchmark loads nothing
     data_notes: list[str]
     benchmark_code: list[str]  # digests of users' code
     learner_code: dict[str, list[str]]

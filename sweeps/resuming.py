@@ -27,10 +27,23 @@ def continued(old: Sweep, spec: Spec, provenance: Provenance) -> tuple[Spec, Pro
         )
     kept = {label: learner for label, learner in old.spec.learners.items() if label in scored | spec.learners.keys()}
     code = old.provenance.learner_code | provenance.learner_code
+    versions = {
+        package: " and ".join(dict.fromkeys([*old.provenance.versions.get(package, version).split(" and "), version]))
+        for package, version in provenance.versions.items()
+    }
     return (
         replace(spec, learners=kept | spec.learners),
-        replace(provenance, sweep_id=old.provenance.sweep_id, learner_code=code),
+        replace(provenance, sweep_id=old.provenance.sweep_id, learner_code=code, versions=versions),
     )
+
+
+def unsearched_changes(old: Sweep, spec: Spec) -> Iterator[str]:
+    """Learners whose search space has changed, though their earlier configs use up the whole budget."""
+    standings = replace(old, spec=spec).standings
+    for label, learner in spec.learners.items():
+        changed = learner.space and learner.space != old.spec.learners.get(label, learner).space
+        if changed and len(standings.searched(learner)) >= spec.budget(learner):
+            yield label
 
 
 def _changes(old: Sweep, spec: Spec, new: Provenance, scored: set[str]) -> Iterator[str]:
@@ -44,8 +57,12 @@ def _changes(old: Sweep, spec: Spec, new: Provenance, scored: set[str]) -> Itera
 def _shared(spec: Spec, provenance: Provenance) -> dict[str, Any]:
     return {
         "benchmark.name": _unlocated(spec.benchmark),
-        # The data is compared by its content, so it may move.
-        **{f"benchmark.{key}": value for key, value in spec.benchmark_values.items() if key != "path"},
+        # Data that a benchmark loads is compared by its content, so it may move.
+        **{
+            f"benchmark.{key}": value
+            for key, value in spec.benchmark_values.items()
+            if key != "path" or not provenance.data
+        },
         "the data's digest": provenance.data,
         "the benchmark's code": provenance.benchmark_code,
         "the learners' results version": provenance.results_version,

@@ -28,14 +28,14 @@ class Workload:
         self.methods = {label: spec.method(learner) for label, learner in spec.learners.items()}
         self.dataset = self.benchmark.load(data_dir)
         self.threads, self.device = math.ceil(spec.resources.cpu), "cuda" if spec.resources.gpu else "cpu"
-        problem = self.benchmark.build(0, "validation", self.dataset.validation)
+        problem = self.benchmark.build(0, "test", self.dataset.test)  # as the report will describe it
         self.provenance = Provenance(
             sweep_id=uuid.uuid4().hex[:12],
             profile=profile,
             loss=problem.loss,
             trivial_score=float(problem.trivial_score),
             steps=sum(problem.task_steps),
-            data=self.dataset.digest(),
+            data=self.dataset.digest() if self.dataset.test else "",
             data_notes=list(self.dataset.notes),
             benchmark_code=list(self.benchmark.component.code_digests.values()),
             learner_code={label: list(method.code_digests.values()) for label, method in self.methods.items()},

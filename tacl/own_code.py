@@ -45,7 +45,7 @@ class OwnCode:
         _collect(module, folder, sources)
         if sources and module.partition(".")[0] in sys.stdlib_module_names:
             raise InputError(f"{location} has the name of a module of Python's standard library. Rename it.")
-        texts = [sources[name].text for name in sorted(sources)] or [_installed_source(module)]
+        texts = [source.text for _, source in sorted((sources or _installed_sources(module)).items())]
         return cls(reference, module, sources, hashlib.sha256(b"\0".join(texts)).hexdigest()[:16])
 
     def load(self) -> Any:
@@ -61,14 +61,17 @@ class OwnCode:
         return getattr(module, name)
 
 
-def _installed_source(module: str) -> bytes:
+def _installed_sources(module: str) -> dict[str, Source]:
+    """Only to notice changes: an installed module is expected on every machine."""
     try:
         spec = importlib.util.find_spec(module)
     except (ImportError, ValueError):
         spec = None
     if spec is None or not spec.has_location or spec.origin is None:
         raise InputError(f"there is no module {module!r}. Install it, or name a file as file.py:Name.")
-    return Path(spec.origin).read_bytes()
+    origin, sources = Path(spec.origin), dict[str, Source]()
+    _collect(module, origin.parents[module.count(".") + (origin.name == "__init__.py")], sources)
+    return sources or {module: Source(spec.origin, origin.read_bytes())}
 
 
 def _collect(module: str, folder: Path, sources: dict[str, Source]) -> None:

@@ -88,7 +88,7 @@ class Run:
         adapted = np.array([row.score for row in final if row.adapted], dtype=float)
         ceiling = _BLOWN_UP * problem.trivial_score if problem.loss == "mse" else math.inf
         if self.diverged or not adapted.mean() <= ceiling:
-            return Result("diverged", problem.trivial_score, self.step, self.scores, {}, steps, curve)
+            return Result("diverged", float(problem.trivial_score), self.step, self.scores, {}, steps, curve)
         for_figures = self.experiment.split == "test" and problem.iterations is not None
         replay = evaluation.replay(learner, problem, self.seed) if for_figures else []
         fits = evaluation.fits(learner, problem, self.seed) if for_figures else []

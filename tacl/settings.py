@@ -140,6 +140,13 @@ def _convert(value: Any, annotation: Any) -> Any:
         return str(value)
     if annotation is str and not isinstance(value, str):
         raise InputError(f"must be text, but is {value!r}. Put it in quotes.")
+    if isinstance(value, list | tuple):
+        return [_convert(item, Any) for item in value]
+    if not (value is None or type(value) in (bool, int, float, str)):
+        raise InputError(
+            f"is a {type(value).__name__}, but a setting must be a number, text, a truth value or a list of those. "
+            "Use one of them, or make it no field of the dataclass."
+        )
     return value
 
 

@@ -79,14 +79,14 @@ def warnings(sweep: Sweep) -> Iterator[str]:
         if searched and not progress.best and all(group.settled for group in searched):
             yield f"{learner.title}: every config diverged, so there is no winner. Lower the ranges of its step sizes."
         elif not standings.is_complete(learner):
-            yield f"{learner.title} is unfinished, with {progress.remaining} runs to go."
+            yield f"{learner.title} is unfinished, with {progress.remaining} runs to go. The same command goes on."
         for key, dimension in learner.space.items():
             if progress.best and isinstance(dimension, Range) and dimension.size > 3:
                 value = progress.best.config.values[key]
                 if not _EDGE < dimension.position(value) < 1 - _EDGE:
                     yield (
                         f"{learner.title}: the best {key}, {value:.3g}, is at the edge of its range ({dimension}). "
-                        "A wider one may do better."
+                        "Widen it and raise `configs`."
                     )
         if (winners := _tested(sweep, learner, "final")) > 1:
             yield (
@@ -98,16 +98,17 @@ def methods_paragraph(sweep: Sweep) -> str:
     spec, options, provenance = sweep.spec, sweep.spec.options, sweep.provenance
     metric = sweep.standings.metric.name
     sentences = [f"We ran the benchmark {spec.benchmark_in_words()}, which takes {provenance.steps:,} steps."]
+    held_out = not any(run.result and run.result.task_scores("online") for run in sweep.records.runs.values())
     if tuned := [each for each in spec.learners.values() if each.space]:
         spaces = "; ".join(
             f"{each.title}: {len(sweep.standings.searched(each))} configurations of {', '.join(each.space)}"
             for each in tuned
         )
+        tuned_on = "validation data held out from the training data" if held_out else "the first part of the stream"
         sentences += [
             f"Hyperparameters were tuned with {_SAMPLERS[options.sampler]} in Optuna "
             f"{provenance.versions['optuna']} ({spaces}).",
-            f"Each configuration was scored by its mean {metric} over {options.seeds} seeds, "
-            "on validation data held out from the training data.",
+            f"Each configuration was scored by its mean {metric} over {options.seeds} seeds, on {tuned_on}.",
         ]
         if options.racing:
             sentences.append(

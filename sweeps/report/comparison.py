@@ -54,7 +54,8 @@ class Comparison:
         self.entries = [entry for learner in sweep.spec.learners.values() for entry in self._entries(learner)]
         complete = [entry for entry in self.entries if entry.group.complete]
         self.contenders = [entry for entry in complete if not entry.learner.is_oracle]
-        self.best = min(self.contenders, key=lambda entry: self.metric.cost(entry.group.mean), default=None)
+        winners = (entry for entry in self.contenders if entry.group.can_win)
+        self.best = min(winners, key=lambda entry: self.metric.cost(entry.group.mean), default=None)
         pairs = [
             (a, b)
             for a, b in combinations(complete, 2)
@@ -72,7 +73,7 @@ class Comparison:
 
     def leaders(self) -> list[Entry]:
         """The best, and all that can't be told from it."""
-        if not (self.has_enough_seeds and self.best and self.best.group.can_win):
+        if not (self.has_enough_seeds and self.best):
             return []
         with_best = [d for d in self.differences if self.best in (d.first, d.second)]
         tied = {
@@ -153,7 +154,7 @@ class Comparison:
     def hyperparameters_table(self) -> Table:
         standings, rows = self.sweep.standings, list[list[Cell]]()
         for learner in self.sweep.spec.learners.values():
-            if best := standings.best(standings.searched(learner)):
+            if best := standings.final(learner) or standings.best(standings.searched(learner)):
                 published = paper.table_2(self.sweep.spec.benchmark, learner.method)
                 for key, dimension in learner.space.items():
                     found = best.config.values[key]

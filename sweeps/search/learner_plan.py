@@ -79,7 +79,7 @@ class LearnerPlan:
         self.running.discard(job)
         group = self.standings.group(records.config_of(job), job.stage)
         if run.result:
-            self._has_worked = True
+            self._has_worked, self.abandoned = True, False
         else:
             self._fail(run)
         if job.stage == "reference":

@@ -40,19 +40,22 @@ def _learner(key: str, node: Node, benchmark: str, network: Node | None, base_di
     if network and network.value is not None:
         with network.blamed():
             method = method.with_network(checked(network, Setting("network", str)), base_dir)
+    with node.blamed():
+        if reserved := method.settings.keys() & {"method", "reference", "network"}:
+            node.fail(f"the field {min(reserved)!r} has the name of a key of the search-space file. Rename it.")
     given = {name: dimensions.read(entry, _setting(method, name, entry)) for name, entry in entries.items()}
     space = {name: value for name, value in given.items() if isinstance(value, Dimension)}
     with replace(node, value=entries).blamed():
         some = {name: d.choices[0] if isinstance(d, Choice) else d.low for name, d in space.items()}
         fixed = {name: value for name, value in method.values(given | some, benchmark).items() if name not in space}
-    return LearnerSpec(
-        label=key if named else method.name,
-        method=method.name,
-        fixed=fixed,
-        space=space,
-        reference=_reference(reference, method, benchmark, fixed, space) if reference else None,
-        network=method.network.name if method.network else None,
-    )
+    baseline = _reference(reference, method, benchmark, fixed, space) if reference else None
+    if baseline is not None and not space:
+        # With nothing to search there is one config, and the values that the user fixed must be the ones that run.
+        fixed |= ({} if isinstance(baseline, str) else baseline) | given
+        is_published = baseline == "paper" and fixed.items() >= paper.table_2(benchmark, method.name).items()
+        baseline = "paper" if is_published else None
+    label = key if named else method.name
+    return LearnerSpec(label, method.name, fixed, space, baseline, method.network.name if method.network else None)
 
 
 def _reference(

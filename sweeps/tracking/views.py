@@ -77,8 +77,9 @@ def report_view(sweep: Sweep) -> RunView:
     folder = sweep.folder
     files = [folder.report, folder.spec, folder.path / "best.yaml", *sorted(folder.path.glob("*.parquet"))]
     written_at = (folder.report / "index.html").stat().st_mtime
-    params = {"benchmark": sweep.spec.benchmark} | {f"benchmark.{k}": v for k, v in sweep.spec.benchmark_values.items()}
-    tags = _sweep_tags(sweep) | {"kind": "report"}
+    # A param can never change, and the data may move.
+    params = {f"benchmark.{key}": value for key, value in sweep.spec.benchmark_values.items() if key != "path"}
+    tags = _sweep_tags(sweep) | {"kind": "report", "benchmark": sweep.spec.benchmark}
     return RunView(
         "report", str(written_at), "report", tags, written_at, written_at, params, [], [f for f in files if f.exists()]
     )

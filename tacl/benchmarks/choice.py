@@ -35,12 +35,15 @@ class BenchmarkChoice:
     def load(self, data_dir: Path | None = None) -> Dataset:
         if not self.component.has("load"):
             return Dataset()
-        path = self.values.get("path")
-        located = {"path": str(self.folder / Path(path).expanduser())} if isinstance(path, str) else {}
-        dataset: Dataset = self.component.make(self.values | located).load(data_dir or default_data_dir())
+        dataset: Dataset = self._instance().load(data_dir or default_data_dir())
         return dataset
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
         with seeded_globally(seed, "benchmark"):
-            problem: Problem = self.component.make(self.values).build(seed, split, data)
+            problem: Problem = self._instance().build(seed, split, data)
         return problem
+
+    def _instance(self) -> Any:
+        path = self.values.get("path")
+        located = {"path": str(self.folder / Path(path).expanduser())} if isinstance(path, str) else {}
+        return self.component.make(self.values | located)

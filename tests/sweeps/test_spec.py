@@ -199,3 +199,24 @@ def test_resolving_a_resolved_spec_changes_nothing(learners, benchmark, seeds):
 def test_labels_give_distinct_names_inside_their_folder(first, second):
     assert not set(file_name(first)) & set("./\\")
     assert (file_name(first).lower() == file_name(second).lower()) == (first == second)
+
+
+def test_fixing_every_searched_value_runs_those_values_and_not_the_reference():
+    spec = spec_of(PLAIN + "    reference: paper", "learners.metaella.eta=5")
+    assert spec.reference_values(spec.learners["metaella"]).items() >= {"eta": 5, "mu": 0.5}.items()
+
+
+@pytest.mark.parametrize(
+    ("field", "problem"),
+    [("sizes: tuple = (1, 2)", None), ("f: object = len", "must be a number"), ("method: int = 1", "Rename")],
+)
+def test_fields_of_own_code_survive_the_stored_spec_or_are_refused(tmp_path, field, problem):
+    (tmp_path / "fields.py").write_text(
+        f"import dataclasses, tacl.rules\n@dataclasses.dataclass(frozen=True)\nclass Mine(tacl.rules.SGD):\n {field}"
+    )
+    text = {"benchmark": "sine", "base_dir": str(tmp_path), "learners": {"plain+fields.py:Mine": {}}}
+    if problem:
+        with pytest.raises(InputError, match=problem):
+            spec_of(text)
+    else:
+        assert Spec.from_plain(document.parse(document.dump(spec_of(text).to_plain()), "").plain()) == spec_of(text)

@@ -148,3 +148,15 @@ def test_more_of_everything_counts_what_was_done(swept):
     ]
     # All but the final runs, as a further seed may change who wins.
     assert "34 already done" in CliRunner().invoke(app, arguments).output
+
+
+def test_a_new_range_with_no_budget_left_is_pointed_out(swept):
+    arguments = [
+        "run",
+        str(swept.file),
+        "--output",
+        str(swept.output),
+        "--dry-run",
+        "--set=learners.metabgd.eta.high=99",
+    ]
+    assert "metabgd has new ranges, and no configs left" in CliRunner().invoke(app, arguments).output

@@ -1,12 +1,17 @@
 import pickle
+import random
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import torch
 
 from tacl import InputError, contracts
 from tacl.benchmarks.choice import BenchmarkChoice
 from tacl.method import Method
+from tacl.own_code import OwnCode
+from tacl.own_learner import seeded_globally
 from tacl.run import Experiment, Run
 from tests.helpers import ROOT, finished
 
@@ -107,3 +112,23 @@ def test_users_can_run_the_contracts_on_their_components(folder):
 def test_mistakes_are_explained(folder, name, message):
     with pytest.raises(InputError, match=message):
         Method.named(name, folder)
+
+
+def test_a_change_inside_an_installed_package_is_noticed(tmp_path, monkeypatch):
+    (package := tmp_path / "site" / "lab_rules").mkdir(parents=True)
+    (package / "__init__.py").write_text("from .inner import Rule")
+    monkeypatch.syspath_prepend(package.parent)
+    digests = set()
+    for version in "12":
+        (package / "inner.py").write_text(f"Rule = {version}")
+        digests.add(OwnCode.read("lab_rules:Rule", tmp_path).digest)
+    assert len(digests) == 2
+
+
+def test_global_generators_are_seeded_for_own_code_and_put_back():
+    draws, before = [], random.getstate()
+    for _ in range(2):
+        with seeded_globally(0, "step"):
+            draws.append((random.random(), np.random.rand(), float(torch.rand(()))))  # noqa: NPY002
+    assert draws[0] == draws[1]
+    assert random.getstate() == before

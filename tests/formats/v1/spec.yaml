@@ -38,7 +38,7 @@ provenance:
   loss: mse
   trivial_score: 5.166666666666667
   steps: 4
-  data: e3b0c44298fc1c14
+  data: ''
   data_notes: []
   benchmark_code: []
   learner_code:
