@@ -27,7 +27,12 @@ def sweep(spec: dict[str, Any]) -> list[SeedRun]:
         file = Path(folder, "bench.yaml")
         file.write_text(document.dump(spec))
         command = [sys.executable, "-m", "sweeps.run", str(file), "--output", folder]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            while not Path(folder, "bench-full", "runs.parquet").exists():  # written once the last seed has ended
+                if process.poll() is not None:
+                    sys.exit("The sweep failed.")
+                time.sleep(0.5)
+            process.terminate()
         return list(SweepFolder(Path(folder, "bench-full")).open().records.runs.values())
 
 
@@ -40,7 +45,13 @@ def busy() -> None:
     learner = {"lambda_in": {"low": 0.01, "high": 0.05}, "eta": {"low": 2, "high": 10}}
     benchmark = {"name": "sine", "tasks": 3, "iterations": 200}
     runs = sweep(
-        {"benchmark": benchmark, "configs": 6, "seeds": cores, "final_seeds": cores, "learners": {"metabgd": learner}}
+        {
+            "benchmark": benchmark,
+            "configs": 6,
+            "seeds": 2 * cores,
+            "final_seeds": 2 * cores,
+            "learners": {"metabgd": learner},
+        }
     )
     seconds = sum(run.seconds for run in runs)
     print(f"{len(runs)} runs of {seconds / len(runs):.1f} s on {cores} cores:", end=" ")

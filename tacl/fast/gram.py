@@ -25,11 +25,16 @@ def _after_first_layer(stack: Stack) -> Stack:
     return Stack(stack.layers[1:], Layout(rest), stack.loss)
 
 
+@lru_cache(maxsize=2)  # tensors hash by identity, and a step's samples all bring the same two
+def _gram(x: Tensor, other: Tensor) -> Tensor:
+    return (x.T @ other).add_(1)
+
+
 def meta_gradients(maml: MAML, stack: Stack, meta: Tensor, context: Examples, batch: Examples) -> Tensor:
     rest, rate = _after_first_layer(stack), maml.lambda_in
     first = stack.split(meta)[0]
     x, batch_x = (examples.x.expand(len(meta), -1, -1) for examples in (context, batch))
-    gram, cross = ((context.x.T @ other.x).add_(1).expand(len(meta), -1, -1) for other in (context, batch))
+    gram, cross = (_gram(context.x, other.x).expand(len(meta), -1, -1) for other in (context, batch))
 
     theta, z, passes = meta[:, -rest.layout.size :], affine(first, x), []
     sum_dz = torch.zeros_like(z)

@@ -21,6 +21,7 @@ class FastPlain(MetaModel):
         super().__init__(model, what_how, layout)
         self._architecture = architecture
         self._stacks: dict[tuple[int, ...], Stack | None] = {}
+        self._prepared: tuple[Batch | None, Batch, Examples | None, Examples] | None = None  # for a step's next chunk
 
     def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
         """The network's weights after the inner loop, for each row of `meta`."""
@@ -44,7 +45,9 @@ class FastPlain(MetaModel):
     def gradients(self, samples: Tensor, context: Batch | None, batch: Batch, noise: Params | None = None) -> Tensor:
         if not (stack := self._stack(batch.x, context)):
             return super().gradients(samples, context, batch, noise)
-        return self.meta_gradients(stack, samples, self._context(stack, context), stack.examples(batch))
+        if self._prepared is None or self._prepared[0] is not context or self._prepared[1] is not batch:
+            self._prepared = context, batch, self._context(stack, context), stack.examples(batch)
+        return self.meta_gradients(stack, samples, *self._prepared[2:])
 
     def chunk(self, batch: Batch) -> int:
         return max(1, _CHUNK_FLOATS // self.floats_per_pass(batch))
