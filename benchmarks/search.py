@@ -116,7 +116,7 @@ def main() -> None:
     print("Test MSE of the winner so far: mean ± standard error over the repeats.\n")
     print(f"| Search | {' | '.join(f'{budget} runs' for budget in BUDGETS)} | Runs spent |")
     print("|---" * (len(BUDGETS) + 2) + "|")
-    for sampler, racing in [("stock", False), *((s, r) for r in (False, True) for s in ("random", "tpe", "gp"))]:
+    for sampler, racing in [("stock", False), *((s, r) for s in ("tpe", "gp", "random") for r in (True, False))]:
         traces = []
         for repeat in range(arguments.repeats):
             seeds = random.Random(repeat).sample(range(SEEDS), SEEDS)

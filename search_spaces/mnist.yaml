@@ -31,7 +31,7 @@ learners:
   adam: {}
 
 profiles:
-  quick:  # about ten minutes on two cores
+  quick:  # under ten minutes on two cores
     benchmark: {tasks: 3, iterations: 100, batch_size: 64, hidden: [32, 32]}
     configs: 12
     seeds: 2

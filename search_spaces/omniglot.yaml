@@ -33,7 +33,7 @@ learners:
   adam: {}
 
 profiles:
-  quick:  # about ten minutes on two cores
+  quick:  # under ten minutes on two cores
     benchmark: {tasks: 8, characters: 5, epochs: 8, batch_size: 15, channels: [8, 8], hidden: [64]}
     configs: 12
     seeds: 2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
@@ -97,8 +98,10 @@ class Comparison:
         if any(entry.learner.is_oracle for entry in self.entries):
             note += " The oracle is told the task, and does not compete."
         header = ["learner", "values", "mean", "SD", "n", "95% low", "95% high", "diverged"]
+        smallest = min((entry.group.mean for entry in self.entries if entry.group.mean > 0), default=1)
+        decimals = max(3, 1 - math.floor(math.log10(smallest)))
         bold = {(self.entries.index(entry), 2) for entry in self.leaders()}
-        return Table("results", f"Test {self.metric.name} ({self._origin})", note, header, rows, bold)
+        return Table("results", f"Test {self.metric.name} ({self._origin})", note, header, rows, bold, f".{decimals}f")
 
     def differences_table(self) -> Table:
         def verdict(d: Difference) -> str:
@@ -127,7 +130,7 @@ class Comparison:
             note,
             header,
             rows,
-            digits=3,
+            number_format=".3g",
         )
 
     def summaries_table(self) -> Table:
@@ -148,7 +151,7 @@ class Comparison:
             note,
             header,
             rows,
-            digits=3,
+            number_format=".3g",
         )
 
     def hyperparameters_table(self) -> Table:
@@ -169,7 +172,7 @@ class Comparison:
                     )
         note = "The published values are those of Table 2 in He et al. (2019), for the paper's own scale."
         header = ["learner", "hyperparameter", "found", "published", "searched"]
-        return Table("hyperparameters", f"Hyperparameters ({self._origin})", note, header, rows, digits=6)
+        return Table("hyperparameters", f"Hyperparameters ({self._origin})", note, header, rows, number_format=".6g")
 
     @property
     def _origin(self) -> str:

@@ -35,7 +35,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     bold: set[tuple[int, int]] = field(default_factory=set)  # row, column
-    digits: int = 4
+    number_format: str = ".4g"
 
     def text_rows(self, escape: Callable[[str], str] = str, embolden: str = "%s") -> list[list[str]]:
         return [
@@ -86,7 +86,7 @@ class Table:
         )
 
     def _text(self, cell: Cell) -> str:
-        return "" if cell is None else f"{cell:.{self.digits}g}" if isinstance(cell, float) else str(cell)
+        return "" if cell is None else format(cell, self.number_format) if isinstance(cell, float) else str(cell)
 
 
 def _markdown(text: str) -> str:
