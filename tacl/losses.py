@@ -33,4 +33,4 @@ def score(loss: LossName, output: Tensor, y: Tensor) -> Tensor:
     """The metric over a batch. It is not finite where an output is not."""
     if loss == "mse":
         return example_losses(loss, output, y).mean()
-    return torch.where(output.isfinite().all(), (output.argmax(1) == y).to(output.dtype).mean(), torch.nan)
+    return torch.where(output.isfinite().all(), (output.argmax(1) == y).double().mean(), torch.nan)
