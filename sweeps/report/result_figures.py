@@ -114,7 +114,7 @@ class ResultFigures:
     def _seeds(self, entry: Entry, curve: Curve) -> np.ndarray:
         length = len(curve(self.results[0]))
         rows = [curve(result) if result.status == "ok" else [None] * length for result in entry.group.results.values()]
-        return np.nan_to_num(np.array(rows, dtype=float), nan=self.trivial)
+        return np.asarray(np.nan_to_num(np.array(rows, dtype=float), nan=self.trivial))
 
     def _label(self, ax: Axes, title: str, x_label: str, y_label: str) -> None:
         ax.set(title=title, xlabel=x_label, ylabel=y_label)
