@@ -33,6 +33,7 @@ learners:
 profiles:
   quick:  # under ten minutes on two cores
     benchmark: {tasks: 3, iterations: 100, batch_size: 64, hidden: [32, 32]}
+    sampler: gp  # as for the figures in docs/reproduction.md
     configs: 12
     seeds: 2
     final_seeds: 5

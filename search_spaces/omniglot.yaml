@@ -35,6 +35,7 @@ learners:
 profiles:
   quick:  # under ten minutes on two cores
     benchmark: {tasks: 8, characters: 5, epochs: 8, batch_size: 15, channels: [8, 8], hidden: [64]}
+    sampler: gp  # as for the figures in docs/reproduction.md
     configs: 12
     seeds: 2
     final_seeds: 5

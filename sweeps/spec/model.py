@@ -35,7 +35,7 @@ class Options:
     configs: Count = 40
     seeds: Annotated[int, Bounds(at_least=1, at_most=FIRST_FINAL_SEED)] = 10
     final_seeds: Count = 10
-    sampler: Sampler = "gp"
+    sampler: Sampler = "tpe"
     racing: bool = False
     configs_in_flight: Count = 4
     snapshot_seconds: Positive = 60.0
