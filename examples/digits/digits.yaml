@@ -15,9 +15,9 @@ final_seeds: 5
 
 learners:
   metabgd:
-    lambda_in: {low: 0.05, high: 3, log: true}
-    eta: &eta {low: 10, high: 3000, log: true}
+    lambda_in: {low: 0.1, high: 1.5, log: true}
+    eta: {low: 10, high: 500, log: true}
     samples: 2
     antithetic: true
-  bgd: {eta: *eta, samples: 2, antithetic: true}
+  bgd: {eta: {low: 10, high: 3000, log: true}, samples: 2, antithetic: true}
   adam: {lr: {low: 1e-4, high: 0.1, log: true}}

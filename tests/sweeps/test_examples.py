@@ -46,7 +46,9 @@ def test_a_learner_of_ones_own(tmp_path, output):
 
 @pytest.mark.slow
 def test_tuned_metabgd_recalls_the_earlier_digit_tasks(tmp_path, output):
-    _, folder = run_example("digits", tmp_path, output, "--learner", "metabgd")
+    _, folder = run_example(
+        "digits", tmp_path, output, "--learner=metabgd", "--set=configs_in_flight=1"
+    )  # so it repeats
     scores = parquet.read_table(folder / "scores.parquet").to_pylist()
     earlier = [row for row in scores if (row["stage"], row["moment"]) == ("final", "end") and row["task"] < 2]
     assert fmean(row["score"] for row in earlier if row["adapted"]) > 0.8
