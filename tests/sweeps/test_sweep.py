@@ -45,7 +45,7 @@ def test_the_stages_use_their_own_seeds_and_data(swept):
     found = {(row["stage"], row["split"], row["seed"] >= 1000) for row in rows(swept, "scores")}
     assert found == {("search", "validation", False), ("final", "test", True), ("reference", "test", True)}
     origins = [config.origin for config in SweepFolder(swept.folder).open().records.configs["bgd_multihead"]]
-    assert origins == ["random"] * 2 + ["model"] * 4
+    assert origins[:3] == ["random", "random", "model"]  # a later proposal may repeat one, and be drawn anew
 
 
 def test_a_score_is_what_the_run_gives_without_ray(swept):
@@ -136,27 +136,17 @@ def test_so_is_a_change_of_data_or_code(swept, change):
         resuming.continued(old, old.spec, replace(old.provenance, **change))
 
 
+def dry_run(swept, *changes):
+    arguments = ["run", str(swept.file), "--output", str(swept.output), "--dry-run"]
+    return CliRunner().invoke(app, [*arguments, *(f"--set={change}" for change in changes)]).output
+
+
 def test_more_of_everything_counts_what_was_done(swept):
-    more = ["configs=7", "seeds=3", "learners.metabgd.eta.high=99", "learners.sgd={}"]
-    arguments = [
-        "run",
-        str(swept.file),
-        "--output",
-        str(swept.output),
-        "--dry-run",
-        *(f"--set={each}" for each in more),
-    ]
     # All but the final runs, as a further seed may change who wins.
-    assert "34 already done" in CliRunner().invoke(app, arguments).output
+    assert "34 already done" in dry_run(
+        swept, "configs=7", "seeds=3", "learners.metabgd.eta.high=99", "learners.sgd={}"
+    )
 
 
 def test_a_new_range_with_no_budget_left_is_pointed_out(swept):
-    arguments = [
-        "run",
-        str(swept.file),
-        "--output",
-        str(swept.output),
-        "--dry-run",
-        "--set=learners.metabgd.eta.high=99",
-    ]
-    assert "metabgd has new ranges, and no configs left" in CliRunner().invoke(app, arguments).output
+    assert "metabgd has new ranges, and no configs left" in dry_run(swept, "learners.metabgd.eta.high=99")

@@ -4,10 +4,12 @@ import pytest
 import torch
 from torch import nn
 
+from benchmarks.plain_loop import PlainLoop
 from tacl import networks
 from tacl.fast import fastest_meta_model
 from tacl.fast.stack import plan
 from tacl.meta_model import MetaModel
+from tacl.method import Method
 from tacl.model import Batch, Layout, Model
 from tacl.what_how import MAML, MetaCoG, MetaELLA, Plain
 
@@ -83,3 +85,21 @@ def test_unusual_networks_get_the_same_gradient(layers, shape):
     context, batch = (batch_of(4, shape, "mse", 2) for _ in range(2))
     gradients = [each.gradients(meta[None], context, batch) for each in (fast, definition)]
     torch.testing.assert_close(*gradients, rtol=1e-9, atol=1e-11)
+
+
+@pytest.mark.parametrize("learner", ["metabgd", "metacog", "metaella", "bgd"])
+def test_the_benchmarks_baseline_does_the_same_mathematics(learner):
+    torch.manual_seed(0)
+    method, network = Method.named(learner), networks.build(NETWORKS["cnn"][0], "glorot", torch.default_generator)
+    model, values = Model(network.double(), "cross_entropy"), method.values({}, "omniglot")
+    loop, ours = PlainLoop(model, learner, values), method.start(model, values, seed=0)
+    context, batch = (batch_of(4, (1, 28, 28), "cross_entropy", 3) for _ in range(2))
+    meta = [(mean + 0.01 * torch.randn_like(mean)).requires_grad_() for mean in loop.mean]
+
+    def flat(tensors):
+        rows = len(meta[0]) if learner == "metaella" else 1
+        return torch.cat([tensor.detach().reshape(rows, -1) for tensor in tensors], 1).view(1, -1)
+
+    torch.testing.assert_close(
+        ours.meta_model.gradients(flat(meta), context, batch), flat(loop.gradient(meta, context, batch))
+    )
