@@ -7,6 +7,7 @@ Both sides run in turn in this process with the same threads, on random batches,
 
 import argparse
 import ctypes
+import gc
 import platform
 import time
 from collections.abc import Callable
@@ -50,9 +51,11 @@ def matmul_peak(device: str) -> float:
 def peak_megabytes(step: Callable[[], object], device: str) -> float:
     """Of the whole process on a CPU, torch's own code included."""
     if device == "cuda":
+        gc.collect()
+        torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
         step()
-        return torch.cuda.max_memory_allocated() / 1e6
+        return torch.cuda.max_memory_reserved() / 1e6  # a CUDA graph's memory counts as reserved, not as allocated
     if platform.system() != "Linux":
         step()
         return float(psutil.Process().memory_info().rss / 1e6)
@@ -92,15 +95,17 @@ def compare(benchmark: str, learner: str, device: str, budget: float, peak: floa
     def their_step() -> None:
         theirs.step(context, current)
 
-    first = seconds(our_step, device)
+    warm_up = [seconds(our_step, device) for _ in range(2)]  # a GPU records the second step
     memory = peak_megabytes(our_step, device)
     times: list[tuple[float, float]] = []
     while len(times) < 3 or sum(map(sum, times)) < budget:
         times.append((seconds(their_step, device), seconds(our_step, device)))
     loop, tuned = map(min, zip(*times, strict=True))
-    share = flops(our_step) / tuned / peak
+    unrecorded = method.start(model, values, seed=0)  # a replay would hide its products from the counter
+    unrecorded.learn(context)
+    share = flops(lambda: unrecorded.learn(current)) / tuned / peak
     cells = [f"{loop * 1e3:.1f}", f"{tuned * 1e3:.1f}", f"{loop / tuned:.1f}×", f"{share:.0%}", f"{memory:.0f}"]
-    return " | ".join(["", benchmark, learner, *cells, f"{max(0, first - tuned) * 1e3:.0f}", ""]).strip()
+    return " | ".join(["", benchmark, learner, *cells, f"{max(0, sum(warm_up) - 2 * tuned) * 1e3:.0f}", ""]).strip()
 
 
 def main() -> None:

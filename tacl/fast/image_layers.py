@@ -25,6 +25,7 @@ class PooledFirstConv(Layer):
 
     def forward(self, w: Weights, x: Tensor) -> Tensor:
         rows = 2 * max(1, _STRIP_FLOATS // (2 * x.shape[1] * w[1].numel() * x.shape[3]))
+        rows = rows if x.is_cpu else len(x)
         self.strips = [(strip, PairMax(0), PairMax(1)) for strip in x[: len(x) // 2 * 2].split(rows)]
         return self._convolve(w, PairMax.forward)
 
@@ -55,7 +56,7 @@ class PooledFirstConv(Layer):
 class _Fourier:
     """The real matrices of the convolution theorem, over one frequency of each conjugate pair."""
 
-    def __init__(self, height: int, width: int, kernel: int, dtype: torch.dtype) -> None:
+    def __init__(self, height: int, width: int, kernel: int, dtype: torch.dtype, device: torch.device) -> None:
         def mirror(a: int, b: int) -> tuple[int, int]:
             return -a % height, -b % width
 
@@ -65,7 +66,7 @@ class _Fourier:
         def waves(rows: int, columns: int) -> tuple[Tensor, Tensor]:
             positions = torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).double()
             angles = 2 * math.pi * frequencies @ positions.T
-            return angles.cos().to(dtype), angles.sin().to(dtype)
+            return angles.cos().to(device, dtype), angles.sin().to(device, dtype)
 
         self.count, self.output_size = len(kept), (height - kernel + 1, width - kernel + 1)
         cos, sin = waves(height, width)
@@ -73,7 +74,7 @@ class _Fourier:
         cos, sin = waves(kernel, kernel)
         self.of_kernel = torch.stack([cos, -sin, sin, cos], 1).flatten(0, 1)  # a complex number as a 2×2 matrix
         cos, sin = waves(*self.output_size)
-        shares = torch.tensor([1 + (f != mirror(*f)) for f in kept], dtype=dtype) / (height * width)
+        shares = torch.tensor([1 + (f != mirror(*f)) for f in kept], dtype=dtype, device=device) / (height * width)
         self.to_output = (torch.stack([cos, -sin], 1) * shares[:, None, None]).flatten(0, 1).T.contiguous()
 
 
@@ -87,7 +88,7 @@ class FourierConv(Layer):
 
     def forward(self, w: Weights, x: Tensor) -> Tensor:
         self.input_size = x.shape[1:3]
-        self.fourier = _fourier(*self.input_size, w[0].shape[3], x.dtype)
+        self.fourier = _fourier(*self.input_size, w[0].shape[3], x.dtype, x.device)
         self.x, self.weight = self._spectrum(self.fourier.of_input, x), self._blocks(w[0])
         return self._output(torch.bmm(self.weight, self.x), w[1])
 

@@ -41,8 +41,8 @@ class FastMetaCoG(FastPlain):
     def _descend(
         self, stack: Stack, theta: Tensor, context: Examples | None
     ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
-        logits, mask, pull = torch.zeros_like(theta), theta.new_tensor(0.5).expand_as(theta), torch.empty_like(theta)
-        gamma = theta.new_tensor(self.what_how.gamma)
+        logits, mask, pull = torch.zeros_like(theta), theta.new_full((), 0.5).expand_as(theta), torch.empty_like(theta)
+        gamma = theta.new_full((), self.what_how.gamma)
         steps: list[tuple[Pass, Tensor]] = []
         while context is not None and len(steps) < self.what_how.inner_steps:
             steps.append((inner := Pass(stack, theta * mask, context), mask))

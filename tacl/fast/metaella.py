@@ -37,7 +37,7 @@ class FastMetaELLA(FastPlain):
         left, u = [code], torch.zeros_like(code)
         for row in right[count + 1 :]:
             inner, code = steps.pop()
-            u += _mix(latest, dictionary.mT)
+            u += _project(latest, dictionary)
             p = u * -self.what_how.lambda_in
             latest = inner.hessian_times(_mix(p, dictionary), out=row)[0]
             left = [p, *left, code]
@@ -50,10 +50,15 @@ class FastMetaELLA(FastPlain):
         steps: list[tuple[Pass, Tensor]] = []
         while context is not None and len(steps) < self.what_how.inner_steps:
             steps.append((inner := Pass(stack, _mix(code, dictionary), context, next(outs)), code))
-            pull = _mix(inner.gradient, dictionary.mT).add_(code.sign(), alpha=self.what_how.mu)
+            pull = _project(inner.gradient, dictionary).add_(code.sign(), alpha=self.what_how.mu)
             code = code.sub(pull, alpha=self.what_how.lambda_in)
         return code, steps
 
 
 def _mix(vectors: Tensor, matrices: Tensor) -> Tensor:
     return torch.bmm(vectors.unsqueeze(1), matrices).squeeze(1)
+
+
+def _project(vectors: Tensor, dictionary: Tensor) -> Tensor:
+    # cuBLAS gives each of these few, long dot products to one block, and leaves most of a GPU idle.
+    return _mix(vectors, dictionary.mT) if vectors.is_cpu else (dictionary * vectors.unsqueeze(1)).sum(2)

@@ -12,6 +12,7 @@ from tacl.meta_model import MetaModel
 from tacl.method import Method
 from tacl.model import Batch, Layout, Model
 from tacl.what_how import MAML, MetaCoG, MetaELLA, Plain
+from tacl.what_how.multi_head import MultiHead
 
 NETWORKS = {
     "sine": (networks.mlp(1, [6, 5], 1, "tanh"), (1,), "mse"),
@@ -63,6 +64,20 @@ def test_fast_path_computes_the_definition(name, what_how):
         predicted = [each.frozen_predictor(samples[0], context)(batch.x) for each in (fast, definition)]
         torch.testing.assert_close(*predicted, rtol=1e-9, atol=1e-11)
         torch.testing.assert_close([samples, batch.x], before, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("task", range(3))
+@pytest.mark.parametrize("outputs", [(None, None, None), (range(2), range(2, 4), range(4, 6))])
+def test_the_oracles_fast_path_computes_the_definition(outputs, task):
+    torch.manual_seed(0)
+    network = networks.build(networks.mlp(3, [5], 6), "glorot", torch.default_generator)
+    fast, definition, meta = pair(network, "cross_entropy", MultiHead(outputs, task))
+    assert type(fast) is not MetaModel
+    samples = meta + 0.1 * torch.randn(2, len(meta), dtype=torch.float64)
+    x, y = batch_of(7, (3,), "cross_entropy", 2)
+    batch = Batch(x, y + 2 * task)
+    torch.testing.assert_close(*(each.gradients(samples, None, batch) for each in (fast, definition)))
+    torch.testing.assert_close(*(each.frozen_predictor(samples[0], None)(x).softmax(1) for each in (fast, definition)))
 
 
 @pytest.mark.parametrize(

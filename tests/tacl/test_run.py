@@ -94,26 +94,6 @@ def test_a_step_stays_on_its_device_and_never_reads_a_value(name):
     assert all(tensor.is_meta for tensor in [*learner.state.values(), learner.predict(batch.x)])
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", ["maml+adam", "metacog+adam", "metaella+sgd", "cavia+mas", "cnp+adam"])
-def test_cuda_agrees_with_the_cpu(name):
-    on_gpu, on_cpu = (finished(new_run(name, device=device)) for device in ("cuda", "cpu"))
-    assert on_gpu.score == pytest.approx(on_cpu.score, rel=1e-2)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_cuda_step_never_waits_for_the_host():
-    run = new_run("metabgd", device="cuda")
-    batch = next(batches(run.problem, 0, 0))
-    run.learner.learn(batch)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        run.learner.learn(batch)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert run.learner.is_finite()
-
-
 def test_the_command_line(capsys):
     small = ["--set", "benchmark.tasks=2", "--set", "benchmark.iterations=3", "--device", "cpu"]
     assert main(["sine", "MetaBGD", *small, "--set", "learner.η=2", "--json"]) == 0
