@@ -25,7 +25,7 @@ def short(path: Path) -> str:
 
 
 def publish(sweep: Sweep, mirror: MirrorProcess | None, store: Store, terminal: Terminal) -> None:
-    from sweeps.report import audit
+    from sweeps.report import audit, result_tables
     from sweeps.report.comparison import Comparison
     from sweeps.report.write import write_report
     from sweeps.tables import write_tables
@@ -33,7 +33,7 @@ def publish(sweep: Sweep, mirror: MirrorProcess | None, store: Store, terminal: 
     write_tables(sweep)
     comparison = Comparison(sweep)
     if comparison.entries:
-        terminal.table(comparison.results_table())
+        terminal.table(result_tables.results(comparison))
     terminal.say()
     for warning in audit.warnings(sweep):
         terminal.warn(warning)

@@ -32,7 +32,7 @@ def budget_table(sweep: Sweep) -> Table:
                 sum(group.dropped is not None for group in sweep.standings.searched(learner)),
                 len(runs),
                 *(sum(run.status == status for run in runs) for status in ("diverged", "failed")),
-                sum(run.seconds for run in runs) / 60.0,
+                round(sum(run.seconds for run in runs) / 60, 2),
             ]
         )
     header = ["learner", "configs", "model-based", "dropped", "seed runs", "diverged", "failed", "minutes"]

@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from itertools import combinations
-from statistics import fmean
 
 from sweeps.folder import Sweep
 from sweeps.report import statistics
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
-from sweeps.report.table import Cell, Table
 from sweeps.search.standings import Group
 from sweeps.spec.model import LearnerSpec
 from tacl import paper
-
-_SUMMARIES = {
-    "learned_score": "just learned",
-    "unadapted_score": "end, no context",
-    "forgetting": "forgetting",
-    "online_score": "online",
-    "recovery_steps": "steps to recover",
-    "replay_recovery_steps": "steps on replay",
-}
+from tacl.result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +26,10 @@ class Entry:
     @property
     def title(self) -> str:
         return f"{self.learner.title}, {self.values}"
+
+    @property
+    def survivors(self) -> list[Result]:
+        return [result for result in self.group.results.values() if result.status == "ok"]
 
 
 @dataclass(frozen=True)
@@ -82,105 +75,11 @@ class Comparison:
         }
         return [entry for entry in self.contenders if entry is self.best or entry in tied]
 
-    def results_table(self) -> Table:
-        rows: list[list[Cell]] = []
-        for entry in self.entries:
-            values = entry.values if entry.group.complete else f"{entry.values} (unfinished)"
-            rows.append([entry.learner.title, values, *statistics.estimate(entry.group.scores), entry.group.diverged])
-        note = (
-            f"Mean over tasks, on fresh seeds, with a 95% t interval. A diverged seed counts at the trivial score, "
-            f"{self.sweep.provenance.trivial_score:.4g}. "
-        )
-        if self.has_enough_seeds:
-            note += "Bold marks the best and all that can't be told from it (paired t-tests, Holm, 5%)."
-        else:
-            note += f"There are too few seeds to tell which is best: that takes at least {FEWEST_SEEDS}."
-        if any(entry.learner.is_oracle for entry in self.entries):
-            note += " The oracle is told the task, and does not compete."
-        header = ["learner", "values", "mean", "SD", "n", "95% low", "95% high", "diverged"]
-        smallest = min((entry.group.mean for entry in self.entries if entry.group.mean > 0), default=1)
-        decimals = max(3, 1 - math.floor(math.log10(smallest)))
-        bold = {(self.entries.index(entry), 2) for entry in self.leaders()}
-        return Table("results", f"Test {self.metric.name} ({self._origin})", note, header, rows, bold, f".{decimals}f")
-
-    def differences_table(self) -> Table:
-        def verdict(d: Difference) -> str:
-            if d.p_value is None:
-                return "too few seeds to tell"
-            return (
-                "can't tell"
-                if d.p_value >= ALPHA
-                else "A is better"
-                if self.metric.cost(d.estimate.mean) < 0
-                else "B is better"
-            )
-
-        rows: list[list[Cell]] = [
-            [d.first.title, d.second.title, d.estimate.mean, d.estimate.low, d.estimate.high, d.p_value, verdict(d)]
-            for d in self.differences
-        ]
-        note = (
-            "On the same seeds. The p values are of paired t-tests, Holm-corrected over all rows; "
-            "the intervals are not corrected."
-        )
-        header = ["A", "B", "A − B", "95% low", "95% high", "p", "verdict"]
-        return Table(
-            "differences",
-            f"Paired differences in test {self.metric.name} ({self._origin})",
-            note,
-            header,
-            rows,
-            number_format=".3g",
-        )
-
-    def summaries_table(self) -> Table:
-        finished = [[r for r in entry.group.results.values() if r.status == "ok"] for entry in self.entries]
-        keys = [key for key in _SUMMARIES if any(key in result.summaries for results in finished for result in results)]
-        rows: list[list[Cell]] = []
-        for entry, results in zip(self.entries, finished, strict=True):
-            columns = [
-                [r.score for r in results],
-                *([r.summaries[k] for r in results if k in r.summaries] for k in keys),
-            ]
-            rows.append([entry.title, len(results), *(fmean(column) if column else None for column in columns)])
-        note = "Means over the n fresh seeds that did not diverge."
-        header = ["learner", "n", "score", *(_SUMMARIES[key] for key in keys)]
-        return Table(
-            "summaries",
-            f"Forgetting and recovery, in {self.metric.name} ({self._origin})",
-            note,
-            header,
-            rows,
-            number_format=".3g",
-        )
-
-    def hyperparameters_table(self) -> Table:
-        standings, rows = self.sweep.standings, list[list[Cell]]()
-        for learner in self.sweep.spec.learners.values():
-            if best := standings.final(learner) or standings.best(standings.searched(learner)):
-                published = paper.table_2(self.sweep.spec.benchmark, learner.method)
-                for key, dimension in learner.space.items():
-                    found = best.config.values[key]
-                    rows.append(
-                        [
-                            learner.title,
-                            key,
-                            found if isinstance(found, float) else str(found),
-                            published.get(key),
-                            str(dimension),
-                        ]
-                    )
-        note = "The published values are those of Table 2 in He et al. (2019), for the paper's own scale."
-        header = ["learner", "hyperparameter", "found", "published", "searched"]
-        return Table("hyperparameters", f"Hyperparameters ({self._origin})", note, header, rows, number_format=".6g")
-
-    @property
-    def _origin(self) -> str:
-        return f"{self.sweep.spec.benchmark}, profile {self.sweep.provenance.profile}"
-
     def _entries(self, learner: LearnerSpec) -> list[Entry]:
-        standings = self.sweep.standings
-        kind = "Table 2" if learner.reference == "paper" else "reference" if learner.space else "fixed"
+        standings, spec = self.sweep.standings, self.sweep.spec
+        table_2 = paper.table_2(spec.benchmark, learner.method)
+        is_published = table_2 and table_2.items() <= (spec.reference_values(learner) or {}).items()
+        kind = "Table 2" if is_published else "reference" if learner.space else "fixed"
         groups = {"tuned": standings.final(learner), kind: standings.reference(learner)}
         scored = [(values, group) for values, group in groups.items() if group and group.results]
         return [Entry(learner, values, group, leads=index == 0) for index, (values, group) in enumerate(scored)]

@@ -25,7 +25,7 @@ class ResultFigures:
     def __init__(self, comparison: Comparison) -> None:
         self.metric, self.trivial = comparison.metric, comparison.sweep.provenance.trivial_score
         self.looks = style.looks(comparison.sweep.spec.learners)
-        self.results = [r for entry in comparison.entries for r in entry.group.results.values() if r.status == "ok"]
+        self.results = [result for entry in comparison.entries for result in entry.survivors]
         leading, others = ([entry for entry in comparison.entries if entry.leads == leads] for leads in (True, False))
         self.panels = {"Tuned, where searched" if others else "": leading} | (
             {"Reference values": others} if others else {}

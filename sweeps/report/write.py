@@ -12,7 +12,7 @@ import jinja2
 import matplotlib
 
 from sweeps.folder import Sweep
-from sweeps.report import audit, style
+from sweeps.report import audit, result_tables, style
 from sweeps.report.comparison import Comparison
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.search_figures import SearchFigures
@@ -24,10 +24,11 @@ _OURS = ["figures/*.png", "figures/*.pdf", "tables/*.csv", "tables/*.md", "table
 def write_report(sweep: Sweep, comparison: Comparison) -> None:
     files: dict[str, bytes] = {}
     tables = [
-        comparison.results_table(),
-        comparison.differences_table(),
-        comparison.summaries_table(),
-        comparison.hyperparameters_table(),
+        result_tables.results(comparison),
+        result_tables.recall(comparison),
+        result_tables.differences(comparison),
+        result_tables.summaries(comparison),
+        result_tables.hyperparameters(comparison),
         audit.budget_table(sweep),
         audit.selection_table(sweep),
     ]

@@ -4,11 +4,12 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from pyarrow import parquet
 from scipy import stats
 
 from sweeps.folder import Sweep, SweepFolder
 from sweeps.records import Journal, SeedRun
-from sweeps.report import audit, statistics
+from sweeps.report import audit, result_tables, statistics
 from sweeps.report.comparison import Comparison
 from sweeps.report.write import write_report
 from sweeps.search.planner import Planner
@@ -70,9 +71,25 @@ def test_bold_marks_the_best_and_what_cannot_be_told_from_it(tmp_path, final_see
         return 1 + job.seed % 10 + gap[job.learner]
 
     learners = {name: {} for name in ("adam", "sgd", "mas", "bgd_multihead")}
-    table = Comparison(made_up_sweep(tmp_path, learners, score, final_seeds=final_seeds)).results_table()
+    table = result_tables.results(Comparison(made_up_sweep(tmp_path, learners, score, final_seeds=final_seeds)))
     assert sorted(table.rows[row][0] for row, _ in table.bold) == bold
     assert ("too few seeds" in table.note) == (not bold)
+
+
+def test_values_are_called_table_2_only_where_they_are(tmp_path):
+    learners = {"bgd": {}, "metabgd": {"eta": 3}, "metacog": {"eta": ETA, "reference": "paper"}, "adam": {}}
+    entries = Comparison(made_up_sweep(tmp_path, learners, lambda *_: 1.0)).entries
+    assert [entry.values for entry in entries] == ["Table 2", "fixed", "tuned", "Table 2", "fixed"]
+
+
+def test_the_recall_table_agrees_with_the_stored_scores(swept):
+    scores = parquet.read_table(swept.folder / "scores.parquet").to_pandas()
+    at_end = scores.query("learner == 'adam' and moment == 'end'")
+    parts = ("task < 2 and adapted", "task < 2 and not adapted", "task == 2 and adapted")
+    by_seed = [at_end.query(part).groupby("seed")["score"].mean() for part in parts]
+    with (swept.folder / "report" / "tables" / "recall.csv").open() as file:
+        (row,) = (row[1:] for row in csv.reader(file) if row[0] == "adam, fixed")
+    assert list(map(float, row)) == pytest.approx([5, *(x for each in by_seed for x in (each.mean(), each.std()))])
 
 
 def test_the_audit_warns_of_edges_and_of_total_divergence(tmp_path):
@@ -117,7 +134,7 @@ def test_the_latex_compiles(hostile_report, swept, program, tmp_path):
     tables = [
         path.read_text() for report in (hostile_report, swept.folder / "report") for path in report.glob("tables/*.tex")
     ]
-    assert len(tables) == 12
+    assert len(tables) == 13
     source = "\n".join(
         [
             r"\documentclass{article}\usepackage{booktabs}\begin{document}",

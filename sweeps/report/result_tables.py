@@ -1,0 +1,118 @@
+"""The report's tables of results, from the fresh seeds."""
+
+from __future__ import annotations
+
+import math
+from statistics import fmean
+
+from sweeps.report import statistics
+from sweeps.report.comparison import Comparison, Difference
+from sweeps.report.statistics import ALPHA, FEWEST_SEEDS
+from sweeps.report.table import Cell, Table
+from tacl import paper
+
+_SUMMARIES = {
+    "learned_score": "just learned",
+    "unadapted_score": "end, no context",
+    "forgetting": "forgetting",
+    "online_score": "online",
+    "recovery_steps": "steps to recover",
+    "replay_recovery_steps": "steps on replay",
+}
+_NOT_DIVERGED = "Over the n fresh seeds that did not diverge."
+
+
+def results(comparison: Comparison) -> Table:
+    entries, rows = comparison.entries, list[list[Cell]]()
+    for entry in entries:
+        values = entry.values if entry.group.complete else f"{entry.values} (unfinished)"
+        rows.append([entry.learner.title, values, *statistics.estimate(entry.group.scores), entry.group.diverged])
+    note = (
+        f"Mean over tasks, on fresh seeds, with a 95% t interval. A diverged seed counts at the trivial score, "
+        f"{comparison.sweep.provenance.trivial_score:.4g}. "
+    )
+    if comparison.has_enough_seeds:
+        note += "Bold marks the best and all that can't be told from it (paired t-tests, Holm, 5%)."
+    else:
+        note += f"There are too few seeds to tell which is best: that takes at least {FEWEST_SEEDS}."
+    if any(entry.learner.is_oracle for entry in entries):
+        note += " The oracle is told the task, and does not compete."
+    header = ["learner", "values", "mean", "SD", "n", "95% low", "95% high", "diverged"]
+    smallest = min((entry.group.mean for entry in entries if entry.group.mean > 0), default=1)
+    decimals = max(3, 1 - math.floor(math.log10(smallest)))
+    bold = {(entries.index(entry), 2) for entry in comparison.leaders()}
+    title = _title(f"Test {comparison.metric.name}", comparison)
+    return Table("results", title, note, header, rows, bold, f".{decimals}f")
+
+
+def recall(comparison: Comparison) -> Table:
+    rows: list[list[Cell]] = []
+    for entry in comparison.entries:
+        by_seed = [(result.task_scores("end"), result.task_scores("end", adapted=False)) for result in entry.survivors]
+        if by_seed and len(by_seed[0][0]) > 1:
+            columns = zip(*((cued[:-1], uncued[:-1], cued[-1:]) for cued, uncued in by_seed), strict=True)
+            rows.append([entry.title, len(by_seed), *(cell for column in columns for cell in _mean_and_sd(column))])
+    note = (
+        "The tasks before the last, with a context batch and with none, and the last task. A learner with no task "
+        f"inference takes five steps of its own rule on the context, which can relearn what it forgot. {_NOT_DIVERGED}"
+    )
+    header = ["learner", "n", "earlier", "SD earlier", "no context", "SD no context", "last", "SD last"]
+    title = _title(f"Test {comparison.metric.name} at the end, with and without the context", comparison)
+    return Table("recall", title, note, header, rows, number_format=".3g")
+
+
+def summaries(comparison: Comparison) -> Table:
+    measured = {key for entry in comparison.entries for result in entry.survivors for key in result.summaries}
+    keys, rows = [key for key in _SUMMARIES if key in measured], list[list[Cell]]()
+    for entry in comparison.entries:
+        runs = entry.survivors
+        columns = [[r.score for r in runs], *([r.summaries[key] for r in runs if key in r.summaries] for key in keys)]
+        rows.append([entry.title, len(runs), *(fmean(column) if column else None for column in columns)])
+    header = ["learner", "n", "score", *(_SUMMARIES[key] for key in keys)]
+    title = _title(f"Mean forgetting and recovery, in {comparison.metric.name}", comparison)
+    return Table("summaries", title, _NOT_DIVERGED, header, rows, number_format=".3g")
+
+
+def differences(comparison: Comparison) -> Table:
+    def verdict(d: Difference) -> str:
+        if d.p_value is None:
+            return "too few seeds to tell"
+        if d.p_value >= ALPHA:
+            return "can't tell"
+        return "A is better" if comparison.metric.cost(d.estimate.mean) < 0 else "B is better"
+
+    rows: list[list[Cell]] = [
+        [d.first.title, d.second.title, d.estimate.mean, d.estimate.low, d.estimate.high, d.p_value, verdict(d)]
+        for d in comparison.differences
+    ]
+    note = (
+        "On the same seeds. The p values are of paired t-tests, Holm-corrected over all rows; "
+        "the intervals are not corrected."
+    )
+    header = ["A", "B", "A − B", "95% low", "95% high", "p", "verdict"]
+    title = _title(f"Paired differences in test {comparison.metric.name}", comparison)
+    return Table("differences", title, note, header, rows, number_format=".3g")
+
+
+def hyperparameters(comparison: Comparison) -> Table:
+    spec, standings, rows = comparison.sweep.spec, comparison.sweep.standings, list[list[Cell]]()
+    for learner in spec.learners.values():
+        if best := standings.final(learner) or standings.best(standings.searched(learner)):
+            published = paper.table_2(spec.benchmark, learner.method)
+            for key, dimension in learner.space.items():
+                value = best.config.values[key]
+                found = value if isinstance(value, float) else str(value)
+                rows.append([learner.title, key, found, published.get(key), str(dimension)])
+    note = "The published values are those of Table 2 in He et al. (2019), for the paper's own scale."
+    header = ["learner", "hyperparameter", "found", "published", "searched"]
+    return Table("hyperparameters", _title("Hyperparameters", comparison), note, header, rows, number_format=".6g")
+
+
+def _title(subject: str, comparison: Comparison) -> str:
+    return f"{subject} ({comparison.sweep.spec.benchmark}, profile {comparison.sweep.provenance.profile})"
+
+
+def _mean_and_sd(tasks_by_seed: tuple[list[float | None], ...]) -> tuple[float | None, float | None]:
+    """Over the seeds, of each one's mean over tasks. Empty if any prediction was not finite."""
+    finite = [[score for score in tasks if score is not None] for tasks in tasks_by_seed]
+    return statistics.estimate(list(map(fmean, finite)))[:2] if finite == list(tasks_by_seed) else (None, None)
