@@ -18,8 +18,8 @@ from tacl.losses import LossName, example_losses
 from tacl.model import Batch, Model
 from tacl.objective import OuterLoss
 from tacl.online import Online, StreamLearner
-from tacl.own_learner import OwnLearner, seeded_globally
-from tacl.randomness import generator
+from tacl.own_learner import OwnLearner
+from tacl.randomness import generator, seeded_globally
 from tacl.rules import Adam
 from tacl.what_how import Plain
 

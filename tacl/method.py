@@ -15,7 +15,8 @@ from tacl.model import Model
 from tacl.objective import OuterLoss
 from tacl.online import Online, StreamLearner
 from tacl.oracle import Oracle
-from tacl.own_learner import OwnLearner, seeded_globally
+from tacl.own_learner import OwnLearner
+from tacl.randomness import seeded_globally
 from tacl.rules import RULES
 from tacl.settings import Setting, Values, check_values
 from tacl.what_how import WHAT_HOWS

@@ -3,37 +3,14 @@
 from __future__ import annotations
 
 import copy
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
-
-import numpy as np
 
 from tacl.errors import DivergenceError
 from tacl.lazy import Tensor, torch
 from tacl.losses import example_losses
 from tacl.model import Batch, Model, Predictor
 from tacl.online import BASELINE_CONTEXT_STEPS
-from tacl.randomness import derive_seed, generator
-
-
-@contextmanager
-def seeded_globally(*purpose: int | str) -> Iterator[None]:
-    """For users' code, which may draw from global generators. They are put back afterwards."""
-    seed, gpus = derive_seed(*purpose), [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-    of_python, of_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=gpus):
-            random.seed(seed)
-            np.random.seed(seed % 2**32)  # noqa: NPY002
-            torch.default_generator.manual_seed(seed)
-            if gpus:
-                torch.cuda.manual_seed(seed)
-            yield
-    finally:
-        random.setstate(of_python)
-        np.random.set_state(of_numpy)  # noqa: NPY002
+from tacl.randomness import generator, seeded_globally
 
 
 class OwnLearner:

@@ -13,7 +13,7 @@ import numpy as np
 from tacl import evaluation, input_checks, saving, summaries
 from tacl.benchmarks.base import Arrays, Split
 from tacl.benchmarks.choice import BenchmarkChoice
-from tacl.evaluation import REPLAY_STEPS, Score, finite_or_none
+from tacl.evaluation import Score, finite_or_none
 from tacl.lazy import torch
 from tacl.learner import can_serialize, serialize
 from tacl.losses import METRICS, score
@@ -93,7 +93,7 @@ class Run:
         replay = evaluation.replay(learner, problem, self.seed) if for_figures else []
         fits = evaluation.fits(learner, problem, self.seed) if for_figures else []
         scores = self.scores + final
-        summary = self._summaries(scores, online, np.array(replay, dtype=float))
+        summary = summaries.of_run(problem, scores, online, np.array(replay, dtype=float))
         return Result("ok", float(adapted.mean()), self.step, scores, summary, steps, curve, replay, fits)
 
     def snapshot(self) -> bytes | None:
@@ -136,27 +136,3 @@ class Run:
         rows = len(problem.tasks[-1].train.y)
         sizes = np.diff([*range(0, rows, problem.batch_size), rows])
         return [Score(0, "online", True, finite_or_none(float(np.average(online[self.starts[-2] :], weights=sizes))))]
-
-    def _summaries(self, scores: list[Score], online: np.ndarray, replay: np.ndarray) -> dict[str, float]:
-        found = {"online_score": float(online.mean())}
-        if self.problem.iterations is not None:
-
-            def by_task(moment: str, adapted: bool = True) -> list[float]:
-                picked = [row.score for row in scores if (row.moment, row.adapted) == (moment, adapted)]
-                return [math.nan if value is None else value for value in picked]
-
-            def recovery(tasks: list[np.ndarray], levels: list[float]) -> float:
-                pairs = zip(tasks, levels, strict=True)
-                trivial = self.problem.trivial_score
-                return float(np.mean([summaries.steps_to_recover(*pair, trivial, self.metric) for pair in pairs]))
-
-            found["unadapted_score"] = float(np.mean(by_task("end", adapted=False)))
-            found["learned_score"] = float(np.mean(by_task("learned")))
-            if after_switch := np.split(online, self.starts[1:-1])[1:]:
-                found["forgetting"] = summaries.forgetting(by_task("learned"), by_task("end"), self.metric)
-                found["recovery_steps"] = recovery(after_switch, [summaries.settled_level(s) for s in after_switch])
-                if len(replay):
-                    found["replay_recovery_steps"] = recovery(
-                        list(replay.reshape(-1, REPLAY_STEPS)), by_task("learned")
-                    )
-        return {name: value for name, value in found.items() if math.isfinite(value)}

@@ -1,13 +1,39 @@
 """The usual summaries of a continual-learning run, as pure functions of its scores."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from tacl.losses import Metric
+from tacl.benchmarks.base import Problem
+from tacl.evaluation import REPLAY_STEPS, Moment, Score
+from tacl.losses import METRICS, Metric
 
 _RECOVERED = 0.9
 _CURVE_POINTS = 200
+
+
+def of_run(problem: Problem, scores: Sequence[Score], online: np.ndarray, replay: np.ndarray) -> dict[str, float]:
+    """Those that the problem has, and that are finite."""
+    metric, found = METRICS[problem.loss], {"online_score": float(online.mean())}
+
+    def by_task(moment: Moment, adapted: bool = True) -> list[float]:
+        picked = [row.score for row in scores if (row.moment, row.adapted) == (moment, adapted)]
+        return [math.nan if value is None else value for value in picked]
+
+    def recovery(tasks: list[np.ndarray], levels: list[float]) -> float:
+        pairs = zip(tasks, levels, strict=True)
+        return float(np.mean([steps_to_recover(*pair, problem.trivial_score, metric) for pair in pairs]))
+
+    if problem.iterations is not None:
+        found["unadapted_score"] = float(np.mean(by_task("end", adapted=False)))
+        found["learned_score"] = float(np.mean(by_task("learned")))
+        if after_switch := np.split(online, len(problem.tasks))[1:]:
+            found["forgetting"] = forgetting(by_task("learned"), by_task("end"), metric)
+            found["recovery_steps"] = recovery(after_switch, [settled_level(task) for task in after_switch])
+            if len(replay):
+                found["replay_recovery_steps"] = recovery(list(replay.reshape(-1, REPLAY_STEPS)), by_task("learned"))
+    return {name: value for name, value in found.items() if math.isfinite(value)}
 
 
 def forgetting(learned: Sequence[float], end: Sequence[float], metric: Metric) -> float:

@@ -11,7 +11,7 @@ from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split
 from tacl.component import Component
 from tacl.data.folders import default_data_dir
-from tacl.own_learner import seeded_globally
+from tacl.randomness import seeded_globally
 from tacl.settings import Values, check_values
 
 

@@ -11,7 +11,7 @@ from tacl import InputError, contracts
 from tacl.benchmarks.choice import BenchmarkChoice
 from tacl.method import Method
 from tacl.own_code import OwnCode
-from tacl.own_learner import seeded_globally
+from tacl.randomness import seeded_globally
 from tacl.run import Experiment, Run
 from tests.helpers import ROOT, finished
 
