@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from pyarrow import parquet
 from typer.testing import CliRunner
 
 from sweeps.__main__ import app
@@ -133,6 +134,31 @@ def test_signals_snapshots_and_a_second_start(tmp_path, output):
     assert run.resumed_at_step > 0
     assert run.result == finished(new_run("bgd", benchmark, seed=1000, samples=2))
     assert not (folder / "snapshots").exists()
+
+
+def test_racing_drops_configs_and_snapshots_go_to_the_storage_path(tmp_path, output):
+    store, folder = tmp_path / "elsewhere", output / "space-full"
+    file = write_spec(
+        tmp_path,
+        benchmark=TINY_SINE | {"tasks": 1, "iterations": 80},
+        learners={"sgd": {"lr": {"choices": [0.02, 1e-6, 1e-7, 1e6]}}},
+        configs=4,
+        sampler="random",
+        seeds=6,
+        racing=True,
+        configs_in_flight=1,
+        snapshot_seconds=0.01,
+        storage_path=str(store),
+    )
+    process = start("sweeps.run", file, "--output", output)
+    wait_until(lambda: any(path.is_file() for path in store.rglob("*")), process)
+    finish(process)
+    runs = parquet.read_table(folder / "runs.parquet").to_pandas().query("stage == 'search'")
+    states = dict(zip(runs["lr"], runs["config_state"], strict=True))
+    assert (states[0.02], states[1e6]) == ("complete", "dropped: diverged")
+    assert "dropped: worse" in states.values()
+    assert len(runs) < 3 * 6
+    assert not any(path.is_file() for path in store.rglob("*"))
 
 
 def test_troubled_learners_beside_another_sweep_with_mlflow_locked(tmp_path, output):
