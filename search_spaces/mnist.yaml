@@ -19,10 +19,11 @@ learners:
     gamma: {low: 1e-8, high: 1e-3, log: true}
     reference: paper
   metaella:
-    lambda_in: {low: 0.01, high: 2, log: true}
+    lambda_in: {low: 0.01, high: 1, log: true}
     sigma_0: *sigma_0
-    eta: *eta
+    eta: {low: 0.03, high: 10, log: true}
     mu: {low: 1e-4, high: 0.3, log: true}
+    dictionary_scale: {low: 1, high: 5, log: true}  # at 1 it recalls no earlier task: see docs/reproduction.md
     reference: paper
   bgd:
     sigma_0: *sigma_0
@@ -33,7 +34,6 @@ learners:
 profiles:
   quick:  # under ten minutes on two cores
     benchmark: {tasks: 3, iterations: 100, batch_size: 64, hidden: [32, 32]}
-    sampler: gp  # as for the figures in docs/reproduction.md
     configs: 12
     seeds: 2
     final_seeds: 5

@@ -33,7 +33,6 @@ learners:
 profiles:
   quick:  # a few minutes on two cores
     benchmark: {tasks: 4, iterations: 75, batch_size: 32}
-    sampler: gp  # as for the figures in docs/reproduction.md
     configs: 12
     seeds: 2
     final_seeds: 5

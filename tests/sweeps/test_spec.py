@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import subprocess
@@ -152,9 +153,18 @@ def test_shipped_files_search_around_table_2(name):
     assert (spec.options.seeds, spec.options.racing, "adam" in spec.learners) == (10, False, True)
     for label, published in paper.TABLE_2[name].items():
         learner = spec.learners[label]
-        assert learner.space.keys() == published.keys()
+        assert learner.space.keys() - {"dictionary_scale"} == published.keys()
         assert all(0.15 < learner.space[key].position(value) < 0.85 for key, value in published.items())
         assert spec.reference_values(learner).items() >= published.items()
+
+
+@pytest.mark.parametrize("tables", sorted(ROOT.glob("reproduction/tables/*")), ids=lambda path: path.name)
+def test_the_stored_results_are_of_the_files_beside_them(tables):
+    path = ROOT / "reproduction" / f"{tables.name}.yaml"
+    spec = resolve(document.read(path), path)
+    with (tables / "results.csv").open() as file:
+        stored = {(row["learner"], int(row["n"])) for row in csv.DictReader(file)}
+    assert stored == {(learner.title, spec.options.final_seeds) for learner in spec.learners.values()}
 
 
 def test_check_imports_nothing_heavy():
