@@ -23,7 +23,7 @@ learners:
     sigma_0: *sigma_0
     eta: {low: 0.03, high: 10, log: true}
     mu: {low: 1e-4, high: 0.3, log: true}
-    dictionary_scale: {low: 1, high: 5, log: true}  # at 1 it recalls no earlier task: see docs/reproduction.md
+    dictionary_scale: {low: 1, high: 5, log: true}  # at 1 it recalls little: see docs/reproduction.md
     reference: paper
   bgd:
     sigma_0: *sigma_0
