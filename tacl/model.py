@@ -33,7 +33,9 @@ class Model:
             raise InputError("The network has no trainable parameters. Set requires_grad on those to learn.")
 
     def __call__(self, weights: Params, x: Tensor) -> Tensor:
-        output: Tensor = torch.func.functional_call(self.network, weights, (x,))
+        # The fused attention kernels have no second derivative.
+        with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
+            output: Tensor = torch.func.functional_call(self.network, weights, (x,))
         return output
 
     def predictor(self, weights: Params) -> Predictor:

@@ -63,6 +63,17 @@ def test_every_what_how_learns_on_a_cnn(what_how, loss):
     assert error(learner.predict(x), y) < 0.6 * before
 
 
+@pytest.mark.parametrize("method", ["metabgd", "maml+mas"])
+def test_an_attention_network_learns_to_second_order(method):
+    attention = nn.TransformerEncoderLayer(4, 2, 8, dropout=0, batch_first=True)
+    learner = Learner(nn.Sequential(attention, nn.Flatten(), nn.Linear(12, 1)), method, loss="mse", lambda_in=0.01)
+    x = torch.randn(8, 3, 4)
+    before = (learner.predict(x) - x[:, 0, :1]).square().mean()
+    for _ in range(10):
+        learner.observe(x, x[:, 0, :1])
+    assert (learner.predict(x) - x[:, 0, :1]).square().mean() < 0.6 * before
+
+
 @pytest.mark.parametrize(
     ("x", "y", "message"),
     [
