@@ -117,8 +117,9 @@ def _check_stream(learner: StreamLearner, evaluated: StreamLearner, loss: LossNa
         learner.learn(_batch(loss, step))
         if step % 10 == 9 and error() < before / 2:
             return
-    _require(
-        False, f"In {_STEPS} steps on an easy problem its {loss} went from {before:.3g} to {error():.3g}, not to half."
+    raise AssertionError(
+        f"In {_STEPS} steps on an easy problem its {loss} went from {before:.3g} to {error():.3g}, not to half. "
+        "Is its step size large enough?"
     )
 
 

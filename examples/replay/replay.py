@@ -9,7 +9,7 @@ from torch import Tensor
 
 @dataclass
 class Replay:
-    lr: float = 0.01  # each field can be fixed or searched in the YAML
+    lr: float = 0.1  # each field can be fixed or searched in the YAML
     capacity: int = 200
 
     def start(self, network: torch.nn.Module, loss: Callable[[Tensor, Tensor], Tensor], rng: torch.Generator) -> None:

@@ -96,7 +96,7 @@ def test_users_can_run_the_contracts_on_their_components(folder):
     contracts.check_what_how(experiment.method.what_how.type(), losses=("mse",))
     contracts.check_rule(experiment.method.rule.type())
     contracts.check_benchmark(experiment.benchmark.component.type())
-    contracts.check_learner(Method.named("replay.py:Replay", ROOT / "examples" / "replay").whole.type(lr=0.1))
+    contracts.check_learner(Method.named("replay.py:Replay", ROOT / "examples" / "replay").whole.type())
 
 
 @pytest.mark.parametrize(
