@@ -6,5 +6,5 @@ learners:
   metaella: {lambda_in: 0.0345, sigma_0: 0.0898, eta: 0.451, dictionary_scale: 3.32, samples: 2, antithetic: true}
   metabgd: &few_samples {samples: 2, antithetic: true}
   metacog: *few_samples
-  bgd: *few_samples
+  bgd: {clip: 1, <<: *few_samples}  # with the meta learners' clip. mnist_bgd.yaml has it as the paper does
   adam: {}

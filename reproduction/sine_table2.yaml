@@ -1,4 +1,4 @@
 # Section 5.1 at the paper's full scale, with Table 2's values.
 benchmark: sine
 final_seeds: 10
-learners: {metabgd: {}, metacog: {}, metaella: {}, bgd: {}, adam: {}}
+learners: {metabgd: {}, metacog: {}, metaella: {}, bgd: {clip: 10}, adam: {}}

@@ -20,5 +20,7 @@ learners:
     lambda_in: {low: 0.003, high: 1, log: true}
     mu: {low: 1e-4, high: 1, log: true}
     <<: *common
-  bgd: *common
+  bgd:
+    clip: 10  # as the meta learners have it
+    <<: *common
   adam: {}

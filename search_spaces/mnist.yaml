@@ -28,6 +28,7 @@ learners:
   bgd:
     sigma_0: *sigma_0
     eta: *eta
+    clip: {choices: [null, 1]}  # the meta learners' clip, if it helps: it allows larger steps
     reference: paper
   adam: {}
 

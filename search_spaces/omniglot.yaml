@@ -20,14 +20,16 @@ learners:
     gamma: {low: 1e-8, high: 1e-3, log: true}
     reference: paper
   metaella:
-    lambda_in: {low: 0.01, high: 2, log: true}
+    lambda_in: {low: 0.002, high: 2, log: true}
     sigma_0: *sigma_0
     eta: *eta
     mu: {low: 1e-4, high: 0.3, log: true}
+    dictionary_scale: {low: 1, high: 5, log: true}
     reference: paper
   bgd: &bgd
     sigma_0: *sigma_0
     eta: *eta
+    clip: {choices: [null, 5]}  # the meta learners' clip, if it helps: it allows larger steps
     reference: paper
   bgd_multihead: *bgd  # the oracle: it alone is told the task
   adam: {}
@@ -35,7 +37,6 @@ learners:
 profiles:
   quick:  # under ten minutes on two cores
     benchmark: {tasks: 8, characters: 5, epochs: 8, batch_size: 15, channels: [8, 8], hidden: [64]}
-    sampler: gp  # as for the figures in docs/reproduction.md
     configs: 12
     seeds: 2
     final_seeds: 5

@@ -27,14 +27,16 @@ learners:
   bgd:
     sigma_0: *sigma_0
     eta: *eta
+    clip: {choices: [null, 10]}  # the meta learners' clip, if it helps: it allows larger steps
     reference: paper
   adam: {}
 
 profiles:
-  quick:  # a few minutes on two cores
+  quick:  # a few minutes on two cores: enough to see the tool work, too little to rank the learners
     benchmark: {tasks: 4, iterations: 75, batch_size: 32}
     configs: 12
-    seeds: 2
+    seeds: 5
+    racing: true
     final_seeds: 5
     learners:
       metabgd: {samples: 4}

@@ -110,7 +110,7 @@ class Method:
         for key in given:
             self.setting(key)
         defaults: Values = {}
-        for part in self.parts:
+        for part in reversed(self.parts):  # a What & How's conventions win over its rule's
             defaults |= paper.conventions(benchmark, part.name)
         return check_values(self.settings, defaults | paper.table_2(benchmark, self.name) | dict(given))
 

@@ -30,6 +30,8 @@ _CONVENTIONS: dict[str, dict[str, Values]] = {
     "omniglot": {"bgd": {"clip": 5.0}, "metacog": {"inner_reduction": "sum"}},
 }
 _CONVENTIONS_ELSEWHERE: dict[str, Values] = {"bgd": {"clip": 5.0}}
+# The clip is there for meta gradients. With no task inference it mostly shortens the baseline's steps on the context.
+_CONVENTIONS_EVERYWHERE: dict[str, Values] = {"plain": {"clip": None}}
 
 
 def table_2(benchmark: str | None, learner: str) -> Values:
@@ -38,4 +40,5 @@ def table_2(benchmark: str | None, learner: str) -> Values:
 
 
 def conventions(benchmark: str | None, part: str) -> Values:
-    return dict(_CONVENTIONS.get(benchmark or "", _CONVENTIONS_ELSEWHERE).get(part, {}))
+    by_part = _CONVENTIONS.get(benchmark or "", _CONVENTIONS_ELSEWHERE) | _CONVENTIONS_EVERYWHERE
+    return dict(by_part.get(part, {}))

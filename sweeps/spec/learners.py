@@ -52,8 +52,7 @@ def _learner(key: str, node: Node, benchmark: str, network: Node | None, base_di
     if baseline is not None and not space:
         # With nothing to search there is one config, and the values that the user fixed must be the ones that run.
         fixed |= ({} if isinstance(baseline, str) else baseline) | given
-        is_published = baseline == "paper" and fixed.items() >= paper.table_2(benchmark, method.name).items()
-        baseline = "paper" if is_published else None
+        baseline = None
     label = key if named else method.name
     return LearnerSpec(label, method.name, fixed, space, baseline, method.network.name if method.network else None)
 

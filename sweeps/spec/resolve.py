@@ -13,6 +13,7 @@ from sweeps.spec.dimensions import checked
 from sweeps.spec.document import Node
 from sweeps.spec.learners import read_learners
 from sweeps.spec.model import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
+from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.choice import BenchmarkChoice
 from tacl.errors import unknown
 from tacl.settings import Count, Setting, check_values, settings_of
@@ -78,6 +79,8 @@ def _top_level(root: Node) -> dict[str, Node]:
     if (version := _value(entries, "format", Count) or 1) > FORMAT_VERSION:
         entries["format"].fail(f"is {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps.")
     for key, node in entries.items():
+        if key not in _KEYS and any(key in settings_of(benchmark) for benchmark in BENCHMARKS.values()):
+            node.fail(f"is a setting of the benchmark, not of the sweep. Write it as benchmark.{key}.")
         if key not in _KEYS:
             node.fail(unknown("key", key, [*_KEYS, "profiles"]))
     for key, example in {"benchmark": "benchmark: sine", "learners": "learners: {metabgd: {}}"}.items():
@@ -126,7 +129,10 @@ def _selected(learners: dict[str, LearnerSpec], only: Node | None) -> dict[str, 
     if only is None or only.value is None:
         return learners
     names = [only.value] if isinstance(only.value, str) else checked(only, Setting("only", list[str]))
-    labels = [overlays.matching(name, learners) or only.fail(unknown("learner", name, learners)) for name in names]
+    for name in names:
+        if not overlays.matching(name, learners):
+            only.fail(f"{name!r} is not in the file. Add it under `learners`, or name one of: {', '.join(learners)}.")
+    labels = [overlays.matching(name, learners) for name in names]
     if not labels:
         only.fail("names no learner. Name some, or remove it to run all.")
     return {label: learner for label, learner in learners.items() if label in labels}

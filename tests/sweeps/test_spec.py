@@ -97,6 +97,8 @@ BOMB = "x-0: &a0 [1, 1]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}
         ("", ":1: the file is empty"),
         ("- a", "must be a mapping"),
         (PLAIN + "seed: 3", ":6: seed: .*Did you mean 'seeds'"),
+        (PLAIN + "iterations: 3", ":6: iterations: .*benchmark.iterations"),
+        (PLAIN + "only: [sgd]", ":6: only: 'sgd' is not in the file.*metaella"),
         (PLAIN + "seeds: 0", ":6: seeds: must be at least 1"),
         (PLAIN + "    mu: 1", ":6: .*duplicate key, first given at .*:5"),
         (PLAIN + "    η: 1", ":6: .*duplicate key"),
@@ -114,7 +116,7 @@ BOMB = "x-0: &a0 [1, 1]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}
         (BOMB + PLAIN, "more than 100,000"),
         ("a: &a [*a]", "contains itself"),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_bad_files(tmp_path, content, message):
     (path := tmp_path / "space.yaml").write_text(content)
@@ -153,18 +155,24 @@ def test_shipped_files_search_around_table_2(name):
     assert (spec.options.seeds, spec.options.racing, "adam" in spec.learners) == (10, False, True)
     for label, published in paper.TABLE_2[name].items():
         learner = spec.learners[label]
-        assert learner.space.keys() - {"dictionary_scale"} == published.keys()
+        assert learner.space.keys() - {"dictionary_scale", "clip"} == published.keys()
         assert all(0.15 < learner.space[key].position(value) < 0.85 for key, value in published.items())
         assert spec.reference_values(learner).items() >= published.items()
+
+
+def rows_of(table):
+    return list(csv.DictReader(table.read_text().splitlines())) if table.exists() else []
 
 
 @pytest.mark.parametrize("tables", sorted(ROOT.glob("reproduction/tables/*")), ids=lambda path: path.name)
 def test_the_stored_results_are_of_the_files_beside_them(tables):
     path = ROOT / "reproduction" / f"{tables.name}.yaml"
     spec = resolve(document.read(path), path)
-    with (tables / "results.csv").open() as file:
-        stored = {(row["learner"], int(row["n"])) for row in csv.DictReader(file)}
+    stored = {(row["learner"], int(row["n"])) for row in rows_of(tables / "results.csv")}
     assert stored == {(learner.title, spec.options.final_seeds) for learner in spec.learners.values()}
+
+    searched = {(learner.title, name) for learner in spec.learners.values() for name in learner.space}
+    assert searched == {(row["learner"], row["hyperparameter"]) for row in rows_of(tables / "hyperparameters.csv")}
 
 
 def test_check_imports_nothing_heavy():

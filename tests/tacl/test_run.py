@@ -24,6 +24,13 @@ def test_a_seed_fixes_every_bit_and_another_seed_differs():
     assert first.score != other.score
 
 
+@pytest.mark.parametrize(("benchmark", "clip"), [("sine", 10), ("mnist", 1), ("omniglot", 5), ("table", 5)])
+def test_the_clip_is_for_meta_learners_and_the_baselines_run_as_published(benchmark, clip):
+    clips = [Method.named(name).values({}, benchmark)["clip"] for name in ("metacog", "bgd", "bgd_multihead", "adam")]
+    assert clips == [clip, None, None, None]
+    assert Method.named("bgd").values({"clip": 3}, benchmark)["clip"] == 3
+
+
 def test_every_learner_sees_the_same_stream():
     first, second = (new_run(name).problem for name in ("metaella", "adam"))
     assert torch.equal(next(batches(first, 1, 0, start=3)).x, next(batches(second, 1, 0, start=3)).x)
