@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sweeps.progress import LearnerProgress, Pace, duration
+from sweeps.progress import LearnerProgress, Pace
 from sweeps.provenance import Provenance
 from sweeps.search.standings import Standings
 from sweeps.spec.model import LearnerSpec, Spec
+from sweeps.wording import counted, duration
 
 
 def plan(standings: Standings, provenance: Provenance, progress: list[LearnerProgress], folder: Path) -> Iterator[str]:
@@ -21,7 +22,7 @@ def plan(standings: Standings, provenance: Provenance, progress: list[LearnerPro
         yield f"Left out   {', '.join(spec.left_out)}: name one with --learner to add it"
     searching = any(each.space for each in spec.learners.values())
     search = f"{options.sampler} search on validation data, then " if searching else ""
-    yield f"Scoring    {standings.metric.name}; {search}{options.final_seeds} fresh seeds on test data"
+    yield f"Scoring    {standings.metric.name}; {search}{counted(options.final_seeds, 'fresh seed')} on test data"
     done, remaining = sum(each.done for each in progress), sum(each.remaining for each in progress)
     yield f"Runs       {remaining:,} to go{f', {done:,} already done' if done else ''}, in {folder}"
 
@@ -34,13 +35,15 @@ def estimate(spec: Spec, pace: Pace, progress: list[LearnerProgress], embedded: 
         return f"Estimate   {about} {duration(seconds)} of one seed at a time, to be shared among the workers"
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     slots = max(1, int(cpus / spec.resources.cpu))
-    return f"Estimate   {about} {duration(seconds / slots)} of learning with {slots} seeds at a time, measured here"
+    return (
+        f"Estimate   {about} {duration(seconds / slots)} of learning, {counted(slots, 'seed')} at a time, measured here"
+    )
 
 
 def _stages(spec: Spec, learner: LearnerSpec) -> Iterator[str]:
     if learner.space:
-        seeds = f"up to {spec.options.seeds}" if spec.options.racing else spec.options.seeds
-        yield f"{spec.budget(learner)} configs × {seeds} seeds over {', '.join(learner.space)}"
+        seeds = ("up to " if spec.options.racing else "") + counted(spec.options.seeds, "seed")
+        yield f"{counted(spec.budget(learner), 'config')} × {seeds} over {', '.join(learner.space)}"
         yield "final"
     if spec.reference_values(learner) is not None:
         yield "reference"

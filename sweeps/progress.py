@@ -66,10 +66,3 @@ class Pace:
             return None
         typical = sum(known.values()) / len(known)
         return sum(each.remaining * known.get(each.learner.label, typical) for each in progress) / slots
-
-
-def duration(seconds: float) -> str:
-    for unit, size in {"days": 86400, "h": 3600, "min": 60}.items():
-        if seconds >= 1.5 * size:
-            return f"{seconds / size:.1f} {unit}" if seconds < 10 * size else f"{seconds / size:,.0f} {unit}"
-    return f"{seconds:.0f} s"

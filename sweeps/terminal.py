@@ -10,8 +10,9 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 
-from sweeps.progress import LearnerProgress, duration
+from sweeps.progress import LearnerProgress
 from sweeps.report.table import Table as ReportTable
+from sweeps.wording import duration
 
 _SECONDS_BETWEEN_LINES = 20
 

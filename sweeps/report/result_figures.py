@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -16,9 +17,7 @@ from tacl.evaluation import REPLAY_STEPS
 from tacl.result import Result
 
 Curve = Callable[[Result], Sequence[float | None]]
-_SPREAD = "Mean ± SD over the fresh seeds; a diverged seed counts at the trivial score."
-# Single steps can be wild, and would carry a mean off the chart.
-_BAND = "Median and quartiles over the fresh seeds; a diverged seed counts at the trivial score."
+_HIGHEST = 4  # times the trivial error, so that one wild seed does not flatten every other curve
 
 
 class ResultFigures:
@@ -27,9 +26,15 @@ class ResultFigures:
         self.looks = style.looks(comparison.sweep.spec.learners)
         self.results = [result for entry in comparison.entries for result in entry.survivors]
         leading, others = ([entry for entry in comparison.entries if entry.leads == leads] for leads in (True, False))
-        self.panels = {"Tuned, where searched" if others else "": leading} | (
-            {"Reference values": others} if others else {}
+        panels = (
+            {"Tuned, or fixed if not searched": leading, "Their reference values": others} if others else {"": leading}
         )
+        self.panels = {_with_divergence(title, entries): entries for title, entries in panels.items()}
+        rule = "over the fresh seeds; a diverged seed counts at the trivial score."
+        if not self.metric.higher_is_better:
+            rule += f" The axis ends at {_HIGHEST} times that at most."
+        # Single steps can be wild, and would carry a mean off the chart.
+        self.spread, self.band = f"Mean ± SD {rule}", f"Median and quartiles {rule}"
 
     def __iter__(self) -> Iterator[Picture]:
         if not self.results:
@@ -38,13 +43,13 @@ class ResultFigures:
         if example.task_scores("end"):
             yield self._by_task(
                 "tasks_at_end",
-                f"Each task at the end of the stream, given a context batch (the paper's Figures 2 and 4). {_SPREAD}",
+                f"Each task at the end of the stream, given a context batch (Figures 2 and 4). {self.spread}",
                 {"at the end": lambda result: result.task_scores("end")},
             )
             yield self._by_task(
                 "learned_and_end",
                 "Each task right after it was learned, at the end, and at the end with no context (Figure 6). "
-                f"{_SPREAD}",
+                f"{self.spread}",
                 {
                     "just learned": lambda result: result.task_scores("learned"),
                     "at the end": lambda result: result.task_scores("end"),
@@ -54,11 +59,11 @@ class ResultFigures:
         if example.fits:
             yield self._fits()
         if example.replay:
-            caption = f"All tasks again, {REPLAY_STEPS} batches each, scored before each batch (Figure 5). {_BAND}"
+            caption = f"All tasks again, {REPLAY_STEPS} batches each, scored before each batch (Figure 5). {self.band}"
             yield self._over_time(
                 "replay", caption, "iteration of the replay", range(len(example.replay)), lambda r: r.replay
             )
-        caption = f"The stream itself: each batch is predicted, then learned. {_BAND}"
+        caption = f"The stream itself: each batch is predicted, then learned. {self.band}"
         yield self._over_time("online", caption, "step", example.online_steps, lambda result: result.online)
 
     def _by_task(self, name: str, caption: str, moments: dict[str, Curve]) -> Picture:
@@ -105,6 +110,9 @@ class ResultFigures:
                 predicted = np.array(result.fits[index].predicted, dtype=float)
                 (handles[entry.title],) = ax.plot(fit.x, predicted, color=color, marker=marker, markevery=0.2)
             ax.set(title=f"task {fit.task + 1}", xlabel="x", ylabel="y")
+        for entry in entries:
+            if (result := entry.group.results.get(seeds[0])) and result.status == "diverged":
+                (handles[f"{entry.title}: diverged"],) = axes[0].plot([], [], linestyle="none")
         style.legend(figure, handles)
         caption = (
             f"Predictions at the end on an early task and on the last, for the first fresh seed, {seeds[0]} (Figure 3)."
@@ -119,7 +127,13 @@ class ResultFigures:
     def _label(self, ax: Axes, title: str, x_label: str, y_label: str) -> None:
         ax.set(title=title, xlabel=x_label, ylabel=y_label)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        # One wild seed must not flatten every other curve.
         top = max(each.dataLim.ymax for each in ax.figure.axes)
-        ax.set_ylim(0, 1.02 if self.metric.higher_is_better else min(1.05 * top, 4 * self.trivial) or 1)
+        ax.set_ylim(0, 1.02 if self.metric.higher_is_better else min(1.05 * top, _HIGHEST * self.trivial) or 1)
         ax.label_outer()
+
+
+def _with_divergence(title: str, entries: list[Entry]) -> str:
+    """Diverged seeds are drawn flat at the trivial score, which would pass for a steady learner."""
+    counts = [f"{e.learner.title} {e.group.diverged}/{len(e.group.results)}" for e in entries if e.group.diverged]
+    diverged = textwrap.wrap(f"diverged: {', '.join(counts)}", 56) if counts else []
+    return style.literal("\n".join([title, *diverged]).strip())

@@ -70,7 +70,8 @@ def summaries(comparison: Comparison) -> Table:
         rows.append([entry.title, len(runs), *(fmean(column) if column else None for column in columns)])
     header = ["learner", "n", "score", *(_SUMMARIES[key] for key in keys)]
     title = _title(f"Mean forgetting and recovery, in {comparison.metric.name}", comparison)
-    return Table("summaries", title, _NOT_DIVERGED, header, rows, number_format=".3g")
+    note = f"{_NOT_DIVERGED} Divergence is judged at the end, so a seed that blew up and came back is among them."
+    return Table("summaries", title, note, header, rows, number_format=".3g")
 
 
 def differences(comparison: Comparison) -> Table:

@@ -14,6 +14,7 @@ import matplotlib
 from sweeps.folder import Sweep
 from sweeps.report import audit, result_tables, style
 from sweeps.report.comparison import Comparison
+from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.search_figures import SearchFigures
 from tacl.files import write_atomically
@@ -45,7 +46,7 @@ def write_report(sweep: Sweep, comparison: Comparison) -> None:
         search_figures=_render(SearchFigures(sweep), files),
         warnings=list(audit.warnings(sweep)),
         test_data_use=audit.test_data_use(sweep),
-        methods=audit.methods_paragraph(sweep),
+        methods=methods_paragraph(comparison),
     )
     folder = sweep.folder.report
     outdated = {path for pattern in _OURS for path in folder.glob(pattern)} - {folder / name for name in files}

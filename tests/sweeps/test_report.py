@@ -11,6 +11,8 @@ from sweeps.folder import Sweep, SweepFolder
 from sweeps.records import Journal, SeedRun
 from sweeps.report import audit, result_tables, statistics
 from sweeps.report.comparison import Comparison
+from sweeps.report.methods_paragraph import methods_paragraph
+from sweeps.report.result_figures import ResultFigures
 from sweeps.report.write import write_report
 from sweeps.search.planner import Planner
 from sweeps.tables import write_tables
@@ -100,7 +102,25 @@ def test_the_audit_warns_of_edges_and_of_total_divergence(tmp_path):
     assert "metabgd: every config diverged, so there is no winner" in diverged
     write_tables(sweep)
     assert "metabgd" not in (tmp_path / "best.yaml").read_text()
-    assert "for 1 configs" in audit.test_data_use(sweep)
+    assert "for 1 config in" in audit.test_data_use(sweep)
+
+
+def test_a_winner_that_diverges_on_fresh_seeds_is_named_in_the_warnings_and_the_figures(tmp_path):
+    learners = {"bgd": {"samples": {"choices": [1, 2]}}}
+    sweep = made_up_sweep(tmp_path, learners, lambda job, _: float(job.seed != 1001), final_seeds=3)
+    (warning,) = audit.warnings(sweep)
+    assert "bgd: the winner diverged on 1 of 3 fresh seeds" in warning
+    (online,) = ResultFigures(Comparison(sweep))
+    assert online.figure.axes[0].get_title() == "diverged: bgd 1/3"
+
+
+def test_the_methods_paragraph_owns_up_to_earlier_ranges_and_winners(tmp_path):
+    for eta in ({"low": 1, "high": 2}, {"low": 3, "high": 4}):
+        sweep = made_up_sweep(tmp_path, {"bgd": {"eta": eta}}, lambda _, values: values["eta"])
+    paragraph = methods_paragraph(Comparison(sweep))
+    assert "bgd: 6 configurations of eta" in paragraph
+    assert "2 successive winners of bgd" in paragraph
+    assert "t-tests" not in paragraph
 
 
 @pytest.mark.parametrize("stop_after", [0, 3])
@@ -108,7 +128,7 @@ def test_an_unfinished_sweep_gets_a_report_that_says_so(tmp_path, stop_after):
     sweep = made_up_sweep(tmp_path, {"bgd": {"eta": ETA}}, lambda *_: 1.0, stop_after)
     write_tables(sweep)
     write_report(sweep, Comparison(sweep))
-    assert "bgd is unfinished" in (sweep.folder.report / "index.html").read_text()
+    assert "bgd: unfinished" in (sweep.folder.report / "index.html").read_text()
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,63 @@
+"""What was done, in sentences for a paper."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sweeps.folder import Sweep
+from sweeps.report.audit import configs_proposed, configs_tested
+from sweeps.report.comparison import Comparison
+from sweeps.wording import counted
+
+_SAMPLERS = {
+    "gp": "Gaussian-process Bayesian optimisation",
+    "tpe": "a tree-structured Parzen estimator",
+    "random": "random search",
+}
+
+
+def methods_paragraph(comparison: Comparison) -> str:
+    sweep, versions = comparison.sweep, comparison.sweep.provenance.versions
+    return " ".join(
+        [
+            f"We ran the benchmark {sweep.spec.benchmark_in_words()}, which takes {sweep.provenance.steps:,} steps.",
+            *_tuning(sweep),
+            *_testing(comparison),
+            f"All runs used tacl-sweeps {versions['tacl-sweeps']} and PyTorch {versions['torch']}.",
+        ]
+    )
+
+
+def _tuning(sweep: Sweep) -> Iterator[str]:
+    options, learners = sweep.spec.options, sweep.spec.learners.values()
+    proposed = {each.label: len(configs_proposed(sweep, each)) for each in learners}
+    if tuned := [each for each in learners if each.space or proposed[each.label]]:
+        budgets = "; ".join(
+            f"{each.title}: {counted(proposed[each.label], 'configuration')}"
+            + (f" of {', '.join(each.space)}" if each.space else ", and then fixed by hand")
+            for each in tuned
+        )
+        online = any(run.result and run.result.task_scores("online") for run in sweep.records.runs.values())
+        data = "the first part of the stream" if online else "validation data held out from the training data"
+        optuna, metric = sweep.provenance.versions["optuna"], sweep.standings.metric.name
+        yield f"Hyperparameters were tuned with {_SAMPLERS[options.sampler]} in Optuna {optuna} ({budgets})."
+        yield f"Each configuration was scored by its mean {metric} over {counted(options.seeds, 'seed')}, on {data}."
+        if options.racing:
+            yield (
+                "A configuration lost its remaining seeds once one diverged or a paired t-test showed it to be worse "
+                "than the best so far, and only one with all its seeds could be selected."
+            )
+    if fixed := [each.title for each in learners if each not in tuned]:
+        yield f"Not tuned: {', '.join(fixed)}."
+
+
+def _testing(comparison: Comparison) -> Iterator[str]:
+    sweep = comparison.sweep
+    seeds = counted(sweep.spec.options.final_seeds, "seed")
+    yield f"We report test {comparison.metric.name} over {seeds} that no search used, the same for every learner."
+    yield f"A run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
+    for learner in sweep.spec.learners.values():
+        if (winners := configs_tested(sweep, learner, "final")) > 1:
+            yield f"As its search was changed, {winners} successive winners of {learner.title} were run on test data."
+    if comparison.has_enough_seeds and comparison.differences:
+        yield "Results were compared by two-sided paired t-tests at the 5% level, with Holm's correction."
