@@ -95,8 +95,9 @@ def init(template: Annotated[str, typer.Argument(help=", ".join(TEMPLATES))]) ->
     from sweeps.outcome import command
 
     with cli.exit_statuses():
-        target = write_template(template)
-        print(f"Wrote {target}. Next: {f'ray up {target}' if template == 'cluster' else command('sweeps.run', target)}")
+        files = write_template(template)
+        next_step = f"ray up {files[0]}" if template == "cluster" else command("sweeps.run", files[0])
+        print(f"Wrote {' and '.join(map(str, files))}. Next: {next_step}")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ class SweepFolder:
         return self.path / "snapshots"
 
     def saved_learner(self, job: Job) -> Path:
-        return self.path / "learners" / file_name(job.learner) / f"config{job.config}-seed{job.seed}.safetensors"
+        name = f"{job.stage}-config{job.config}-seed{job.seed}.safetensors"
+        return self.path / "learners" / file_name(job.learner) / name
 
     def write_spec(self, spec: Spec, provenance: Provenance) -> None:
         write_atomically(self.spec, document.dump(spec.to_plain() | {"provenance": asdict(provenance)}).encode())

@@ -12,7 +12,8 @@ _PACKAGE = Path(__file__).parent
 _REQUIREMENTS = Path("cluster-requirements.txt")
 
 
-def write_template(name: str) -> Path:
+def write_template(name: str) -> list[Path]:
+    """The files written, the template's own first."""
     if name not in TEMPLATES:
         raise InputError(unknown("template", name, TEMPLATES))
     target = Path(f"{name}.yaml")
@@ -24,7 +25,7 @@ def write_template(name: str) -> Path:
             raise InputError(f"{path} exists already. Rename or remove it first.")
     for path, text in files.items():
         path.write_text(text, encoding="utf-8")
-    return target
+    return list(files)
 
 
 def _mounting_the_installed_package(cluster_file: str) -> str:

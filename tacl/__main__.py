@@ -89,7 +89,7 @@ def _print_table(run: Run, result: Result) -> None:
     columns = [result.task_scores("learned"), result.task_scores("end"), result.task_scores("end", adapted=False)]
     if columns[0]:
         print(f"\n{'task':>4} {'just learned':>13} {'at the end':>13} {'no context':>13}")
-    for task, row in enumerate(zip(*columns, strict=True)):
+    for task, row in enumerate(zip(*columns, strict=True), start=1):
         print(f"{task:>4}", *(f"{'not finite':>13}" if value is None else f"{value:13.4f}" for value in row))
     print(f"\nmean {experiment.split} {run.metric.name}: {result.score:.4f}")
     for name, value in result.summaries.items():
