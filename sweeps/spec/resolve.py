@@ -129,10 +129,8 @@ def _selected(learners: dict[str, LearnerSpec], only: Node | None) -> dict[str, 
     if only is None or only.value is None:
         return learners
     names = [only.value] if isinstance(only.value, str) else checked(only, Setting("only", list[str]))
-    for name in names:
-        if not overlays.matching(name, learners):
-            only.fail(f"{name!r} is not in the file. Add it under `learners`, or name one of: {', '.join(learners)}.")
-    labels = [overlays.matching(name, learners) for name in names]
+    mend = f"Add it under `learners`, or name one of: {', '.join(learners)}."
+    labels = [overlays.matching(name, learners) or only.fail(f"{name!r} is not in the file. {mend}") for name in names]
     if not labels:
         only.fail("names no learner. Name some, or remove it to run all.")
     return {label: learner for label, learner in learners.items() if label in labels}
