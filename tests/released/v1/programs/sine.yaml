@@ -1,0 +1,45 @@
+# Ten sine curves, one after another (appendix B.2). Needs no download and no GPU.
+benchmark: {name: sine, tasks: 10, iterations: 1000, batch_size: 128, hidden: [50, 50]}
+
+configs: 40      # for each learner
+seeds: 10        # for each config, scored on validation data
+final_seeds: 10  # fresh ones, for the winners and the references, scored on test data
+resources: {cpu: 1, gpu: 0}
+
+learners:
+  metabgd:
+    lambda_in: {low: 0.003, high: 0.5, log: true}
+    sigma_0: &sigma_0 {low: 0.005, high: 0.2, log: true}
+    eta: &eta {low: 0.5, high: 1000, log: true}
+    reference: paper
+  metacog:
+    lambda_in: {low: 0.05, high: 50, log: true}
+    sigma_0: *sigma_0
+    eta: *eta
+    gamma: {low: 1e-8, high: 1e-3, log: true}
+    reference: paper
+  metaella:
+    lambda_in: {low: 0.003, high: 1, log: true}
+    sigma_0: *sigma_0
+    eta: *eta
+    mu: {low: 1e-4, high: 1, log: true}
+    reference: paper
+  bgd:
+    sigma_0: *sigma_0
+    eta: *eta
+    clip: {choices: [null, 10]}  # the meta learners' clip, if it helps: it allows larger steps
+    reference: paper
+  adam: {}
+
+profiles:
+  quick:  # a few minutes on two cores: enough to see the tool work, too little to rank the learners
+    benchmark: {tasks: 4, iterations: 75, batch_size: 32}
+    configs: 12
+    seeds: 5
+    racing: true
+    final_seeds: 5
+    learners:
+      metabgd: {samples: 4}
+      metacog: {samples: 4}
+      metaella: {samples: 4}
+      bgd: {samples: 4}

@@ -1,0 +1,13 @@
+# A CSV whose `site` column makes the tasks. Learners never see it. First: python examples/sites/make_data.py
+benchmark: {name: table, path: sites.csv, target: concentration, task: site, iterations: 100, hidden: [32, 32]}
+
+configs: 10
+seeds: 2
+final_seeds: 5
+
+learners:
+  metabgd:
+    lambda_in: {low: 0.01, high: 0.5, log: true}
+    eta: {low: 3, high: 1000, log: true}
+    samples: 4
+  adam: {lr: {low: 1e-4, high: 0.1, log: true}}
