@@ -12,7 +12,7 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest
 
-test-slow: .venv/installed-dev  ## Twenty kills, the wheel, the autoscaler, and the digits example in full
+test-slow: .venv/installed-dev  ## Twenty kills, the wheel, the autoscaler, and the examples
 	$(BIN)/pytest -m slow
 
 test-cluster: .venv/installed-dev  ## `ray up` in network namespaces. Needs root, sshd, rsync, ip and tmux

@@ -10,12 +10,12 @@ import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from tacl import evaluation
-from tacl.benchmarks.choice import BenchmarkChoice
-from tacl.lazy import torch
-from tacl.method import Method
-from tacl.process import reuse_large_allocations
-from tacl.run import Experiment, Run
+from tacl.catalog.benchmark_choice import BenchmarkChoice
+from tacl.catalog.method import Method
+from tacl.core.allocator import reuse_large_allocations
+from tacl.core.lazy import torch
+from tacl.experiment import evaluation
+from tacl.experiment.single_run import Experiment, Run
 
 LEARNERS = ["metabgd", "metacog", "metaella", "cavia+bgd", "leo+bgd", "cnp+bgd", "maml+online_ewc", "bgd_multihead"]
 

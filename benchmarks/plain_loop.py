@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tacl.model import Batch, Model
-from tacl.settings import Values
+from tacl.core.model import Batch, Model
+from tacl.core.settings import Values
 
 
 class PlainLoop:

@@ -15,9 +15,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sweeps.folder import SweepFolder
-from sweeps.records import SeedRun
 from sweeps.spec import document
+from sweeps.state.folder import SweepFolder
+from sweeps.state.records import SeedRun
 
 ROOT = Path(__file__).parents[1]
 

@@ -6,12 +6,25 @@ from typing import Annotated
 
 import typer
 
-from sweeps import cli
-from sweeps.init import TEMPLATES, write_template
+from sweeps.console import options
+from sweeps.console.announcement import command
+from sweeps.console.terminal import Terminal
+from sweeps.host import machine
+from sweeps.host.interrupts import Interrupts
+from sweeps.report import audit
 from sweeps.run import run
-from tacl.errors import InputError
+from sweeps.search.progress import LearnerProgress
+from sweeps.search.standings import Standings
+from sweeps.spec import document, overlays, resolve
+from sweeps.spec.request import Request
+from sweeps.spec.starter_files import TEMPLATES, write_template
+from sweeps.state.folder import SweepFolder
+from sweeps.tracking.mirror_process import MirrorProcess
+from sweeps.tracking.store import Store
+from sweeps.tracking.ui import serve
+from tacl.core.errors import InputError
 
-app = cli.new_app("Hyperparameter sweeps for task-agnostic continual learners.")
+app = options.new_app("Hyperparameter sweeps for task-agnostic continual learners.")
 app.command()(run)
 
 Folder = Annotated[Path, typer.Argument(metavar="SWEEP_DIR", help="A sweep's folder, such as results/sine-quick.")]
@@ -19,38 +32,29 @@ Folder = Annotated[Path, typer.Argument(metavar="SWEEP_DIR", help="A sweep's fol
 
 @app.command()
 def check(
-    file: cli.File, profile: cli.Profile = None, learners: cli.Learners = None, assignments: cli.Assignments = None
+    file: options.File,
+    profile: options.Profile = None,
+    learners: options.Learners = None,
+    assignments: options.Assignments = None,
 ) -> None:
     """Validate a file and all its profiles, and print the resolved spec. Needs no Ray and no data."""
-    from sweeps import machine
-    from sweeps.request import Request
-    from sweeps.spec import document, overlays, resolve
-
-    with cli.exit_statuses():
+    with options.exit_statuses():
         changes = [overlays.parse_assignment(assignment) for assignment in assignments or []]
         request = Request.read(file, profile, changes, learners or [], on_cluster=bool(machine.cluster_address()))
         root = document.read(file)
         for other in [resolve.FULL, *resolve.profiles_of(root)] if not (profile or changes) else []:
             resolve.resolve(root, file, other)
-        print(f"# {request.heading}\n{document.dump(request.spec.to_plain())}", end="")
+        Terminal().say(f"# {request.heading}\n{document.dump(request.spec.to_plain()).rstrip()}")
 
 
 @app.command()
 def status(folder: Folder) -> None:
     """Show how far a sweep has come, during a run or after it."""
-    from sweeps.folder import SweepFolder
-    from sweeps.progress import LearnerProgress
-    from sweeps.report import audit
-    from sweeps.terminal import Terminal
-
-    with cli.exit_statuses():
+    with options.exit_statuses():
         sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
-        standings, learners = sweep.standings, sweep.spec.learners.values()
-        if owner := sweep.folder.owner():
-            state = f"running, as {owner}"
-        else:
-            complete = all(map(standings.is_complete, learners))
-            state = "complete" if complete else "incomplete, and not running"
+        standings, learners = Standings.of(sweep), sweep.spec.learners.values()
+        owner = sweep.folder.owner()
+        state = f"running, as {owner}" if owner else "complete" if standings.complete else "incomplete, and not running"
         terminal.say(f"{sweep.folder.path.name} (profile {sweep.provenance.profile}) is {state}.\n")
         for warning in audit.warnings(sweep) if not owner else []:
             terminal.warn(warning)
@@ -58,31 +62,22 @@ def status(folder: Folder) -> None:
 
 
 @app.command()
-def report(folder: Folder, tracking_uri: cli.TrackingUri = None) -> None:
+def report(folder: Folder, tracking_uri: options.TrackingUri = None) -> None:
     """Rebuild the tables and the report from the records, and fill in what MLflow lacks. Needs no Ray."""
-    from sweeps import outcome
-    from sweeps.folder import SweepFolder
-    from sweeps.terminal import Terminal
-    from sweeps.tracking.process import MirrorProcess
-    from sweeps.tracking.store import Store
+    from sweeps.publishing import publish  # Matplotlib and SciPy take seconds to import
 
-    with cli.exit_statuses(), ExitStack() as stack:
+    with options.exit_statuses(), ExitStack() as stack:
         sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
         store, mirror = Store(sweep.folder.path.parent, tracking_uri or None), None
         if not sweep.folder.owner():  # a running sweep fills MLflow itself
             mirror = stack.enter_context(closing(MirrorProcess(sweep.folder, store, terminal.warn)))
-        outcome.publish(sweep, mirror, store, terminal)
+        publish(sweep, mirror, store, terminal)
 
 
 @app.command()
-def ui(output: cli.Output = Path("results"), port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+def ui(output: options.Output = Path("results"), port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Open the MLflow UI on an output folder's store, on loopback."""
-    from sweeps.interrupts import Interrupts
-    from sweeps.terminal import Terminal
-    from sweeps.tracking.store import Store
-    from sweeps.tracking.ui import serve
-
-    with cli.exit_statuses(), Interrupts().handled():
+    with options.exit_statuses(), Interrupts().handled():
         output = output.expanduser().resolve()
         if not output.is_dir():
             raise InputError(f"There is no folder {output}. Run a sweep first, or name its folder with --output.")
@@ -92,12 +87,10 @@ def ui(output: cli.Output = Path("results"), port: Annotated[int, typer.Option(m
 @app.command()
 def init(template: Annotated[str, typer.Argument(help=", ".join(TEMPLATES))]) -> None:
     """Write an editable copy of a shipped file into the current folder."""
-    from sweeps.outcome import command
-
-    with cli.exit_statuses():
+    with options.exit_statuses():
         files = write_template(template)
         next_step = f"ray up {files[0]}" if template == "cluster" else command("sweeps.run", files[0])
-        print(f"Wrote {' and '.join(map(str, files))}. Next: {next_step}")
+        Terminal().say(f"Wrote {' and '.join(map(str, files))}. Next: {next_step}")
 
 
 if __name__ == "__main__":

@@ -8,11 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    import pyarrow
+from sweeps.console.terminal import Terminal
+from sweeps.host import machine
+from sweeps.search.standings import Standings
+from sweeps.spec.document import Node
+from sweeps.spec.request import Request
+from sweeps.tracking.store import Store
+from tacl.core.lazy import pyarrow
 
+if TYPE_CHECKING:
     from sweeps.driver import Driver
-    from sweeps.spec.document import Node
 
 StrPath = str | os.PathLike[str]
 
@@ -44,18 +49,14 @@ def run_sweep(
 
     A Ray that the caller has started is used, and left running. Bad input raises `tacl.InputError`.
     """
-    from pyarrow import parquet
-
-    from sweeps.spec.document import Node
-
     changes = [Node.of(value, "overrides", key) for key, value in (overrides or {}).items()]
     chosen = [learners] if isinstance(learners, str) else learners
     tracking_uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
     driver = make_driver(file, profile, chosen, changes, output, address, tracking_uri, data_dir, quiet)
     complete, folder = driver.run(), driver.folder
-    standings = folder.open().standings
+    standings = Standings.of(folder.open())
     winners = {label: standings.best(standings.searched(each)) for label, each in standings.spec.learners.items()}
-    runs, scores = (parquet.read_table(folder.path / f"{name}.parquet") for name in ("runs", "scores"))
+    runs, scores = (pyarrow.parquet.read_table(folder.path / f"{name}.parquet") for name in ("runs", "scores"))
     return SweepResult(
         folder.path, complete, runs, scores, {label: g.config.values for label, g in winners.items() if g}
     )
@@ -72,15 +73,12 @@ def make_driver(
     data_dir: StrPath | None,
     quiet: bool,
 ) -> Driver:
-    from sweeps import machine
-    from sweeps.driver import Driver
-    from sweeps.request import Request
-    from sweeps.terminal import Terminal
-    from sweeps.tracking.store import Store
-
     address = None if address == "local" else address or machine.cluster_address()
     request = Request.read(
         Path(file), profile, changes, learners, on_cluster=bool(address) or machine.caller_has_cluster()
     )
     store = Store(Path(output).expanduser().resolve(), tracking_uri or None)
-    return Driver(request, store, address, Path(data_dir).expanduser() if data_dir else None, Terminal(quiet))
+    (terminal := Terminal(quiet)).say(request.heading)
+    from sweeps.driver import Driver  # Ray and Optuna take seconds to import, so a mistake in the file comes first
+
+    return Driver(request, store, address, Path(data_dir).expanduser() if data_dir else None, terminal)

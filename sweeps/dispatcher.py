@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import time
 
+from sweeps.console.terminal import Terminal
 from sweeps.execution.snapshots import Snapshots
 from sweeps.execution.trainable import Order, Parcel
-from sweeps.folder import SweepFolder
-from sweeps.progress import LearnerProgress, Pace
-from sweeps.records import Job, SeedRun
+from sweeps.execution.workload import Workload
 from sweeps.search.learner_plan import failure_kind
 from sweeps.search.planner import Planner
-from sweeps.terminal import Terminal
-from sweeps.workload import Workload
-from tacl.files import write_atomically
+from sweeps.search.progress import LearnerProgress, Pace
+from sweeps.state.folder import SweepFolder
+from sweeps.state.records import Job, SeedRun
+from tacl.core.files import write_atomically
 
 
 class SweepDispatcher:
@@ -37,7 +37,7 @@ class SweepDispatcher:
             return None
         values = self.planner.standings.records.config_of(job).values
         experiment = self.workload.experiment(job.learner, job.stage, values, job.seed)
-        return Order(job, experiment, self.workload.fingerprint(experiment))
+        return Order(job, experiment, self.workload.fingerprint(job.learner, experiment))
 
     def received(self, order: Order, parcel: Parcel) -> None:
         assert parcel.run

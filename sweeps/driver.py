@@ -6,23 +6,32 @@ import shutil
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from sweeps import announcement, outcome, resuming
+import ray
+
+from sweeps.console import announcement
+from sweeps.console.terminal import Terminal
+from sweeps.dispatcher import SweepDispatcher
+from sweeps.execution.capacity import Capacity
 from sweeps.execution.ray_session import ray_session
-from sweeps.folder import Sweep, SweepFolder
-from sweeps.interrupts import Interrupts
-from sweeps.machine import caller_has_ray
-from sweeps.progress import LearnerProgress, Pace
-from sweeps.provenance import Provenance
-from sweeps.records import Journal, Records, RecordsFile
-from sweeps.request import Request
+from sweeps.execution.snapshots import Snapshots
+from sweeps.execution.trainable import Workshop
+from sweeps.execution.tuning import run_trials
+from sweeps.execution.workload import Workload
+from sweeps.host.interrupts import Interrupts
+from sweeps.host.machine import caller_has_ray
+from sweeps.publishing import publish
+from sweeps.search.planner import Planner
+from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.standings import Standings
-from sweeps.spec.model import Spec
-from sweeps.terminal import Terminal
-from sweeps.tracking.process import MirrorProcess
+from sweeps.spec.request import Request
+from sweeps.spec.resolved import Spec
+from sweeps.state import resuming
+from sweeps.state.folder import Sweep, SweepFolder
+from sweeps.state.records import Journal, Records, RecordsFile
+from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
-from sweeps.workload import Workload
-from tacl.errors import InputError
-from tacl.losses import METRICS
+from tacl.core.errors import InputError
+from tacl.core.losses import METRICS
 
 
 class Driver:
@@ -36,41 +45,42 @@ class Driver:
         self.interrupts = Interrupts()
 
     def dry_run(self) -> None:
-        self.terminal.say(self.request.heading)
         workload = Workload(self.spec, self.request.profile, self.data_dir)
-        self._to_store(workload)
-        self._announce(workload, self.folder.open().records if self.folder.spec.exists() else Records())
+        self._continue(workload)
+        self._announce(workload, RecordsFile(self.folder.records, workload.provenance.added_values))
 
     def run(self) -> bool:
         """Says whether the sweep is complete."""
-        self.terminal.say(self.request.heading)
         with self.interrupts.handled(), self.folder.locked(), ExitStack() as stack:
             workload = Workload(self.spec, self.request.profile, self.data_dir)
-            spec, provenance = self._to_store(workload)
-            journal = Journal(self.folder.records)
+            spec, provenance = self._continue(workload), workload.provenance
+            journal = Journal(self.folder.records, provenance.added_values)
             standings, pace = self._announce(workload, journal)
             self.folder.write_spec(spec, provenance)
             mirror = stack.enter_context(closing(MirrorProcess(self.folder, self.store, self.terminal.warn)))
-            if not all(map(standings.is_complete, self.spec.learners.values())):
+            if not standings.complete:
                 self._run_seeds(workload, standings, pace)
-            complete = all(map(standings.is_complete, self.spec.learners.values()))
-            if complete and spec.learners.keys() == self.spec.learners.keys():
+            if standings.complete and spec.learners.keys() == self.spec.learners.keys():
                 shutil.rmtree(self.folder.snapshots, ignore_errors=True)
             with self.interrupts.handled():  # again, as Ray has set handlers of its own
-                outcome.publish(Sweep(self.folder, spec, provenance, journal), mirror, self.store, self.terminal)
-            return complete
+                publish(Sweep(self.folder, spec, provenance, journal), mirror, self.store, self.terminal)
+            return standings.complete
 
-    def _to_store(self, workload: Workload) -> tuple[Spec, Provenance]:
-        if self.folder.spec.exists():
-            old = self.folder.open()
-            for label in resuming.unsearched_changes(old, self.spec):
+    def _continue(self, workload: Workload) -> Spec:
+        """The spec to store. The workload's provenance takes in that of earlier invocations."""
+        if not self.folder.spec.exists():
+            if RecordsFile(self.folder.records).entries:
+                mend = "Restore it, or choose another --output."
+                raise InputError(f"{self.folder.spec} is missing beside its records. {mend}")
+            return self.spec
+        old = self.folder.open()
+        spec, workload.provenance = resuming.continued(old, self.spec, workload.provenance)
+        standings = Standings(spec, RecordsFile(self.folder.records, workload.provenance.added_values), old.metric)
+        for label, learner in self.spec.learners.items():
+            changed = learner.space and learner.space != old.spec.learners.get(label, learner).space
+            if changed and len(standings.searched(learner)) >= spec.budget(learner):
                 self.terminal.warn(f"{label} has new ranges, and no configs left to search them. Raise `configs`.")
-            return resuming.continued(old, self.spec, workload.provenance)
-        if RecordsFile(self.folder.records).entries:
-            raise InputError(
-                f"{self.folder.spec} is missing beside its records. Restore it, or choose another --output."
-            )
-        return self.spec, workload.provenance
+        return spec
 
     def _announce(self, workload: Workload, records: Records) -> tuple[Standings, Pace]:
         standings = Standings(self.spec, records, METRICS[workload.provenance.loss])
@@ -87,15 +97,6 @@ class Driver:
         return standings, pace
 
     def _run_seeds(self, workload: Workload, standings: Standings, pace: Pace) -> None:
-        import ray
-
-        from sweeps.dispatcher import SweepDispatcher
-        from sweeps.execution.capacity import Capacity
-        from sweeps.execution.snapshots import Snapshots
-        from sweeps.execution.trainable import Workshop
-        from sweeps.execution.tuning import run_trials
-        from sweeps.search.planner import Planner
-
         options = self.spec.options
         snapshots = Snapshots(options.storage_path or str(self.folder.snapshots))
         snapshots.prepare()

@@ -5,20 +5,22 @@ from typing import Annotated
 
 import typer
 
-from sweeps import cli
+from sweeps.api import make_driver
+from sweeps.console import options
+from sweeps.spec.overlays import parse_assignment
 
-app = cli.new_app()
+app = options.new_app()
 
 
 @app.command()
 def run(
-    file: cli.File,
-    profile: cli.Profile = None,
-    learners: cli.Learners = None,
-    assignments: cli.Assignments = None,
-    output: cli.Output = Path("results"),
+    file: options.File,
+    profile: options.Profile = None,
+    learners: options.Learners = None,
+    assignments: options.Assignments = None,
+    output: options.Output = Path("results"),
     address: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="A running Ray cluster.")] = None,
-    tracking_uri: cli.TrackingUri = None,
+    tracking_uri: options.TrackingUri = None,
     data_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: TACL_DATA_DIR, then your cache.")
     ] = None,
@@ -28,16 +30,13 @@ def run(
 
     Run the same command again to go on after any interruption.
     """
-    with cli.exit_statuses("\nStopped. Finished seeds are kept: run the same command again to go on."):
-        from sweeps.api import make_driver
-        from sweeps.spec.overlays import parse_assignment
-
+    with options.exit_statuses("\nStopped. Finished seeds are kept: run the same command again to go on."):
         changes = [parse_assignment(assignment) for assignment in assignments or []]
         driver = make_driver(file, profile, learners or [], changes, output, address, tracking_uri, data_dir, False)
         if dry_run:
             driver.dry_run()
         elif not driver.run():
-            raise typer.Exit(cli.INCOMPLETE)
+            raise typer.Exit(options.INCOMPLETE)
 
 
 if __name__ == "__main__":

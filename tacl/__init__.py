@@ -1,12 +1,15 @@
 """Task-agnostic continual learning via meta learning (He et al. 2019).
 
-The names below and those in `tacl.contracts` are the public interface. Everything else may change.
+The names below, and those that docs/own-data-and-code.md lists, are the public interface. Everything else may change.
 """
 
+from tacl import _moved
 from tacl.benchmarks.base import Dataset, Problem, Task
-from tacl.errors import DivergenceError, InputError
+from tacl.core.errors import DivergenceError, InputError
+from tacl.core.model import Batch, Model
+from tacl.core.objective import Objective
 from tacl.learner import Learner
-from tacl.model import Batch, Model
-from tacl.objective import Objective
 
 __all__ = ["Batch", "Dataset", "DivergenceError", "InputError", "Learner", "Model", "Objective", "Problem", "Task"]
+
+_moved.serve_old_names()

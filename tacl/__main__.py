@@ -1,65 +1,77 @@
 """python -m tacl BENCHMARK LEARNER: one run, without Ray."""
 
-import argparse
 import contextlib
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import typer
+from tqdm import tqdm
 
 from tacl.benchmarks import BENCHMARKS
-from tacl.benchmarks.choice import BenchmarkChoice
-from tacl.errors import InputError
-from tacl.lazy import torch
-from tacl.method import ORACLE, SHORT_NAMES, Method
-from tacl.process import reuse_large_allocations
-from tacl.result import Result
-from tacl.run import Experiment, Run
-from tacl.settings import Values, canonical_key
+from tacl.benchmarks.base import Split
+from tacl.catalog.benchmark_choice import BenchmarkChoice
+from tacl.catalog.method import ORACLE, SHORT_NAMES, Method
+from tacl.core.allocator import reuse_large_allocations
+from tacl.core.errors import InputError
+from tacl.core.lazy import torch
+from tacl.core.settings import Values, canonical_key
+from tacl.experiment.result import Result
+from tacl.experiment.single_run import Experiment, Run
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "python -m tacl", description="Run one learner on one benchmark, with the values of the paper's Table 2."
-    )
-    parser.add_argument("benchmark", help=f"{', '.join(BENCHMARKS)} or file.py:Name")
-    parser.add_argument("learner", help=f"{', '.join([*SHORT_NAMES, ORACLE])}, a pair like cavia+bgd, or file.py:Name")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="benchmark.KEY or learner.KEY; may be repeated"
-    )
-    parser.add_argument("--split", choices=["test", "validation"], default="test", help="use validation while tuning")
-    parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cuda where there is one")
-    parser.add_argument("--data-dir", type=Path, help="default: TACL_DATA_DIR, then the user's cache folder")
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    return parser
+@app.command(context_settings={"help_option_names": ["-h", "--help"]})
+def main(
+    benchmark: Annotated[str, typer.Argument(help=f"{', '.join(BENCHMARKS)} or file.py:Name")],
+    learner: Annotated[str, typer.Argument(help=f"{', '.join([*SHORT_NAMES, ORACLE])}, cavia+bgd, or file.py:Name")],
+    seed: int = 0,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="benchmark.KEY or learner.KEY.")
+    ] = None,
+    split: Annotated[Split, typer.Option(help="Use validation while tuning.")] = "test",
+    device: Annotated[Literal["cpu", "cuda"] | None, typer.Option(help="Default: cuda where there is one.")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Default: TACL_DATA_DIR, then your cache.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Run one learner on one benchmark, with the values of the paper's Table 2."""
+    try:
+        experiment = _experiment(benchmark, learner, assignments or [], seed, split)
+        dataset = experiment.benchmark.load(data_dir)
+        for note in dataset.notes:
+            print(note, file=sys.stderr)
+        reuse_large_allocations()
+        run = Run(experiment, dataset.arrays(split), _device(device))
+        result = _finish(run)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None
+    (_print_json if as_json else _print_table)(run, result)
+    raise typer.Exit(0 if result.status == "ok" else 1)
 
 
-def _parse_value(text: str) -> Any:
-    text = {"true": "true", "false": "false", "null": "null"}.get(text.strip().lower(), text.strip())
-    for parse in (json.loads, float):
-        with contextlib.suppress(ValueError):
-            return parse(text)
-    if text.startswith("[") and text.endswith("]"):
-        return [_parse_value(item) for item in text[1:-1].split(",")]
-    return text
-
-
-def _experiment(arguments: argparse.Namespace) -> Experiment:
+def _experiment(benchmark: str, learner: str, assignments: list[str], seed: int, split: Split) -> Experiment:
     given: dict[str, Values] = {"benchmark": {}, "learner": {}}
-    for assignment in arguments.set:
+    for assignment in assignments:
         path, equals, value = assignment.partition("=")
         section, dot, key = path.strip().partition(".")
         if not (equals and dot and section in given):
             raise InputError(f"--set {assignment}: write benchmark.KEY=VALUE or learner.KEY=VALUE.")
-        given[section][canonical_key(key)] = _parse_value(value)
-    method = Method.named(arguments.learner)
+        given[section][canonical_key(key)] = _parse_value(value.strip())
+    method = Method.named(learner)
     if network := given["learner"].pop("network", given["benchmark"].pop("network", None)):
         method = method.with_network(str(network), Path())
-    benchmark = BenchmarkChoice.named(arguments.benchmark, given["benchmark"])
-    return Experiment(
-        benchmark, method, method.values(given["learner"], benchmark.name), arguments.seed, arguments.split
-    )
+    choice = BenchmarkChoice.named(benchmark, given["benchmark"])
+    return Experiment(choice, method, method.values(given["learner"], choice.name), seed, split)
+
+
+def _parse_value(text: str) -> Any:
+    """JSON, in which text needs no quotes."""
+    with contextlib.suppress(ValueError):
+        return json.loads(text.lower() if text.lower() in ("true", "false", "null") else text)
+    return [_parse_value(item.strip()) for item in text[1:-1].split(",")] if text[:1] + text[-1:] == "[]" else text
 
 
 def _device(chosen: str | None) -> str:
@@ -69,8 +81,6 @@ def _device(chosen: str | None) -> str:
 
 
 def _finish(run: Run) -> Result:
-    from tqdm import tqdm
-
     with tqdm(total=run.total_steps, unit="step", leave=False, disable=None) as progress:
         while not run.finished:
             run.advance(0.5)
@@ -80,8 +90,8 @@ def _finish(run: Run) -> Result:
 
 def _print_table(run: Run, result: Result) -> None:
     experiment = run.experiment
-    oracle = " (oracle: told the task)" if experiment.method.is_oracle else ""
-    print(f"{experiment.method.name}{oracle} on {experiment.benchmark.name}, seed {experiment.seed}")
+    title = experiment.method.traits.title(experiment.method.name)
+    print(f"{title} on {experiment.benchmark.name}, seed {experiment.seed}")
     print(", ".join(f"{key}={value}" for key, value in experiment.values.items()))
     if result.status == "diverged":
         print(f"Diverged by step {result.steps}. It counts at the trivial {run.metric.name}, {result.score:.4g}.")
@@ -96,33 +106,11 @@ def _print_table(run: Run, result: Result) -> None:
         print(f"{name.replace('_', ' ')}: {value:.4g}")
 
 
-def main(argv: list[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
-    try:
-        experiment = _experiment(arguments)
-        dataset = experiment.benchmark.load(arguments.data_dir)
-        for note in dataset.notes:
-            print(note, file=sys.stderr)
-        reuse_large_allocations()
-        run = Run(experiment, dataset.arrays(experiment.split), _device(arguments.device))
-        result = _finish(run)
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    if arguments.json:
-        tasks = result.task_scores("end") or result.task_scores("online")
-        oracle = experiment.method.is_oracle
-        print(
-            json.dumps(
-                {"score": result.score, "tasks": tasks, "status": result.status, "oracle": oracle, **result.summaries}
-            )
-        )
-    else:
-        _print_table(run, result)
-    return 0 if result.status == "ok" else 1
+def _print_json(run: Run, result: Result) -> None:
+    tasks, oracle = result.task_scores("end") or result.task_scores("online"), run.experiment.method.traits.told_task
+    fields = {"score": result.score, "tasks": tasks, "status": result.status, "oracle": oracle}
+    print(json.dumps(fields | result.summaries))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    app(prog_name="python -m tacl")

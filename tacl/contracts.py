@@ -10,16 +10,17 @@ import copy
 from pathlib import Path
 from typing import Any
 
-from tacl import input_checks, networks, saving
 from tacl.benchmarks.base import Dataset, Problem, Split
-from tacl.data.folders import default_data_dir
-from tacl.lazy import Tensor, torch
-from tacl.losses import LossName, example_losses
-from tacl.model import Batch, Model
-from tacl.objective import OuterLoss
-from tacl.online import Online, StreamLearner
-from tacl.own_learner import OwnLearner
-from tacl.randomness import generator, seeded_globally
+from tacl.benchmarks.datasets.folders import default_data_dir
+from tacl.core import networks, saving
+from tacl.core.lazy import Tensor, torch
+from tacl.core.losses import LossName, example_losses
+from tacl.core.model import Batch, Model
+from tacl.core.objective import OuterLoss
+from tacl.core.randomness import generator, seeded_globally
+from tacl.learners import input_checks
+from tacl.learners.online import Online, StreamLearner
+from tacl.learners.own_learner import OwnLearner
 from tacl.rules import Adam
 from tacl.what_how import Plain
 

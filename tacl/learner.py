@@ -7,16 +7,17 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tacl import input_checks, networks, saving
-from tacl.errors import DivergenceError, InputError
-from tacl.files import write_atomically
-from tacl.lazy import Tensor, torch
-from tacl.losses import LossName
-from tacl.method import Method
-from tacl.model import Batch, Model, Predictor
-from tacl.online import Online
-from tacl.oracle import Oracle
-from tacl.settings import Setting, Values
+from tacl.catalog.learner_file import serialize
+from tacl.catalog.method import Method
+from tacl.core import networks, saving
+from tacl.core.errors import DivergenceError, InputError
+from tacl.core.files import write_atomically
+from tacl.core.lazy import Tensor, torch
+from tacl.core.losses import LossName
+from tacl.core.model import Batch, Model, Predictor
+from tacl.core.settings import Setting
+from tacl.learners import input_checks
+from tacl.learners.online import Online
 
 
 class Learner:
@@ -36,7 +37,7 @@ class Learner:
         **hyperparameters: Any,
     ) -> None:
         self._method = Method.named(method)
-        if self._method.is_oracle or self._method.whole:
+        if self._method.traits.told_task or self._method.whole:
             raise InputError(f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd.")
         self._values = self._method.values(hyperparameters)
         input_checks.refuse_stateful_layers(network)
@@ -103,23 +104,3 @@ class Learner:
     def _batch(self, x: Any, y: Any) -> Batch:
         inputs = self._inputs(x)
         return Batch(inputs, input_checks.as_targets(self._online.model, y, self._output_shapes[tuple(inputs.shape)]))
-
-
-def can_serialize(learner: object) -> bool:
-    return isinstance(learner, Online) and not isinstance(learner, Oracle)
-
-
-def serialize(online: Online, method: Method, values: Values) -> bytes:
-    """The file that `Learner.load` reads."""
-    network = online.model.network
-    of_the_network = method.network.settings if method.network else {}
-    header = {
-        "method": method.name,
-        "values": {key: value for key, value in values.items() if key not in of_the_network},
-        "loss": online.model.loss,
-        "seed": online.seed,
-        "dtype": str(online.rule.estimate(online.state).dtype).removeprefix("torch."),
-        "architecture": networks.architecture_of(network),
-    }
-    weights = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
-    return saving.pack("learner", header, online.tensors() | weights)

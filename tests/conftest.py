@@ -9,8 +9,10 @@ import torch
 from hypothesis import settings
 
 from sweeps.tracking.store import QUIET
-from tacl.data import mnist, omniglot
-from tacl.data.folders import default_data_dir
+from tacl.benchmarks.datasets import mnist_files, omniglot_files
+from tacl.benchmarks.datasets.folders import default_data_dir
+
+pytest_plugins = ["tests.sweep_fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -48,13 +50,16 @@ def namespaces(program):
 
 @pytest.fixture(scope="session")
 def mnist_dir():
-    need(all(mnist._find(name, default_data_dir()) for name in mnist._MD5), "MNIST in TACL_DATA_DIR")
+    need(all(mnist_files._find(name, default_data_dir()) for name in mnist_files._MD5), "MNIST in TACL_DATA_DIR")
     return default_data_dir()
 
 
 @pytest.fixture(scope="session")
 def omniglot_dir():
-    need(all(omniglot._find(half, default_data_dir()) for half in omniglot._HALVES), "Omniglot in TACL_DATA_DIR")
+    need(
+        all(omniglot_files._find(half, default_data_dir()) for half in omniglot_files._HALVES),
+        "Omniglot in TACL_DATA_DIR",
+    )
     return default_data_dir()
 
 

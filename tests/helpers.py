@@ -9,14 +9,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from mlflow import MlflowClient
 
-from sweeps.folder import SweepFolder
-from sweeps.records import RecordsFile, SeedRun
 from sweeps.spec import document
+from sweeps.spec.overlays import parse_assignment
 from sweeps.spec.resolve import resolve
-from tacl.benchmarks.choice import BenchmarkChoice
-from tacl.method import Method
-from tacl.run import Experiment, Run
+from sweeps.state.folder import SweepFolder
+from sweeps.state.records import RecordsFile, SeedRun
+from tacl.catalog.benchmark_choice import BenchmarkChoice
+from tacl.catalog.method import Method
+from tacl.experiment.single_run import Experiment, Run
 
 ROOT = Path(__file__).parents[1]
 TINY_SINE = {"name": "sine", "tasks": 2, "iterations": 6, "batch_size": 8, "hidden": [8]}
@@ -36,8 +38,6 @@ def finished(run):
 
 
 def spec_of(text, *assignments, **options):
-    from sweeps.spec.overlays import parse_assignment
-
     root = document.parse(text, "space.yaml:{line}") if isinstance(text, str) else document.Node.of(text, "test")
     return resolve(root, Path("space.yaml"), assignments=[parse_assignment(a) for a in assignments], **options)
 
@@ -111,8 +111,6 @@ def free_port():
 
 
 def mlflow_runs(uri, experiment):
-    from mlflow import MlflowClient
-
     client = MlflowClient(uri)
     return client, client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
 

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
+from ruamel.yaml import YAML
 
-from sweeps.spec.model import Resources
-from tacl.errors import InputError
+from sweeps.spec.resolved import Resources
+from tacl.core.errors import InputError
 
 _HEAD = "node:__internal_head__"
 # Seeds that wait for a worker. On a fixed cluster they only keep freed workers warm; otherwise they ask for nodes.
@@ -66,9 +68,6 @@ def _future_nodes(alive: int) -> list[dict[str, float]]:
 
 def _autoscaling_config(gcs_port: str) -> dict[str, Any]:
     """Runs on the head. Ray has no call for this, but its autoscaler is given the file on its command line."""
-    import psutil
-    from ruamel.yaml import YAML
-
     for process in psutil.process_iter(["cmdline"]):
         flags = dict(
             word.split("=", 1) for word in process.info["cmdline"] or [] if word.startswith("--") and "=" in word

@@ -11,9 +11,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
-from sweeps.environment import environment
-from sweeps.machine import caller_has_ray
-from tacl.errors import InputError
+import ray
+from ray._private import node, ray_constants
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+from sweeps.host.environment import environment
+from sweeps.host.machine import caller_has_ray
+from tacl.core.errors import InputError
 
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
 _LOOPBACK_ONLY = {
@@ -37,8 +41,6 @@ def ray_session(address: str | None) -> Iterator[None]:
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    import ray  # noqa: F401  # it sets up its logger when first imported
-
     loggers = {logger: logger.level for logger in map(logging.getLogger, ["ray", "ray.tune"])}
     try:
         for logger in loggers:
@@ -53,9 +55,6 @@ def _silenced() -> Iterator[None]:
 
 @contextmanager
 def _embedded() -> Iterator[None]:
-    import ray
-    from ray._private import node, ray_constants
-
     usual = tempfile.gettempdir()
     short = usual if len(usual) <= _LONGEST_TEMP_FOLDER and usual.isascii() and " " not in usual else "/tmp"
     with (
@@ -78,8 +77,6 @@ def _embedded() -> Iterator[None]:
 @contextmanager
 def _own_token() -> Iterator[None]:
     """Otherwise Ray writes a token to the user's home, and says so."""
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
     forget = AuthenticationTokenLoader.instance().reset_cache
     try:
         with environment({"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
@@ -91,8 +88,6 @@ def _own_token() -> Iterator[None]:
 
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
-    import ray
-
     mend = "Start it with `ray up` or `ray start --head`, or leave out --address and RAY_ADDRESS to run here."
     if "://" in address:
         raise InputError(f"{address}: give the head's HOST:PORT, and run on one of the cluster's machines.")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow
 from pyarrow import fs
 
-from tacl.errors import InputError
+from tacl.core.errors import InputError
 
 _TROUBLE = (OSError, pyarrow.ArrowException)
 

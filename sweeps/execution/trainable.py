@@ -13,12 +13,12 @@ import ray
 from ray import tune
 
 from sweeps.execution.snapshots import Snapshots
-from sweeps.records import Job, SeedRun
-from tacl.errors import InputError
-from tacl.lazy import torch
-from tacl.process import reuse_large_allocations
-from tacl.result import Result
-from tacl.run import Experiment, Run
+from sweeps.state.records import Job, SeedRun
+from tacl.core.allocator import reuse_large_allocations
+from tacl.core.errors import InputError
+from tacl.core.lazy import torch
+from tacl.experiment.result import Result
+from tacl.experiment.single_run import Experiment, Run
 
 _SECONDS_PER_REPORT = 5.0
 

@@ -12,11 +12,11 @@ from ray import tune
 from ray.tune.search import Searcher
 from ray.util.placement_group import PlacementGroup
 
-from sweeps.environment import environment
 from sweeps.execution.capacity import Capacity
 from sweeps.execution.trainable import Order, Parcel, SeedTrainable, Workshop
-from sweeps.interrupts import Interrupts
-from sweeps.records import Job
+from sweeps.host.environment import environment
+from sweeps.host.interrupts import Interrupts
+from sweeps.state.records import Job
 
 # The records are our checkpoint and our log, and we answer signals ourselves.
 _TUNE_SWITCHES = {

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sweeps.folder import Sweep
-from sweeps.progress import LearnerProgress
-from sweeps.records import Config
-from sweeps.report.table import Cell, Table
+from sweeps.report.report_table import Cell, ReportTable
+from sweeps.search.progress import LearnerProgress
+from sweeps.search.standings import Standings
 from sweeps.spec.dimensions import Range
-from sweeps.spec.model import LearnerSpec
-from sweeps.wording import counted
+from sweeps.spec.resolved import LearnerSpec
+from sweeps.state.folder import Sweep
+from sweeps.state.records import Config
+from tacl.core.wording import counted
 
 _EDGE = 0.03  # of a range's width
 
 
-def budget_table(sweep: Sweep) -> Table:
+def budget_table(sweep: Sweep) -> ReportTable:
     rows: list[list[Cell]] = []
     for label, learner in sweep.spec.learners.items():
         configs = configs_proposed(sweep, learner)
@@ -25,18 +26,20 @@ def budget_table(sweep: Sweep) -> Table:
                 learner.title,
                 len(configs),
                 sum(config.origin == "model" for config in configs),
-                sum(group.dropped is not None for group in sweep.standings.searched(learner)),
+                sum(group.dropped is not None for group in Standings.of(sweep).searched(learner)),
                 len(runs),
                 *(sum(run.status == status for run in runs) for status in ("diverged", "failed")),
                 round(sum(run.seconds for run in runs) / 60, 2),
             ]
         )
     header = ["learner", "configs", "model-based", "dropped", "seed runs", "diverged", "failed", "minutes"]
-    return Table("budget", "Search budget", "All that was ever run in this folder, on validation data.", header, rows)
+    return ReportTable(
+        "budget", "Search budget", "All that was ever run in this folder, on validation data.", header, rows
+    )
 
 
-def selection_table(sweep: Sweep) -> Table:
-    standings, rows = sweep.standings, list[list[Cell]]()
+def selection_table(sweep: Sweep) -> ReportTable:
+    standings, rows = Standings.of(sweep), list[list[Cell]]()
     for learner in sweep.spec.learners.values():
         if (final := standings.final(learner)) and final.results:
             searched = standings.group(final.config, "search").mean
@@ -56,7 +59,9 @@ def selection_table(sweep: Sweep) -> Table:
         "of selection, and also the change of seeds and data."
     )
     header = ["learner", "config", "in the search", "on fresh seeds", "optimism", "winners tested"]
-    return Table("selection", f"The winners' {standings.metric.name}, before and after selection", note, header, rows)
+    return ReportTable(
+        "selection", f"The winners' {standings.metric.name}, before and after selection", note, header, rows
+    )
 
 
 def test_data_use(sweep: Sweep) -> str:
@@ -79,7 +84,7 @@ def warnings(sweep: Sweep) -> Iterator[str]:
 
 
 def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
-    standings = sweep.standings
+    standings = Standings.of(sweep)
     searched, progress = standings.searched(learner), LearnerProgress.of(standings, learner)
     if progress.failed:
         yield f"{counted(progress.failed, 'run')} failed, with no score. The same command tries again."
@@ -98,7 +103,7 @@ def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
 
 
 def _of_the_fresh_seeds(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
-    final = sweep.standings.final(learner)
+    final = Standings.of(sweep).final(learner)
     if final and final.diverged:
         yield (
             f"the winner diverged on {final.diverged} of {counted(len(final.results), 'fresh seed')}. "

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import combinations
 
-from sweeps.folder import Sweep
 from sweeps.report import statistics
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
-from sweeps.search.standings import Group
-from sweeps.spec.model import LearnerSpec
-from tacl import paper
-from tacl.result import Result
+from sweeps.search.standings import Group, Standings
+from sweeps.spec.resolved import LearnerSpec
+from sweeps.state.folder import Sweep
+from tacl.catalog import paper
+from tacl.experiment.result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,10 @@ class Comparison:
     """Entries that still lack seeds are shown, and left out of every test."""
 
     def __init__(self, sweep: Sweep) -> None:
-        self.sweep, self.metric = sweep, sweep.standings.metric
+        self.sweep, self.metric = sweep, sweep.metric
         self.entries = [entry for learner in sweep.spec.learners.values() for entry in self._entries(learner)]
         complete = [entry for entry in self.entries if entry.group.complete]
-        self.contenders = [entry for entry in complete if not entry.learner.is_oracle]
+        self.contenders = [entry for entry in complete if not entry.learner.traits.told_task]
         winners = (entry for entry in self.contenders if entry.group.can_win)
         self.best = min(winners, key=lambda entry: self.metric.cost(entry.group.mean), default=None)
         pairs = [
@@ -76,7 +76,7 @@ class Comparison:
         return [entry for entry in self.contenders if entry is self.best or entry in tied]
 
     def _entries(self, learner: LearnerSpec) -> list[Entry]:
-        standings, spec = self.sweep.standings, self.sweep.spec
+        standings, spec = Standings.of(self.sweep), self.sweep.spec
         table_2 = paper.table_2(spec.benchmark, learner.method)
         is_published = table_2 and table_2.items() <= (spec.reference_values(learner) or {}).items()
         kind = "Table 2" if is_published else "reference" if learner.space else "fixed"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sweeps.folder import Sweep
 from sweeps.report.audit import configs_proposed, configs_tested
 from sweeps.report.comparison import Comparison
-from sweeps.wording import counted
+from sweeps.state.folder import Sweep
+from tacl.core.wording import counted
 
 _SAMPLERS = {
     "gp": "Gaussian-process Bayesian optimisation",
@@ -39,7 +39,7 @@ def _tuning(sweep: Sweep) -> Iterator[str]:
         )
         online = any(run.result and run.result.task_scores("online") for run in sweep.records.runs.values())
         data = "the first part of the stream" if online else "validation data held out from the training data"
-        optuna, metric = sweep.provenance.versions["optuna"], sweep.standings.metric.name
+        optuna, metric = sweep.provenance.versions["optuna"], sweep.metric.name
         yield f"Hyperparameters were tuned with {_SAMPLERS[options.sampler]} in Optuna {optuna} ({budgets})."
         yield f"Each configuration was scored by its mean {metric} over {counted(options.seeds, 'seed')}, on {data}."
         if options.racing:

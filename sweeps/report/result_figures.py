@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from sweeps.report import style
 from sweeps.report.comparison import Comparison, Entry
 from sweeps.report.style import Picture
-from tacl.evaluation import REPLAY_STEPS
-from tacl.result import Result
+from tacl.experiment.evaluation import REPLAY_STEPS
+from tacl.experiment.result import Result
 
 Curve = Callable[[Result], Sequence[float | None]]
 _HIGHEST = 4  # times the trivial error, so that one wild seed does not flatten every other curve

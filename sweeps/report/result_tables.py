@@ -7,9 +7,10 @@ from statistics import fmean
 
 from sweeps.report import statistics
 from sweeps.report.comparison import Comparison, Difference
+from sweeps.report.report_table import Cell, ReportTable
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS
-from sweeps.report.table import Cell, Table
-from tacl import paper
+from sweeps.search.standings import Standings
+from tacl.catalog import paper
 
 _SUMMARIES = {
     "learned_score": "just learned",
@@ -22,7 +23,7 @@ _SUMMARIES = {
 _NOT_DIVERGED = "Over the n fresh seeds that did not diverge."
 
 
-def results(comparison: Comparison) -> Table:
+def results(comparison: Comparison) -> ReportTable:
     entries, rows = comparison.entries, list[list[Cell]]()
     for entry in entries:
         values = entry.values if entry.group.complete else f"{entry.values} (unfinished)"
@@ -35,33 +36,35 @@ def results(comparison: Comparison) -> Table:
         note += "Bold marks the best and all that can't be told from it (paired t-tests, Holm, 5%)."
     else:
         note += f"There are too few seeds to tell which is best: that takes at least {FEWEST_SEEDS}."
-    if any(entry.learner.is_oracle for entry in entries):
+    if any(entry.learner.traits.told_task for entry in entries):
         note += " The oracle is told the task, and does not compete."
     header = ["learner", "values", "mean", "SD", "n", "95% low", "95% high", "diverged"]
     smallest = min((entry.group.mean for entry in entries if entry.group.mean > 0), default=1)
     decimals = max(3, 1 - math.floor(math.log10(smallest)))
     bold = {(entries.index(entry), 2) for entry in comparison.leaders()}
     title = _title(f"Test {comparison.metric.name}", comparison)
-    return Table("results", title, note, header, rows, bold, f".{decimals}f")
+    return ReportTable("results", title, note, header, rows, bold, f".{decimals}f")
 
 
-def recall(comparison: Comparison) -> Table:
+def recall(comparison: Comparison) -> ReportTable:
     rows: list[list[Cell]] = []
     for entry in comparison.entries:
         by_seed = [(result.task_scores("end"), result.task_scores("end", adapted=False)) for result in entry.survivors]
         if by_seed and len(by_seed[0][0]) > 1:
             columns = zip(*((cued[:-1], uncued[:-1], cued[-1:]) for cued, uncued in by_seed), strict=True)
             rows.append([entry.title, len(by_seed), *(cell for column in columns for cell in _mean_and_sd(column))])
-    note = (
-        "The tasks before the last, with a context batch and with none, and the last task. A learner with no task "
-        f"inference takes five steps of its own rule on the context, which can relearn what it forgot. {_NOT_DIVERGED}"
-    )
+    note = f"The tasks before the last, with a context batch and with none, and the last task. {_NOT_DIVERGED}"
+    if steps := {e.learner.title: n for e in comparison.entries if (n := e.learner.traits.context_steps)}:
+        note += (
+            f" A learner with no task inference ({', '.join(steps)}) takes {max(steps.values())} steps of its own rule "
+            "on the context, which can relearn what it forgot."
+        )
     header = ["learner", "n", "earlier", "SD earlier", "no context", "SD no context", "last", "SD last"]
     title = _title(f"Test {comparison.metric.name} at the end, with and without the context", comparison)
-    return Table("recall", title, note, header, rows, number_format=".3g")
+    return ReportTable("recall", title, note, header, rows, number_format=".3g")
 
 
-def summaries(comparison: Comparison) -> Table:
+def summaries(comparison: Comparison) -> ReportTable:
     measured = {key for entry in comparison.entries for result in entry.survivors for key in result.summaries}
     keys, rows = [key for key in _SUMMARIES if key in measured], list[list[Cell]]()
     for entry in comparison.entries:
@@ -71,10 +74,10 @@ def summaries(comparison: Comparison) -> Table:
     header = ["learner", "n", "score", *(_SUMMARIES[key] for key in keys)]
     title = _title(f"Mean forgetting and recovery, in {comparison.metric.name}", comparison)
     note = f"{_NOT_DIVERGED} Divergence is judged at the end, so a seed that blew up and came back is among them."
-    return Table("summaries", title, note, header, rows, number_format=".3g")
+    return ReportTable("summaries", title, note, header, rows, number_format=".3g")
 
 
-def differences(comparison: Comparison) -> Table:
+def differences(comparison: Comparison) -> ReportTable:
     def verdict(d: Difference) -> str:
         if d.p_value is None:
             return "too few seeds to tell"
@@ -92,11 +95,11 @@ def differences(comparison: Comparison) -> Table:
     )
     header = ["A", "B", "A − B", "95% low", "95% high", "p", "verdict"]
     title = _title(f"Paired differences in test {comparison.metric.name}", comparison)
-    return Table("differences", title, note, header, rows, number_format=".3g")
+    return ReportTable("differences", title, note, header, rows, number_format=".3g")
 
 
-def hyperparameters(comparison: Comparison) -> Table:
-    spec, standings, rows = comparison.sweep.spec, comparison.sweep.standings, list[list[Cell]]()
+def hyperparameters(comparison: Comparison) -> ReportTable:
+    spec, standings, rows = comparison.sweep.spec, Standings.of(comparison.sweep), list[list[Cell]]()
     for learner in spec.learners.values():
         if best := standings.final(learner) or standings.best(standings.searched(learner)):
             published = paper.table_2(spec.benchmark, learner.method)
@@ -106,7 +109,9 @@ def hyperparameters(comparison: Comparison) -> Table:
                 rows.append([learner.title, key, found, published.get(key), str(dimension)])
     note = "The published values are those of Table 2 in He et al. (2019), for the paper's own scale."
     header = ["learner", "hyperparameter", "found", "published", "searched"]
-    return Table("hyperparameters", _title("Hyperparameters", comparison), note, header, rows, number_format=".6g")
+    return ReportTable(
+        "hyperparameters", _title("Hyperparameters", comparison), note, header, rows, number_format=".6g"
+    )
 
 
 def _title(subject: str, comparison: Comparison) -> str:

@@ -9,19 +9,19 @@ import optuna
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from sweeps.folder import Sweep
 from sweeps.report import style
 from sweeps.report.style import Picture
 from sweeps.search import proposer, racing
-from sweeps.search.standings import Group
+from sweeps.search.standings import Group, Standings
 from sweeps.spec.dimensions import Choice
+from sweeps.state.folder import Sweep
 
 _FEWEST_FOR_IMPORTANCE = 6
 
 
 class SearchFigures:
     def __init__(self, sweep: Sweep) -> None:
-        self.standings, self.learners = sweep.standings, sweep.spec.learners
+        self.standings, self.learners = Standings.of(sweep), sweep.spec.learners
         self.metric, self.looks = self.standings.metric, style.looks(self.learners)
         settled = {
             label: [g for g in self.standings.searched(each) if g.settled] for label, each in self.learners.items()

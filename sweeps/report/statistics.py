@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from scipy.special import stdtr, stdtrit
+from scipy import stats
 
 ALPHA = 0.05
 # With fewer pairs, a t-test rests on a normality that they can't show.
@@ -28,9 +27,8 @@ def estimate(values: Sequence[float]) -> Estimate:
     mean, n = fmean(values), len(values)
     if n < 2:
         return Estimate(mean, None, n, None, None)
-    sd = stdev(values)
-    margin = float(stdtrit(n - 1, 1 - ALPHA / 2)) * sd / math.sqrt(n)
-    return Estimate(mean, sd, n, mean - margin, mean + margin)
+    low, high = stats.t.interval(1 - ALPHA, n - 1, mean, stats.sem(values)) if (sd := stdev(values)) else (mean, mean)
+    return Estimate(mean, sd, n, float(low), float(high))
 
 
 def paired_p_value(differences: Sequence[float]) -> float | None:
@@ -38,7 +36,7 @@ def paired_p_value(differences: Sequence[float]) -> float | None:
     mean, sd, n, _, _ = estimate(differences)
     if n < FEWEST_SEEDS:
         return None
-    return 2 * float(stdtr(n - 1, -abs(mean) / sd * math.sqrt(n))) if sd else float(mean == 0)
+    return float(stats.ttest_1samp(differences, 0).pvalue) if sd else float(mean == 0)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import cycle
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -24,18 +24,7 @@ SETTINGS: dict[Any, Any] = {
     "savefig.dpi": 140,
 }
 # Okabe and Ito's palette for colour-blind readers, then three of Paul Tol's. The markers tell them apart in grey.
-_PALETTE = [
-    "#0072B2",
-    "#009E73",
-    "#CC79A7",
-    "#D55E00",
-    "#E69F00",
-    "#000000",
-    "#56B4E9",
-    "#332288",
-    "#999933",
-    "#882255",
-]
+_PALETTE = "#0072B2 #009E73 #CC79A7 #D55E00 #E69F00 #000000 #56B4E9 #332288 #999933 #882255".split()  # noqa: SIM905
 _MARKERS = "os^DvP<>p*h"
 _USUAL = ["metabgd", "metacog", "metaella", "bgd", "adam", "bgd_multihead"]
 
@@ -54,13 +43,8 @@ class Look(NamedTuple):
 def looks(labels: Iterable[str]) -> dict[str, Look]:
     """The paper's learners look the same in every sweep."""
     labels = list(labels)
-    free = [
-        index for index in range(len(_PALETTE) * len(_MARKERS)) if index >= len(_USUAL) or _USUAL[index] not in labels
-    ]
-    others = cycle(
-        [index for index in free if len(_USUAL) <= index < len(_PALETTE)]
-        + [i for i in free if not len(_USUAL) <= i < len(_PALETTE)]
-    )
+    spare, unused = range(len(_USUAL), len(_PALETTE)), (i for i, usual in enumerate(_USUAL) if usual not in labels)
+    others = chain(spare, unused, count(len(_PALETTE)))
     indices = {label: _USUAL.index(label) if label in _USUAL else next(others) for label in labels}
     return {label: Look(_PALETTE[i % len(_PALETTE)], _MARKERS[i % len(_MARKERS)]) for label, i in indices.items()}
 

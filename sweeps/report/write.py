@@ -11,13 +11,13 @@ from pathlib import Path
 import jinja2
 import matplotlib
 
-from sweeps.folder import Sweep
 from sweeps.report import audit, result_tables, style
 from sweeps.report.comparison import Comparison
 from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.search_figures import SearchFigures
-from tacl.files import write_atomically
+from sweeps.state.folder import Sweep
+from tacl.core.files import write_atomically
 
 _OURS = ["figures/*.png", "figures/*.pdf", "tables/*.csv", "tables/*.md", "tables/*.tex"]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 
-from sweeps.records import Config, Dropped, Job, Origin, SeedRun
 from sweeps.search import proposer, racing
 from sweeps.search.standings import Group, Standings
-from sweeps.spec.model import LearnerSpec
-from tacl.settings import Values
+from sweeps.spec.resolved import LearnerSpec
+from sweeps.state.records import Config, Dropped, Job, Origin, SeedRun
+from tacl.core.settings import Values
 
 FAILURES_ALIKE = 3
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from collections import Counter
 
-from sweeps.records import Job, SeedRun
 from sweeps.search.learner_plan import LearnerPlan
 from sweeps.search.standings import Standings
+from sweeps.state.records import Job, SeedRun
 
 ATTEMPTS = 3
 

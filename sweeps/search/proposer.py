@@ -12,11 +12,11 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
-from sweeps.records import Origin
 from sweeps.spec.dimensions import Choice, Dimension
-from sweeps.spec.model import Sampler
-from tacl.randomness import derive_seed
-from tacl.settings import Values
+from sweeps.spec.resolved import Sampler
+from sweeps.state.records import Origin
+from tacl.core.randomness import derive_seed
+from tacl.core.settings import Values
 
 Space = Mapping[str, Dimension]
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Literal
 
+from scipy import stats
+
 from sweeps.search.standings import Group
-from tacl.losses import Metric
+from tacl.core.losses import Metric
 
 # One-sided. A wrong drop loses one candidate that was close to the best; a late one costs seeds for every config.
 _SIGNIFICANCE = 0.2
@@ -28,8 +30,6 @@ def seeds_granted(group: Group) -> int:
 
 
 def verdict(group: Group, best: Group | None, metric: Metric) -> Literal["worse", "diverged"] | None:
-    from scipy.special import stdtrit
-
     if group.diverged:
         return "diverged"
     count = len(group.results)
@@ -39,8 +39,7 @@ def verdict(group: Group, best: Group | None, metric: Metric) -> Literal["worse"
         modelled_cost(result.score, metric) - modelled_cost(best.results[seed].score, metric)
         for seed, result in group.results.items()
     ]
-    margin = stdtrit(count - 1, 1 - _SIGNIFICANCE) * stdev(differences) / math.sqrt(count)  # a paired t-test
-    return "worse" if fmean(differences) > margin else None
+    return "worse" if fmean(differences) > stats.t.isf(_SIGNIFICANCE, count - 1) * stats.sem(differences) else None
 
 
 def estimated_cost(group: Group, best: Group | None, metric: Metric) -> float:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from statistics import fmean
 
-from sweeps.records import Config, Job, Records
-from sweeps.spec.model import LearnerSpec, Spec, Stage
-from tacl.losses import Metric
-from tacl.result import Result
+from sweeps.spec.resolved import LearnerSpec, Spec, Stage
+from sweeps.state.folder import Sweep
+from sweeps.state.records import Config, Job, Records
+from tacl.core.losses import Metric
+from tacl.experiment.result import Result
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Standings:
     records: Records
     metric: Metric
 
+    @classmethod
+    def of(cls, sweep: Sweep) -> Standings:
+        return cls(sweep.spec, sweep.records, sweep.metric)
+
     def group(self, config: Config, stage: Stage) -> Group:
         seeds = self.spec.seeds(stage)
         jobs = (Job(config.learner, stage, config.number, seed) for seed in seeds)
@@ -91,6 +96,10 @@ class Standings:
         values = self.spec.reference_values(learner)
         configs = (c for c in self.records.configs[learner.label] if c.origin == "reference" and c.values == values)
         return next((self.group(config, "reference") for config in configs), None)
+
+    @property
+    def complete(self) -> bool:
+        return all(map(self.is_complete, self.spec.learners.values()))
 
     def is_complete(self, learner: LearnerSpec) -> bool:
         searched, reference = self.searched(learner), self.reference(learner)

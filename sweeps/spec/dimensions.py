@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sweeps.spec.document import Node
-from tacl.errors import unknown
-from tacl.settings import Setting
+from tacl.core.errors import unknown
+from tacl.core.settings import Setting
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Range:
     @property
     def size(self) -> float:
         return self.high - self.low + 1 if self.integer else math.inf
+
+    @property
+    def first(self) -> float:
+        return self.low
 
     def position(self, value: float) -> float:
         """From 0 at `low` to 1 at `high`, on the scale that is searched."""
@@ -54,6 +58,10 @@ class Choice:
     def size(self) -> float:
         return len(self.choices)
 
+    @property
+    def first(self) -> Any:
+        return self.choices[0]
+
     def to_plain(self) -> dict[str, Any]:
         return {"choices": list(self.choices)}
 
@@ -61,8 +69,8 @@ class Choice:
 Dimension = Range | Choice
 
 # Optuna's and W&B's spellings, by ours.
-_SPELLINGS = {"min": "low", "max": "high", "values": "choices"}
-_KEYS = ["low", "high", "log", "type", "choices", "value", "distribution", *_SPELLINGS]
+SPELLINGS = {"min": "low", "max": "high", "values": "choices"}
+_KEYS = ["low", "high", "log", "type", "choices", "value", "distribution", *SPELLINGS]
 _DISTRIBUTIONS = Literal["uniform", "int_uniform", "log_uniform_values", "categorical", "constant"]
 
 
@@ -118,7 +126,7 @@ def _entries(node: Node) -> dict[str, Node]:
     for key, entry in node.value.items():
         if key not in _KEYS:
             entry.fail(unknown("key", key, _KEYS))
-        if (ours := _SPELLINGS.get(key, key)) in entries:
+        if (ours := SPELLINGS.get(key, key)) in entries:
             entry.fail(f"means the same as {entries[ours].key}. Remove one.")
         entries[ours] = entry
     return entries

@@ -14,8 +14,9 @@ from typing import Any, NoReturn
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from tacl.errors import InputError, SettingError
-from tacl.text import decode
+from tacl.core.errors import InputError, SettingError
+from tacl.core.settings import DECIMAL_COMMA
+from tacl.core.text import decode
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
@@ -173,7 +174,7 @@ class _Builder:
         scalars = [(a, b) for a, b in neighbours if isinstance(a, ScalarNode) and isinstance(b, ScalarNode)]
         touching = [(a.value, b.value) for a, b in scalars if b.start_mark.index == a.end_mark.index + 1]
         for whole, fraction in touching:
-            if re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", f"{whole},{fraction}") and (
+            if DECIMAL_COMMA.fullmatch(f"{whole},{fraction}") and (
                 in_mapping or re.match(r"0\d", fraction) or (whole == "0" and len(touching) < len(scalars))
             ):
                 here.fail(f"{whole},{fraction} is not a number. Use a decimal point and no commas: {whole}.{fraction}.")

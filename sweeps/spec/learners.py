@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal
 
 from sweeps.spec import dimensions
-from sweeps.spec.dimensions import Choice, Dimension, checked
+from sweeps.spec.dimensions import Dimension, checked
 from sweeps.spec.document import Node
-from sweeps.spec.model import LearnerSpec
-from tacl import paper
-from tacl.method import Method
-from tacl.settings import Setting, Values, canonical_key
+from sweeps.spec.resolved import LearnerSpec
+from tacl.catalog import paper
+from tacl.catalog.method import Method
+from tacl.core.settings import Setting, Values, canonical_key
 
 _MAX_LABEL = 200
 
@@ -46,7 +46,7 @@ def _learner(key: str, node: Node, benchmark: str, network: Node | None, base_di
     given = {name: dimensions.read(entry, _setting(method, name, entry)) for name, entry in entries.items()}
     space = {name: value for name, value in given.items() if isinstance(value, Dimension)}
     with replace(node, value=entries).blamed():
-        some = {name: d.choices[0] if isinstance(d, Choice) else d.low for name, d in space.items()}
+        some = {name: d.first for name, d in space.items()}
         fixed = {name: value for name, value in method.values(given | some, benchmark).items() if name not in space}
     baseline = _reference(reference, method, benchmark, fixed, space) if reference else None
     if baseline is not None and not space:

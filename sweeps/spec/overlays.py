@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from sweeps.spec import document
+from sweeps.spec.dimensions import SPELLINGS
 from sweeps.spec.document import Node, SpecError
-from tacl.method import SHORT_NAMES
-from tacl.settings import canonical_key
+from tacl.catalog.method import SHORT_NAMES
+from tacl.core.settings import canonical_key
 
 
 def matching(key: str, keys: Iterable[str]) -> str | None:
@@ -16,7 +17,7 @@ def matching(key: str, keys: Iterable[str]) -> str | None:
 
     def meaning(name: str) -> str:
         name = canonical_key(name).lower()
-        return SHORT_NAMES.get(name, {"min": "low", "max": "high", "values": "choices"}.get(name, name))
+        return SHORT_NAMES.get(name, SPELLINGS.get(name, name))
 
     keys = list(keys)
     return key if key in keys else next((known for known in keys if meaning(known) == meaning(key)), None)

@@ -12,11 +12,11 @@ from sweeps.spec import overlays
 from sweeps.spec.dimensions import checked
 from sweeps.spec.document import Node
 from sweeps.spec.learners import read_learners
-from sweeps.spec.model import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
+from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
 from tacl.benchmarks import BENCHMARKS
-from tacl.benchmarks.choice import BenchmarkChoice
-from tacl.errors import unknown
-from tacl.settings import Count, Setting, check_values, settings_of
+from tacl.catalog.benchmark_choice import BenchmarkChoice
+from tacl.core.errors import unknown
+from tacl.core.settings import Count, Setting, check_values, settings_of
 
 FULL = "full"
 MAX_RUNS = 1_000_000

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 
-from sweeps.folder import Sweep, file_name
-from sweeps.records import Dropped, SeedRun
-from sweeps.spec.model import Stage
+from sweeps.search.standings import Standings
+from sweeps.spec.resolved import Stage
+from sweeps.state.folder import Sweep, file_name
+from sweeps.state.records import Dropped, SeedRun
 from sweeps.tracking import views
 from sweeps.tracking.store import Store
 from sweeps.tracking.views import RunView
@@ -41,7 +42,7 @@ class Mirror:
         self._seen = len(records.entries)
         for (learner, stage, number), seeds in changed.items():
             if learner in self.sweep.spec.learners:
-                group = self.sweep.standings.group(records.configs[learner][number], stage)
+                group = Standings.of(self.sweep).group(records.configs[learner][number], stage)
                 runs = self._runs[learner, stage, number]
                 parent = self._put(views.config_view(self.sweep, group, list(runs.values())))
                 for seed in seeds:

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from tacl.errors import InputError
+import filelock
+
+from tacl.core.errors import InputError
 
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -57,8 +59,6 @@ class Store:
         """The URI for a client, once the local database exists and knows where its artifacts now are."""
         if self.server:
             return self.server
-        import filelock
-
         self.output.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(self.output / ".mlflow.lock"):
             if not self.database.exists():

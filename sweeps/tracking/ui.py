@@ -14,9 +14,9 @@ import time
 from collections.abc import Callable
 from http.client import HTTPConnection, HTTPException
 
-from sweeps.environment import environment
+from sweeps.host.environment import environment
 from sweeps.tracking.store import QUIET, Store
-from tacl.errors import InputError
+from tacl.core.errors import InputError
 
 _HOST = "127.0.0.1"
 

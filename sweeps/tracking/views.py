@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from sweeps.folder import Sweep, file_name
-from sweeps.records import SeedRun
 from sweeps.search.standings import Group
-from tacl.result import Result
+from sweeps.state.folder import Sweep, file_name
+from sweeps.state.records import SeedRun
+from tacl.experiment.result import Result
 
 Point = tuple[str, int, float]  # metric, step, value
 
@@ -104,8 +104,8 @@ def _tags(sweep: Sweep, group: Group) -> dict[str, str]:
         "stage": group.stage,
         "config": str(group.config.number),
         "split": "validation" if group.stage == "search" else "test",
-        "metric": sweep.standings.metric.name,
-        "oracle": str(sweep.spec.learners[group.config.learner].is_oracle).lower(),
+        "metric": sweep.metric.name,
+        "oracle": str(sweep.spec.learners[group.config.learner].traits.told_task).lower(),
     }
 
 

@@ -10,9 +10,9 @@ from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from tacl.lazy import Tensor, torch
-from tacl.losses import LossName
-from tacl.model import Batch
+from tacl.core.lazy import Tensor, torch
+from tacl.core.losses import LossName
+from tacl.core.model import Batch
 
 Split = Literal["validation", "test"]
 Arrays: TypeAlias = dict[str, np.ndarray]

@@ -3,13 +3,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats, labels
+from tacl.benchmarks.datasets.mnist_files import read_mnist
 from tacl.benchmarks.scenarios import permute_labels
-from tacl.data.mnist import read_mnist
-from tacl.model import Batch
-from tacl.randomness import generator
-from tacl.settings import Count
+from tacl.core import networks
+from tacl.core.model import Batch
+from tacl.core.randomness import generator
+from tacl.core.settings import Count
 
 _VALIDATION = 10_000
 _CLASSES = 10

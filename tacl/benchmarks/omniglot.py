@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats
-from tacl.data.omniglot import SIDE, read_omniglot
-from tacl.lazy import torch
-from tacl.model import Batch
-from tacl.randomness import generator
-from tacl.settings import Bounds, Count
+from tacl.benchmarks.datasets.omniglot_files import SIDE, read_omniglot
+from tacl.core import networks
+from tacl.core.lazy import torch
+from tacl.core.model import Batch
+from tacl.core.randomness import generator
+from tacl.core.settings import Count
 
 # Of each character's 20 drawings, the last 5 are test data and the 3 before them are validation data.
 _TRAIN, _VALIDATION = 15, 3
@@ -23,8 +24,8 @@ _TRAIN, _VALIDATION = 15, 3
 class Omniglot:
     """Appendix B.4: each task is an alphabet, and one output layer covers the characters of all of them."""
 
-    tasks: Annotated[int, Bounds(at_least=1, at_most=46)] = 10  # 46 alphabets have at least 20 characters
-    characters: Annotated[int, Bounds(at_least=2, at_most=20)] = 20
+    tasks: Annotated[int, Field(ge=1, le=46)] = 10  # 46 alphabets have at least 20 characters
+    characters: Annotated[int, Field(ge=2, le=20)] = 20
     epochs: Count = 200
     batch_size: Count = 128
     channels: tuple[Count, ...] = (40, 40)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tacl.benchmarks.base import Task
-from tacl.lazy import Tensor, torch
-from tacl.model import Batch
+from tacl.core.lazy import Tensor, torch
+from tacl.core.model import Batch
 
 
 def _permutations(size: int, rng: torch.Generator) -> Iterator[Tensor]:

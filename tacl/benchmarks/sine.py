@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from typing import Annotated
 
-from tacl import networks
+from pydantic import Field
+
 from tacl.benchmarks.base import Arrays, Problem, Split, Task
-from tacl.lazy import Tensor, torch
-from tacl.model import Batch
-from tacl.randomness import generator
-from tacl.settings import Bounds, Count
+from tacl.core import networks
+from tacl.core.lazy import Tensor, torch
+from tacl.core.model import Batch
+from tacl.core.randomness import generator
+from tacl.core.settings import Count
 
 _TRAIN, _VALIDATION, _TEST = 5000, 500, 100
 _MAX_AMPLITUDE = 5.0
@@ -25,7 +27,7 @@ class Sine:
     hidden: tuple[Count, ...] = (50, 50)
     activation: networks.Activation = "tanh"
     init: networks.Init = "truncated_normal"
-    min_amplitude: Annotated[float, Bounds(at_least=0, at_most=_MAX_AMPLITUDE)] = 1.0
+    min_amplitude: Annotated[float, Field(ge=0, le=_MAX_AMPLITUDE)] = 1.0
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
         architecture = networks.mlp(1, self.hidden, 1, self.activation)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from tacl.core.lazy import torch
+from tacl.core.meta_model import MetaModel
+from tacl.core.model import Layout, Model
+from tacl.core.networks import architecture_of
 from tacl.fast.maml import FastMAML
 from tacl.fast.metacog import FastMetaCoG
 from tacl.fast.metaella import FastMetaELLA
 from tacl.fast.multi_head import FastMultiHead
 from tacl.fast.plain import FastPlain
-from tacl.lazy import torch
-from tacl.meta_model import MetaModel
-from tacl.model import Layout, Model
-from tacl.networks import architecture_of
 from tacl.what_how import MAML, MetaCoG, MetaELLA, Plain
 from tacl.what_how.base import WhatHow
 from tacl.what_how.multi_head import MultiHead

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from tacl.fast.layers import FirstDense, affine, write_gradient
-from tacl.fast.stack import Examples, Pass, Stack
-from tacl.lazy import Tensor, torch
-from tacl.model import Layout
+from tacl.core.lazy import Tensor, torch
+from tacl.core.model import Layout
+from tacl.fast.dense_layers import FirstDense, affine, write_gradient
+from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MAML
 
 
-def pays(stack: Stack, context: Examples) -> bool:
+def pays(stack: Stack, context: LaidOutBatch) -> bool:
     return stack.layers[0] is FirstDense and len(stack.layers) > 1 and context.x.shape[0] > 2 * context.x.shape[1]
 
 
@@ -30,7 +30,7 @@ def _gram(x: Tensor, other: Tensor) -> Tensor:
     return (x.T @ other).add_(1)
 
 
-def meta_gradients(maml: MAML, stack: Stack, meta: Tensor, context: Examples, batch: Examples) -> Tensor:
+def meta_gradients(maml: MAML, stack: Stack, meta: Tensor, context: LaidOutBatch, batch: LaidOutBatch) -> Tensor:
     rest, rate = _after_first_layer(stack), maml.lambda_in
     first = stack.split(meta)[0]
     x, batch_x = (examples.x.expand(len(meta), -1, -1) for examples in (context, batch))

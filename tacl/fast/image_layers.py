@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 from functools import cache
 
-from tacl.fast.layers import Layer, Weights
-from tacl.lazy import Tensor, torch
+from tacl.core.lazy import Tensor, torch
+from tacl.fast.dense_layers import Layer, Weights
 
 _STRIP_FLOATS = 100_000
 

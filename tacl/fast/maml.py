@@ -1,9 +1,9 @@
 from __future__ import annotations
 
+from tacl.core.lazy import Tensor
 from tacl.fast import gram
 from tacl.fast.plain import FastPlain
-from tacl.fast.stack import Examples, Pass, Stack
-from tacl.lazy import Tensor
+from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MAML
 
 
@@ -12,10 +12,10 @@ class FastMAML(FastPlain):
 
     what_how: MAML
 
-    def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
+    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
         return self._descend(stack, meta, context)[0]
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
         if context is not None and gram.pays(stack, context):
             return gram.meta_gradients(self.what_how, stack, meta, context, batch)
         theta, passes = self._descend(stack, meta, context)
@@ -24,7 +24,7 @@ class FastMAML(FastPlain):
             v.sub_(passes.pop().hessian_times(v)[0], alpha=self.what_how.lambda_in)
         return v
 
-    def _descend(self, stack: Stack, theta: Tensor, context: Examples | None) -> tuple[Tensor, list[Pass]]:
+    def _descend(self, stack: Stack, theta: Tensor, context: LaidOutBatch | None) -> tuple[Tensor, list[Pass]]:
         passes: list[Pass] = []
         while context is not None and len(passes) < self.what_how.inner_steps:
             passes.append(Pass(stack, theta, context))

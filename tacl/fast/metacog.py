@@ -1,8 +1,8 @@
 from __future__ import annotations
 
+from tacl.core.lazy import Tensor, torch
 from tacl.fast.plain import FastPlain
-from tacl.fast.stack import Examples, Pass, Stack
-from tacl.lazy import Tensor, torch
+from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MetaCoG
 
 
@@ -18,10 +18,10 @@ class FastMetaCoG(FastPlain):
 
     what_how: MetaCoG
 
-    def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
+    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
         return meta * self._descend(stack, meta, context)[0]
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
         rate = self.what_how.lambda_in
         mask, steps = self._descend(stack, meta, context)
         g = Pass(stack, meta * mask, batch).gradient
@@ -39,7 +39,7 @@ class FastMetaCoG(FastPlain):
         return d_theta
 
     def _descend(
-        self, stack: Stack, theta: Tensor, context: Examples | None
+        self, stack: Stack, theta: Tensor, context: LaidOutBatch | None
     ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
         logits, mask, pull = torch.zeros_like(theta), theta.new_full((), 0.5).expand_as(theta), torch.empty_like(theta)
         gamma = theta.new_full((), self.what_how.gamma)

@@ -3,9 +3,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain, repeat
 
+from tacl.core.lazy import Tensor, torch
 from tacl.fast.plain import FastPlain
-from tacl.fast.stack import Examples, Pass, Stack
-from tacl.lazy import Tensor, torch
+from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MetaELLA
 
 
@@ -23,11 +23,11 @@ class FastMetaELLA(FastPlain):
 
     what_how: MetaELLA
 
-    def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
+    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
         dictionary = meta.view(len(meta), self.what_how.components, -1)
         return _mix(self._descend(stack, dictionary, context, repeat(None))[0], dictionary)
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
         dictionary = meta.view(len(meta), self.what_how.components, -1)
         count = 0 if context is None or self.what_how.first_order else self.what_how.inner_steps
         # The right factors: each step's g, then the batch's gradient, then each step's h from the last to the first.
@@ -44,7 +44,7 @@ class FastMetaELLA(FastPlain):
         return torch.bmm(torch.stack(left, 2), right.transpose(0, 1)).flatten(1)
 
     def _descend(
-        self, stack: Stack, dictionary: Tensor, context: Examples | None, outs: Iterator[Tensor | None]
+        self, stack: Stack, dictionary: Tensor, context: LaidOutBatch | None, outs: Iterator[Tensor | None]
     ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
         code = dictionary.new_full(dictionary.shape[:2], 1 / self.what_how.components)
         steps: list[tuple[Pass, Tensor]] = []

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
+from tacl.core.lazy import Tensor, torch
 from tacl.fast.plain import FastPlain
-from tacl.fast.stack import Examples, Pass, Stack
-from tacl.lazy import Tensor, torch
+from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how.multi_head import NEVER, MultiHead
 
 
@@ -11,7 +11,7 @@ class FastMultiHead(FastPlain):
 
     what_how: MultiHead
 
-    def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
+    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
         weights = torch.cat([part.flatten(1) for part in self._in_use(meta)], 1)
         if (outputs := self._outputs) is not None:
             bias = stack.split(weights)[-1][1]
@@ -19,7 +19,7 @@ class FastMultiHead(FastPlain):
             bias[:, outputs.stop :].fill_(NEVER)
         return weights
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
         g = Pass(stack, self.adapted(stack, meta, context), batch).gradient
         gradient = torch.zeros_like(meta)
         for part, g_part in zip(self._in_use(gradient), stack.layout.unflatten(g).values(), strict=True):

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from tacl.core.lazy import Tensor
+from tacl.core.meta_model import MetaModel
+from tacl.core.model import Batch, Layout, Model, Params, Predictor
+from tacl.core.networks import Architecture
 from tacl.fast.cuda_graphs import Recordings
-from tacl.fast.stack import Examples, Pass, Stack, plan
-from tacl.lazy import Tensor
-from tacl.meta_model import MetaModel
-from tacl.model import Batch, Layout, Model, Params, Predictor
-from tacl.networks import Architecture
+from tacl.fast.stack import LaidOutBatch, Pass, Stack, plan
 from tacl.what_how.base import InnerLoop
 
 # Samples are batched while the tensors of one pass stay in a CPU's cache, or a step fits in a few GB of a GPU.
@@ -24,14 +24,16 @@ class FastPlain(MetaModel):
         super().__init__(model, what_how, layout)
         self._architecture = architecture
         self._stacks: dict[tuple[int, ...], Stack | None] = {}
-        self._prepared: tuple[Batch | None, Batch, Examples | None, Examples] | None = None  # for a step's next chunk
+        self._prepared: tuple[Batch | None, Batch, LaidOutBatch | None, LaidOutBatch] | None = (
+            None  # for a step's next chunk
+        )
         self._recordings = Recordings()
 
-    def adapted(self, stack: Stack, meta: Tensor, context: Examples | None) -> Tensor:
+    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
         """The network's weights after the inner loop, for each row of `meta`."""
         return meta
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: Examples | None, batch: Examples) -> Tensor:
+    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
         return Pass(stack, meta, batch).gradient
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
@@ -72,7 +74,7 @@ class FastPlain(MetaModel):
             return self._recordings.call(inner_loop, meta, *context)
         return self.adapted(stack, meta, self._context(stack, context))
 
-    def _context(self, stack: Stack, context: Batch | None) -> Examples | None:
+    def _context(self, stack: Stack, context: Batch | None) -> LaidOutBatch | None:
         if context is None or not isinstance(self.what_how, InnerLoop):
             return None
         return stack.examples(context, self.what_how.inner_reduction)

@@ -6,19 +6,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from tacl.core.lazy import Tensor
+from tacl.core.losses import LossName
+from tacl.core.model import Batch, Layout
+from tacl.core.networks import Architecture
+from tacl.core.settings import Reduction
+from tacl.fast.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
 from tacl.fast.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
-from tacl.fast.layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
-from tacl.lazy import Tensor
-from tacl.losses import LossName
-from tacl.model import Batch, Layout
-from tacl.networks import Architecture
-from tacl.settings import Reduction
 
 # The Fourier matrices grow with the square of an image's area.
 _LARGEST_FOURIER_AREA = 16 * 16
 
 
-class Examples(NamedTuple):
+class LaidOutBatch(NamedTuple):
     """A batch in the layers' layout. `weight` is what each example's loss counts for."""
 
     x: Tensor
@@ -40,12 +40,12 @@ class Stack:
     def inputs(self, x: Tensor) -> Tensor:
         return patches(x, self.shapes[0][2]) if self.layers[0] is PooledFirstConv else x.flatten(1).T
 
-    def examples(self, batch: Batch, reduction: Reduction = "mean") -> Examples:
+    def examples(self, batch: Batch, reduction: Reduction = "mean") -> LaidOutBatch:
         if self.loss == "mse":
             target = batch.y.reshape(len(batch.y), -1).T
         else:
             target = batch.x.new_zeros(self.shapes[-1][0], len(batch.y)).scatter_(0, batch.y[None], 1)
-        return Examples(self.inputs(batch.x), target, 1 / len(batch.y) if reduction == "mean" else 1)
+        return LaidOutBatch(self.inputs(batch.x), target, 1 / len(batch.y) if reduction == "mean" else 1)
 
     def predict(self, w: Tensor, x: Tensor) -> Tensor:
         y = self.inputs(x)
@@ -57,7 +57,7 @@ class Stack:
 class Pass:
     """The loss at each row of `w`, differentiated. `w` must stay as it is until `hessian_times` has been called."""
 
-    def __init__(self, stack: Stack, w: Tensor, examples: Examples, out: Tensor | None = None) -> None:
+    def __init__(self, stack: Stack, w: Tensor, examples: LaidOutBatch, out: Tensor | None = None) -> None:
         self.stack, self.layers = stack, [make() for make in stack.layers]
         y = examples.x
         for layer, weights in zip(self.layers, stack.split(w), strict=True):

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import Tensor, torch
-from tacl.objective import Objective
+from tacl.core.lazy import Tensor, torch
+from tacl.core.objective import Objective
+from tacl.core.settings import Decay, Positive
 from tacl.rules.base import State
-from tacl.settings import Decay, Positive
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
-from tacl.lazy import Tensor, torch
-
-if TYPE_CHECKING:
-    from tacl.objective import Objective
+from tacl.core.lazy import Tensor, torch
+from tacl.core.objective import Objective
 
 State: TypeAlias = dict[str, Tensor]
 

@@ -3,11 +3,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tacl.lazy import Tensor, torch
-from tacl.objective import Objective
-from tacl.randomness import normal
+from tacl.core.lazy import Tensor, torch
+from tacl.core.objective import Objective
+from tacl.core.randomness import normal
+from tacl.core.settings import Count, Positive
 from tacl.rules.base import State
-from tacl.settings import Count, Positive
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated
 
-from tacl.lazy import Tensor, torch
-from tacl.objective import Objective
+from pydantic import Field
+
+from tacl.core.lazy import Tensor, torch
+from tacl.core.objective import Objective
+from tacl.core.settings import NonNegative, Positive
 from tacl.rules.base import State
-from tacl.settings import Bounds, NonNegative, Positive
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Consolidation:
 
     lr: Positive = 0.01
     strength: NonNegative = 0.1
-    decay: Annotated[float, Bounds(at_least=0, at_most=1)] = 0.999
+    decay: Annotated[float, Field(ge=0, le=1)] = 0.999
 
     def importance(self, theta: Tensor, objective: Objective, rng: torch.Generator) -> Tensor:
         raise NotImplementedError

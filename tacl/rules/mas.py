@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import Tensor, torch
-from tacl.objective import Objective
+from tacl.core.lazy import Tensor, torch
+from tacl.core.objective import Objective
 from tacl.rules.consolidation import Consolidation
 
 

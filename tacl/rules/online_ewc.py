@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import Tensor, torch
-from tacl.objective import Objective
-from tacl.randomness import normal
+from tacl.core.lazy import Tensor, torch
+from tacl.core.objective import Objective
+from tacl.core.randomness import normal
 from tacl.rules.consolidation import Consolidation
 
 

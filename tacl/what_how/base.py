@@ -1,31 +1,16 @@
-"""The What & How contract, and the inner loop that most instances share."""
+"""The inner loop that most instances share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
-from tacl.lazy import Tensor, torch
-from tacl.model import Batch, Model, Params, Predictor
-from tacl.settings import Count, Positive, Reduction
+from tacl.core.lazy import Tensor, torch
+from tacl.core.meta_model import WhatHow
+from tacl.core.model import Batch, Model, Params, Predictor
+from tacl.core.settings import Count, Positive, Reduction
 
-
-class WhatHow(Protocol):
-    """Infers a task code from a context batch (What), and turns the code into a predictor (How).
-
-    An instance that samples may also have `noise(model, rng) -> Params`. While learning, those entries are added
-    to `meta`; while predicting, they are absent.
-    """
-
-    def init(self, model: Model, rng: torch.Generator) -> Params:
-        """The meta parameters, which a rule will learn."""
-
-    def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
-        """The task code. Without a context it is the code that inference starts from."""
-
-    def how(self, model: Model, meta: Params, code: Params) -> Predictor:
-        """The predictor for the task that `code` stands for."""
+__all__ = ["InnerLoop", "WhatHow"]
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import torch
-from tacl.model import Batch, Model, Params, Predictor
-from tacl.settings import Count, Positive
+from tacl.core.lazy import torch
+from tacl.core.model import Batch, Model, Params, Predictor
+from tacl.core.settings import Count, Positive
 from tacl.what_how.base import InnerLoop
-from tacl.what_how.layers import any_weight, init_code_input, with_code_input
+from tacl.what_how.code_layers import init_code_input, with_code_input
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class CAVIA(InnerLoop):
         return model.initial | init_code_input(model, self.code_size, rng)
 
     def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
-        return self.descend(model, meta, {"c": any_weight(model).new_zeros(self.code_size)}, context)
+        return self.descend(model, meta, {"c": model.any_weight.new_zeros(self.code_size)}, context)
 
     def how(self, model: Model, meta: Params, code: Params) -> Predictor:
         return model.predictor(with_code_input(model, meta, code["c"]))

@@ -2,18 +2,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import torch
-from tacl.model import Batch, Model, Params, Predictor
-from tacl.settings import Count
-from tacl.what_how.layers import (
-    any_weight,
-    class_averager,
-    dense,
-    init_code_input,
-    init_dense,
-    output_shape,
-    with_code_input,
-)
+from tacl.core.lazy import torch
+from tacl.core.model import Batch, Model, Params, Predictor
+from tacl.core.settings import Count
+from tacl.what_how.code_layers import class_averager, dense, init_code_input, init_dense, output_shape, with_code_input
 
 
 @dataclass(frozen=True)
@@ -40,7 +32,7 @@ class CNP:
 
     def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
         if context is None:
-            return {"r": any_weight(model).new_zeros(self._total_size(model))}
+            return {"r": model.any_weight.new_zeros(self._total_size(model))}
         seen = model.features(model.weights_in(meta), context.x)
         if model.loss == "mse":
             seen = torch.cat([seen, context.y.reshape(len(seen), -1)], 1)

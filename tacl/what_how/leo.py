@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import Tensor, torch
-from tacl.model import Batch, Model, Params, Predictor
-from tacl.randomness import normal
-from tacl.settings import Count, Positive
+from tacl.core.lazy import Tensor, torch
+from tacl.core.model import Batch, Model, Params, Predictor
+from tacl.core.randomness import normal
+from tacl.core.settings import Count, Positive
 from tacl.what_how.base import InnerLoop
-from tacl.what_how.layers import any_weight, class_averager, dense, init_dense, output_shape
+from tacl.what_how.code_layers import class_averager, dense, init_dense, output_shape
 
 # Standard deviations are softplus(raw − 4), so that they start near 0.02 and sampling does not drown the means.
 _SD_OFFSET = 4.0
@@ -43,14 +43,14 @@ class LEO(InnerLoop):
     def noise(self, model: Model, rng: torch.Generator) -> Params:
         outputs, features = output_shape(model)
         return {
-            "noise/code": normal((outputs, self.code_size), rng, any_weight(model)),
-            "noise/weights": normal((outputs, features + 1), rng, any_weight(model)),
+            "noise/code": normal((outputs, self.code_size), rng, model.any_weight),
+            "noise/weights": normal((outputs, features + 1), rng, model.any_weight),
         }
 
     def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
         outputs, _ = output_shape(model)
         if context is None:
-            return {"z": any_weight(model).new_zeros(outputs, self.code_size)}
+            return {"z": model.any_weight.new_zeros(outputs, self.code_size)}
         seen = model.features(model.initial | model.weights_in(meta), context.x)
         if model.loss == "mse":
             seen = torch.cat([seen, context.y.reshape(len(seen), -1)], 1)

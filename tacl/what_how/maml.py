@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import torch
-from tacl.model import Batch, Model, Params, Predictor
+from tacl.core.lazy import torch
+from tacl.core.model import Batch, Model, Params, Predictor
 from tacl.what_how.base import InnerLoop
 
 

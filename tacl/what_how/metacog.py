@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import Tensor, torch
-from tacl.model import Batch, Model, Params, Predictor
-from tacl.settings import NonNegative, Positive
+from tacl.core.lazy import Tensor, torch
+from tacl.core.model import Batch, Model, Params, Predictor
+from tacl.core.settings import NonNegative, Positive
 from tacl.what_how.base import InnerLoop
 
 

@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tacl.lazy import Tensor, torch
-from tacl.model import Model, Params, Predictor
+from tacl.core.lazy import Tensor, torch
+from tacl.core.model import Model, Params, Predictor
 from tacl.what_how.plain import Plain
 
 NEVER = -1e9  # the logit of a class that belongs to another task
@@ -11,10 +11,15 @@ NEVER = -1e9  # the logit of a class that belongs to another task
 
 @dataclass(frozen=True)
 class MultiHead(Plain):
-    """One output layer for each task. Tasks with outputs of their own share a layer, masked to those outputs."""
+    """The paper's oracle: one output layer for each task, which it is told.
+
+    Tasks with outputs of their own share a layer, masked to those outputs.
+    """
 
     task_outputs: tuple[range | None, ...]
     task: int = 0
+
+    traits = replace(Plain.traits, told_task=True)
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
         if self.task_outputs[0] is not None:

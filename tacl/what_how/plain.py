@@ -2,13 +2,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.lazy import torch
-from tacl.model import Batch, Model, Params, Predictor
+from tacl.core.lazy import torch
+from tacl.core.model import Batch, Model, Params, Predictor
+from tacl.core.traits import BASELINE_CONTEXT_STEPS, Traits
 
 
 @dataclass(frozen=True)
 class Plain:
     """No task inference: the code is empty and the meta parameters are the network's weights."""
+
+    traits = Traits(context_steps=BASELINE_CONTEXT_STEPS)
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
         return dict(model.initial)

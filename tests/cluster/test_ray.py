@@ -9,10 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from sweeps.execution.capacity import seeds_per_node
 from sweeps.execution.ray_session import QUIET
-from sweeps.spec.model import Resources
-from tests.helpers import ROOT, TINY_SINE, cli, free_port, seed_runs, write_spec
+from tests.helpers import ROOT, TINY_SINE, seed_runs, write_spec
 
 GATHERING = """
 import os, sys, time
@@ -72,21 +70,3 @@ def test_a_sweep_grows_a_cluster_from_zero_workers(namespaces, short_folder):
     printed, result = on_ray("autoscaler", file, short_folder)
     assert result == {"complete": True, "runs": 4, "nodes": 3}
     assert "2 GPUs, and no node can offer that" in printed
-
-
-@pytest.mark.parametrize(
-    ("offered", "needed", "seeds"),
-    [
-        ({"CPU": 8, "GPU": 2}, (1, 0.25), 8),
-        ({"CPU": 8, "GPU": 2}, (1, 0.4), 4),
-        ({"CPU": 2, "GPU": 1}, (1, 0.1), 2),
-        ({"CPU": 2}, (4, 0), 0),
-    ],
-)
-def test_seeds_per_node(offered, needed, seeds):
-    assert seeds_per_node(offered, Resources(*needed)) == seeds
-
-
-def test_an_address_with_no_cluster_is_an_error(tmp_path):
-    file, address = write_spec(tmp_path, learners={"adam": {}}), f"127.0.0.1:{free_port()}"
-    assert "Can't join" in cli("sweeps.run", file, "--output", tmp_path, "--address", address, expect=2)

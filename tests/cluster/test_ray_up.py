@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from sweeps.execution.ray_session import QUIET
-from sweeps.folder import SweepFolder
+from sweeps.state.folder import SweepFolder
 from sweeps.tracking.store import Store
 from tests.helpers import ROOT, command_of, finished, mlflow_runs, new_run, seed_runs, wait_until
 

@@ -17,7 +17,7 @@ from pyarrow import parquet
 from typer.testing import CliRunner
 
 from sweeps.__main__ import app
-from sweeps.folder import SweepFolder
+from sweeps.state.folder import SweepFolder
 from sweeps.tracking.store import Store
 from tests.helpers import (
     ETA,

@@ -1,0 +1,26 @@
+"""The end of an invocation: every view rebuilt from the records, and the results said."""
+
+from __future__ import annotations
+
+from sweeps.console import announcement
+from sweeps.console.terminal import Terminal
+from sweeps.report import audit, result_tables
+from sweeps.report.comparison import Comparison
+from sweeps.report.exports import write_tables
+from sweeps.report.write import write_report
+from sweeps.state.folder import Sweep
+from sweeps.tracking.mirror_process import MirrorProcess
+from sweeps.tracking.store import Store
+
+
+def publish(sweep: Sweep, mirror: MirrorProcess | None, store: Store, terminal: Terminal) -> None:
+    write_tables(sweep)
+    comparison = Comparison(sweep)
+    if comparison.entries:
+        terminal.table(result_tables.results(comparison))
+    terminal.say()
+    for warning in audit.warnings(sweep):
+        terminal.warn(warning)
+    write_report(sweep, comparison)
+    terminal.say(announcement.report_line(sweep.folder))
+    terminal.say(announcement.mlflow_line(sweep.folder, store, has_everything=not mirror or mirror.finish()))

@@ -1,0 +1,155 @@
+"""A resolved spec, as plain data. It can be read back without the code or the data that it names."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from sweeps.spec import dimensions
+from sweeps.spec.dimensions import Dimension
+from tacl.catalog import paper
+from tacl.catalog.benchmark_choice import BenchmarkChoice
+from tacl.catalog.method import Method, traits_by_name
+from tacl.core.settings import Count, NonNegative, Positive, Values
+from tacl.core.traits import Traits
+
+FORMAT_VERSION = 2
+# Searches use seeds 0, 1, … and final runs count on from here, so more of one never runs into the other.
+FIRST_FINAL_SEED = 1000
+
+Stage = Literal["search", "final", "reference"]
+Sampler = Literal["gp", "tpe", "random"]
+
+
+@dataclass(frozen=True)
+class Resources:
+    cpu: Positive = 1.0
+    gpu: NonNegative = 0.0
+
+
+@dataclass(frozen=True)
+class Options:
+    """The top-level keys that hold a single value."""
+
+    configs: Count = 40
+    seeds: Annotated[int, Field(ge=1, le=FIRST_FINAL_SEED)] = 10
+    final_seeds: Count = 10
+    sampler: Sampler = "tpe"
+    racing: bool = False
+    configs_in_flight: Count = 4
+    snapshot_seconds: Positive = 60.0
+    storage_path: str | None = None
+
+
+@dataclass(frozen=True)
+class LearnerSpec:
+    """`fixed` and `space` together hold every hyperparameter. `reference` is "paper", values to set, or None."""
+
+    label: str
+    method: str
+    fixed: Values
+    space: dict[str, Dimension]
+    reference: Values | Literal["paper"] | None = None
+    network: str | None = None
+
+    @property
+    def traits(self) -> Traits:
+        return traits_by_name(self.method)
+
+    @property
+    def title(self) -> str:
+        return self.traits.title(self.label)
+
+    def admits(self, values: Values) -> bool:
+        """Whether the search could have proposed `values`."""
+        fits = (
+            values[key] in self.space[key] if key in self.space else values[key] == self.fixed[key] for key in values
+        )
+        return values.keys() == self.fixed.keys() | self.space.keys() and all(fits)
+
+    def to_plain(self) -> dict[str, Any]:
+        head = {"method": self.method} | ({"network": self.network} if self.network else {})
+        space = {key: dimension.to_plain() for key, dimension in self.space.items()}
+        return head | space | self.fixed | ({} if self.reference is None else {"reference": self.reference})
+
+    @classmethod
+    def from_plain(cls, label: str, plain: dict[str, Any]) -> LearnerSpec:
+        rest = dict(plain)
+        method, network, reference = rest.pop("method"), rest.pop("network", None), rest.pop("reference", None)
+        parsed = {key: dimensions.from_plain(value) for key, value in rest.items()}
+        space = {key: value for key, value in parsed.items() if isinstance(value, Dimension)}
+        return cls(label, method, {key: v for key, v in parsed.items() if key not in space}, space, reference, network)
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    benchmark: str
+    benchmark_values: Values
+    learners: dict[str, LearnerSpec]
+    options: Options
+    resources: Resources
+    base_dir: Path  # what the paths of users' data and code are relative to
+    left_out: tuple[str, ...] = field(default=(), compare=False)  # learners that the file has beyond these
+
+    def seeds(self, stage: Stage) -> range:
+        if stage == "search":
+            return range(self.options.seeds)
+        return range(FIRST_FINAL_SEED, FIRST_FINAL_SEED + self.options.final_seeds)
+
+    def budget(self, learner: LearnerSpec) -> int:
+        """How many configs to search: fewer than asked where the space holds no more."""
+        return int(min(self.options.configs, math.prod(d.size for d in learner.space.values()))) if learner.space else 0
+
+    def reference_values(self, learner: LearnerSpec) -> Values | None:
+        """A learner with nothing to search is its own reference."""
+        if learner.reference is None:
+            return None if learner.space else learner.fixed
+        published = learner.reference == "paper"
+        return learner.fixed | (paper.table_2(self.benchmark, learner.method) if published else dict(learner.reference))  # type: ignore[arg-type]
+
+    def planned_runs(self, learner: LearnerSpec) -> int:
+        fresh_stages = bool(learner.space) + (self.reference_values(learner) is not None)
+        return self.budget(learner) * self.options.seeds + fresh_stages * self.options.final_seeds
+
+    def method(self, learner: LearnerSpec) -> Method:
+        method = Method.named(learner.method, self.base_dir)
+        return method.with_network(learner.network, self.base_dir) if learner.network else method
+
+    def benchmark_choice(self) -> BenchmarkChoice:
+        return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir)
+
+    def benchmark_in_words(self) -> str:
+        settings = (f"{key}={value}" for key, value in self.benchmark_values.items() if value not in (None, []))
+        return f"{self.benchmark} ({', '.join(settings)})"
+
+    def to_plain(self) -> dict[str, Any]:
+        """Itself a valid search-space file."""
+        names = [self.benchmark, *(f"{each.method} {each.network}" for each in self.learners.values())]
+        uses_files = "path" in self.benchmark_values or any(":" in name for name in names)
+        return {
+            "format": FORMAT_VERSION,
+            "name": self.name,
+            **({"base_dir": str(self.base_dir)} if uses_files else {}),
+            "benchmark": {"name": self.benchmark, **self.benchmark_values},
+            **asdict(self.options),
+            "resources": asdict(self.resources),
+            "learners": {label: learner.to_plain() for label, learner in self.learners.items()},
+        }
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Spec:
+        benchmark = dict(plain["benchmark"])
+        return cls(
+            plain["name"],
+            benchmark.pop("name"),
+            benchmark,
+            {label: LearnerSpec.from_plain(label, learner) for label, learner in plain["learners"].items()},
+            Options(**{option.name: plain[option.name] for option in fields(Options) if option.name in plain}),
+            Resources(**plain["resources"]),
+            Path(plain.get("base_dir", ".")),
+        )

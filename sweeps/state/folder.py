@@ -1,0 +1,112 @@
+"""A sweep's folder: where its files lie, what it was started with, and who is running it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import filelock
+
+from sweeps.spec import document
+from sweeps.spec.resolved import FORMAT_VERSION, Spec
+from sweeps.state.provenance import Provenance
+from sweeps.state.records import Job, RecordsFile
+from tacl.core.errors import InputError
+from tacl.core.files import write_atomically
+from tacl.core.losses import METRICS, Metric
+
+
+def file_name(label: str) -> str:
+    """A name for `label` that stays inside its folder, and differs from any other label's in more than case."""
+    safe = re.sub(r"[^a-z0-9_+-]+", "_", label.lower())[:60]
+    return safe if safe == label else f"{safe}-{hashlib.sha256(label.encode()).hexdigest()[:6]}"
+
+
+@dataclass(frozen=True)
+class SweepFolder:
+    path: Path
+
+    @property
+    def spec(self) -> Path:
+        return self.path / "spec.yaml"
+
+    @property
+    def records(self) -> Path:
+        return self.path / "records.jsonl"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.path / "snapshots"
+
+    def saved_learner(self, job: Job) -> Path:
+        name = f"{job.stage}-config{job.config}-seed{job.seed}.safetensors"
+        return self.path / "learners" / file_name(job.learner) / name
+
+    def write_spec(self, spec: Spec, provenance: Provenance) -> None:
+        write_atomically(self.spec, document.dump(spec.to_plain() | {"provenance": asdict(provenance)}).encode())
+
+    def open(self) -> Sweep:
+        if not self.spec.is_file():
+            inside = sorted(str(path.parent) for path in self.path.glob("*/spec.yaml"))
+            mend = f"Name one of: {', '.join(inside)}." if inside else "Name a folder such as results/sine-quick."
+            raise InputError(f"{self.path} is not a sweep's folder: it has no spec.yaml. {mend}")
+        plain = document.read(self.spec).plain()
+        try:
+            if plain["format"] > FORMAT_VERSION:
+                raise InputError(f"{self.spec} has format {plain['format']}, too new to read. Upgrade tacl-sweeps.")
+            provenance = Provenance(**plain["provenance"])
+            return Sweep(self, Spec.from_plain(plain), provenance, RecordsFile(self.records, provenance.added_values))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.spec} is not as the sweep wrote it ({error!r}). Restore it from a copy.") from None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its holder dies, however that happens."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / ".lock").acquire(timeout=1)  # `status` holds it for an instant
+        except filelock.Timeout:
+            raise InputError(
+                f"{self.path} is being run by {self.owner()}. Wait for it or stop it, or choose another --output."
+            ) from None
+        with held:
+            started = time.strftime("%Y-%m-%d %H:%M:%S")
+            owner = f"process {os.getpid()} on {socket.gethostname()}, since {started}"
+            write_atomically(self.path / ".owner", owner.encode())
+            yield
+
+    def owner(self) -> str | None:
+        """Who is running this sweep now, if anyone."""
+        try:
+            with filelock.FileLock(self.path / ".lock").acquire(timeout=0):
+                return None
+        except filelock.Timeout:
+            owner = self.path / ".owner"
+            return owner.read_text() if owner.exists() else "another process"
+        except OSError:  # a folder that we may only read
+            return None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """All that is known of a sweep. `spec` holds every learner that has run in it."""
+
+    folder: SweepFolder
+    spec: Spec
+    provenance: Provenance
+    records: RecordsFile
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.provenance.loss]

@@ -1,0 +1,52 @@
+"""What a sweep's scores depend on besides its spec."""
+
+from __future__ import annotations
+
+import platform
+import subprocess
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+from tacl.core.losses import LossName
+from tacl.core.settings import Values
+
+_PACKAGES = ["tacl-sweeps", "torch", "numpy", "ray", "optuna", "mlflow", "pyarrow"]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    sweep_id: str
+    profile: str
+    loss: LossName
+    trivial_score: float
+    steps: int
+    data: str  # a digest, or empty where the benchmark loads nothing
+    data_notes: list[str]
+    benchmark_code: list[str]  # digests of users' code
+    learner_code: dict[str, list[str]]
+    results_version: int
+    versions: dict[str, str]
+    commit: str | None  # as for a package's version, several are joined by "and"
+    # Settings that a later release added, with the defaults that the runs before it are read as having had.
+    added_values: dict[str, Values] = field(default_factory=dict)  # by learner
+    added_benchmark_values: Values = field(default_factory=dict)
+
+
+def package_versions() -> dict[str, str]:
+    def version(package: str) -> str:
+        try:
+            return metadata.version(package)
+        except metadata.PackageNotFoundError:
+            return "not installed"
+
+    return {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
+
+
+def commit_of(folder: Path) -> str | None:
+    """The commit of the repository that holds `folder`, marked where files have changed since."""
+    command = ["git", "-C", str(folder), "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=10).stdout.strip() or None
+    except (OSError, subprocess.TimeoutExpired):
+        return None

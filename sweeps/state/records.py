@@ -1,0 +1,161 @@
+"""The records of a sweep: one JSON line for each thing that happened. Everything else is rebuilt from them."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from sweeps.spec.resolved import Stage
+from tacl.core.errors import InputError
+from tacl.core.settings import Values
+from tacl.experiment.result import Result
+
+FORMAT_VERSION = 1
+
+Origin = Literal["random", "model", "reference"]
+
+
+class Job(NamedTuple):
+    learner: str
+    stage: Stage
+    config: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Config:
+    learner: str
+    number: int
+    values: Values
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """Racing gave up on a config."""
+
+    learner: str
+    config: int
+    reason: Literal["worse", "diverged"]
+
+
+@dataclass(frozen=True)
+class SeedRun:
+    """A run that has no `result` failed, and `error` says why."""
+
+    job: Job
+    result: Result | None
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    finished_at: float = 0.0
+    node: str = ""
+    device: str = "cpu"
+    resumed_at_step: int = 0
+    error: str = ""
+
+    @property
+    def status(self) -> Literal["ok", "diverged", "failed"]:
+        return self.result.status if self.result else "failed"
+
+
+Entry = Config | Dropped | SeedRun
+
+
+@dataclass
+class Records:
+    """In memory. A seed's later run replaces its earlier one, which happens only after a failure."""
+
+    entries: list[Entry] = field(default_factory=list)
+    configs: dict[str, list[Config]] = field(default_factory=lambda: defaultdict(list))
+    runs: dict[Job, SeedRun] = field(default_factory=dict)
+    dropped: dict[tuple[str, int], Dropped] = field(default_factory=dict)
+
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, Config):
+            self.configs[entry.learner].append(entry)
+        elif isinstance(entry, Dropped):
+            self.dropped[entry.learner, entry.config] = entry
+        else:
+            self.runs[entry.job] = entry
+        self.entries.append(entry)
+
+    def config_of(self, job: Job) -> Config:
+        return self.configs[job.learner][job.config]
+
+
+class RecordsFile(Records):
+    """The whole lines of a file that may still be growing. A config gets those of `added_values` that it lacks."""
+
+    def __init__(self, path: Path, added_values: Mapping[str, Values] | None = None) -> None:
+        super().__init__()
+        self._added_values = added_values or {}
+        self._path, self._size, self._lines = path, 0, 0
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        if not self._path.exists():
+            return
+        with self._path.open("rb") as file:
+            file.seek(self._size)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                self._read(line)
+                self._size, self._lines = self._size + len(line), self._lines + 1
+
+    def _read(self, line: bytes) -> None:
+        try:
+            data: dict[str, Any] = json.loads(line) if line.strip() else {"format": FORMAT_VERSION}
+            if "values" in data:
+                data["values"] = self._added_values.get(data["learner"], {}) | data["values"]
+            if "format" not in data:
+                super().add(_decode(data))
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{self._path}:{self._lines + 1}: this record is damaged. Restore the file from a copy, or, if the "
+                "line is a run's, delete it and that seed will run again."
+            ) from None
+        if data.get("format", 0) > FORMAT_VERSION:
+            raise InputError(f"{self._path} has format {data['format']}, too new to read. Upgrade tacl-sweeps.")
+
+
+class Journal(RecordsFile):
+    """Records that reach the disk before they count. Only the holder of the sweep's lock may open one."""
+
+    def __init__(self, path: Path, added_values: Mapping[str, Values] | None = None) -> None:
+        super().__init__(path, added_values)
+        if not self._size:
+            self._append({"format": FORMAT_VERSION})
+
+    def add(self, entry: Entry) -> None:
+        self._append(_encode(entry))
+        super().add(entry)
+
+    def _append(self, data: dict[str, Any]) -> None:
+        line = json.dumps(data, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+        with self._path.open("ab") as file:
+            file.truncate(self._size)  # a crash or a full disk may have left half a line
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._size += len(line)
+
+
+def _encode(entry: Entry) -> dict[str, Any]:
+    if isinstance(entry, SeedRun):
+        details = {key: value for key, value in vars(entry).items() if key not in ("job", "result")}
+        return {"kind": "run", **entry.job._asdict(), **details, "result": entry.result and entry.result.to_json()}
+    return {"kind": "config" if isinstance(entry, Config) else "dropped", **vars(entry)}
+
+
+def _decode(data: dict[str, Any]) -> Entry:
+    kind = data.pop("kind")
+    if kind == "run":
+        job, result = Job(*(data.pop(key) for key in Job._fields)), data.pop("result")
+        return SeedRun(job, result and Result.from_json(result), **data)
+    return Config(**data) if kind == "config" else Dropped(**data)

@@ -1,0 +1,1 @@
+"""The public data sets: found on disk, or fetched."""

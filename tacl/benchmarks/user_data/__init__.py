@@ -1,0 +1,1 @@
+"""Benchmarks on a user's tables, arrays and images."""

@@ -1,0 +1,49 @@
+"""A benchmark's name with its checked settings: enough to build it in any process."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tacl.benchmarks import BENCHMARKS
+from tacl.benchmarks.base import Arrays, Dataset, Problem, Split
+from tacl.benchmarks.datasets.folders import default_data_dir
+from tacl.catalog.component import Component
+from tacl.core.randomness import seeded_globally
+from tacl.core.settings import Values, check_values
+
+
+@dataclass(frozen=True)
+class BenchmarkChoice:
+    component: Component
+    values: Values
+    folder: Path  # what a `path` setting is relative to
+
+    @classmethod
+    def named(cls, name: str, given: Mapping[str, Any], folder: Path = Path()) -> BenchmarkChoice:
+        component = Component.named(name, "benchmark", BENCHMARKS, folder).require("benchmark", "build")
+        values = check_values(component.settings, given)
+        component.make(values)  # its own checks, on settings that depend on each other
+        return cls(component, values, folder.resolve())
+
+    @property
+    def name(self) -> str:
+        return self.component.name
+
+    def load(self, data_dir: Path | None = None) -> Dataset:
+        if not self.component.has("load"):
+            return Dataset()
+        dataset: Dataset = self._instance().load(data_dir or default_data_dir())
+        return dataset
+
+    def build(self, seed: int, split: Split, data: Arrays) -> Problem:
+        with seeded_globally(seed, "benchmark"):
+            problem: Problem = self._instance().build(seed, split, data)
+        return problem
+
+    def _instance(self) -> Any:
+        path = self.values.get("path")
+        located = {"path": str(self.folder / Path(path).expanduser())} if isinstance(path, str) else {}
+        return self.component.make(self.values | located)

@@ -1,0 +1,22 @@
+"""A learner as a file: its state, and the names and values that make it again."""
+
+from tacl.catalog.method import Method
+from tacl.core import networks, saving
+from tacl.core.settings import Values
+from tacl.learners.online import Online
+
+
+def serialize(online: Online, method: Method, values: Values) -> bytes:
+    """The file that `Learner.load` reads."""
+    network = online.model.network
+    of_the_network = method.network.settings if method.network else {}
+    header = {
+        "method": method.name,
+        "values": {key: value for key, value in values.items() if key not in of_the_network},
+        "loss": online.model.loss,
+        "seed": online.seed,
+        "dtype": str(online.rule.estimate(online.state).dtype).removeprefix("torch."),
+        "architecture": networks.architecture_of(network),
+    }
+    weights = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    return saving.pack("learner", header, online.tensors() | weights)

@@ -1,0 +1,1 @@
+"""The vocabulary that every other layer speaks: models, batches, losses, settings, randomness and errors."""

@@ -1,0 +1,83 @@
+"""The What & How contract, and the definition of its meta gradient: by autograd, for any network."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from tacl.core.lazy import Tensor, torch
+from tacl.core.model import Batch, Layout, Model, Params, Predictor
+
+# On a CPU, batching the samples pays only while a step is bound by overhead rather than arithmetic.
+_CPU_CHUNK_FLOATS = 16_000_000
+_GPU_CHUNK_FLOATS = 500_000_000
+# Tensors that a second-order step keeps for each activation and each meta parameter, over five inner steps.
+_COPIES = 20
+
+
+class WhatHow(Protocol):
+    """Infers a task code from a context batch (What), and turns the code into a predictor (How).
+
+    An instance that samples may also have `noise(model, rng) -> Params`. While learning, those entries are added
+    to `meta`; while predicting, they are absent.
+    """
+
+    def init(self, model: Model, rng: torch.Generator) -> Params:
+        """The meta parameters, which a rule will learn."""
+
+    def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
+        """The task code. Without a context it is the code that inference starts from."""
+
+    def how(self, model: Model, meta: Params, code: Params) -> Predictor:
+        """The predictor for the task that `code` stands for."""
+
+
+class MetaModel:
+    """f̂ = How(What(context; θ_meta)), as a function of the flat vector θ_meta."""
+
+    def __init__(self, model: Model, what_how: WhatHow, layout: Layout) -> None:
+        self.model, self.what_how, self.layout = model, what_how, layout
+        self._activations_per_example: int | None = None
+        self._can_batch = True
+
+    def predictor(self, meta: Tensor, context: Batch | None, noise: Params | None = None) -> Predictor:
+        named = self.layout.unflatten(meta) | (noise or {})
+        return self.what_how.how(self.model, named, self.what_how.what(self.model, named, context))
+
+    def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
+        """As `predictor`, for a caller that needs no gradients."""
+        return self.predictor(meta, context)
+
+    def gradients(self, samples: Tensor, context: Batch | None, batch: Batch, noise: Params | None = None) -> Tensor:
+        """∇ of the mean loss on `batch` at each row of `samples`. Each row runs its own inner loop."""
+        gradient = torch.func.grad(lambda meta: self.model.batch_loss(self.predictor(meta, context, noise), batch))
+        if len(samples) > 1 and self._can_batch:
+            try:
+                batched: Tensor = torch.func.vmap(gradient)(samples)
+                return batched
+            except RuntimeError:
+                # vmap refuses some networks, and a chunk may not fit. Any other error comes again from the loop.
+                self._can_batch = False
+        return torch.stack([gradient(sample) for sample in samples])
+
+    def chunk(self, batch: Batch) -> int:
+        """How many samples to give `gradients` at once. It depends on sizes alone, so that runs repeat."""
+        room = _CPU_CHUNK_FLOATS if batch.x.is_cpu else _GPU_CHUNK_FLOATS
+        return max(1, room // (_COPIES * self.floats_per_pass(batch)))
+
+    def floats_per_pass(self, batch: Batch) -> int:
+        if self._activations_per_example is None:
+            self._activations_per_example = self._count_activations(batch.x) // len(batch.x)
+        return self.layout.size + self._activations_per_example * len(batch.x)
+
+    def _count_activations(self, x: Tensor) -> int:
+        sizes: list[int] = []
+        hooks = [
+            module.register_forward_hook(lambda _, __, out: sizes.append(out.numel() if torch.is_tensor(out) else 0))
+            for module in self.model.network.modules()
+        ]
+        try:
+            self.model(self.model.initial, x)
+        finally:
+            for hook in hooks:
+                hook.remove()
+        return sum(sizes)

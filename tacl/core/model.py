@@ -1,0 +1,91 @@
+"""A network as a pure function of its weights, and weights as one vector."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from tacl.core.errors import InputError
+from tacl.core.lazy import Tensor, torch
+from tacl.core.losses import LossName, example_losses
+from tacl.core.settings import Reduction
+
+Params: TypeAlias = dict[str, Tensor]
+Predictor: TypeAlias = Callable[[Tensor], Tensor]
+
+
+class Batch(NamedTuple):
+    x: Tensor
+    y: Tensor
+
+    def take(self, rows: Tensor | slice) -> Batch:
+        return Batch(self.x[rows], self.y[rows])
+
+
+class Model:
+    """A torch module and its loss. The module's own parameters serve as initial values and never change."""
+
+    def __init__(self, network: torch.nn.Module, loss: LossName) -> None:
+        self.network, self.loss = network, loss
+        self.initial: Params = {name: p.detach() for name, p in network.named_parameters() if p.requires_grad}
+        if not self.initial:
+            raise InputError("The network has no trainable parameters. Set requires_grad on those to learn.")
+
+    def __call__(self, weights: Params, x: Tensor) -> Tensor:
+        # The fused attention kernels have no second derivative.
+        with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
+            output: Tensor = torch.func.functional_call(self.network, weights, (x,))
+        return output
+
+    @property
+    def any_weight(self) -> Tensor:
+        """For its type and device."""
+        return next(iter(self.initial.values()))
+
+    def predictor(self, weights: Params) -> Predictor:
+        return lambda x: self(weights, x)
+
+    def batch_loss(self, predict: Predictor, batch: Batch, reduction: Reduction = "mean") -> Tensor:
+        losses = example_losses(self.loss, predict(batch.x), batch.y)
+        return losses.mean() if reduction == "mean" else losses.sum()
+
+    def weights_in(self, meta: Params) -> Params:
+        """The entries of `meta` that are the network's own."""
+        return {name: meta[name] for name in self.initial if name in meta}
+
+    def dense_layers(self) -> list[tuple[str, str]]:
+        """The names of the weight and the bias of each trainable fully connected layer."""
+        prefixes = [
+            f"{name}.".lstrip(".") for name, m in self.network.named_modules() if isinstance(m, torch.nn.Linear)
+        ]
+        layers = [(f"{prefix}weight", f"{prefix}bias") for prefix in prefixes]
+        layers = [layer for layer in layers if set(layer) <= self.initial.keys()]
+        if not layers:
+            raise InputError("This method needs a trainable torch.nn.Linear layer with a bias. Add one, or use maml.")
+        return layers
+
+    def features(self, weights: Params, x: Tensor) -> Tensor:
+        """What the last fully connected layer receives."""
+        last = self.network.get_submodule(self.dense_layers()[-1][0].rpartition(".")[0])
+        received: list[Tensor] = []
+        with last.register_forward_pre_hook(lambda _, inputs: received.append(inputs[0])):
+            self(weights, x)
+        return received[-1]
+
+
+class Layout:
+    """Where each named tensor lies in a flat vector. Leading dimensions, such as samples, pass through."""
+
+    def __init__(self, params: Mapping[str, Tensor]) -> None:
+        self.shapes = {name: tuple(tensor.shape) for name, tensor in params.items()}
+        self.sizes = [math.prod(shape) for shape in self.shapes.values()]
+        self.size = sum(self.sizes)
+
+    def flatten(self, params: Mapping[str, Tensor]) -> Tensor:
+        return torch.cat([params[name].reshape(-1) for name in self.shapes])
+
+    def unflatten(self, vector: Tensor) -> Params:
+        leading = vector.shape[:-1]
+        pieces = vector.split_with_sizes(self.sizes, -1)
+        return {name: p.view((*leading, *shape)) for (name, shape), p in zip(self.shapes.items(), pieces, strict=True)}

@@ -1,0 +1,56 @@
+"""What a rule is handed at each step: the meta loss on one batch, to evaluate wherever it likes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tacl.core.lazy import Tensor, torch
+from tacl.core.losses import example_losses
+from tacl.core.meta_model import MetaModel
+from tacl.core.model import Batch, Params
+from tacl.core.settings import Positive, Reduction
+
+
+@dataclass(frozen=True)
+class OuterLoss:
+    """How the losses of a batch become one gradient. `clip` caps the norm of the mean loss's gradient."""
+
+    outer_reduction: Reduction = "mean"
+    clip: Positive | None = None
+
+
+@dataclass(frozen=True)
+class Objective:
+    meta_model: MetaModel
+    outer: OuterLoss
+    context: Batch | None
+    batch: Batch
+    noise: Params | None = None
+
+    @property
+    def examples(self) -> int:
+        return len(self.batch.y)
+
+    @property
+    def chunk(self) -> int:
+        """The most samples that `gradients` should be given at once."""
+        return self.meta_model.chunk(self.batch)
+
+    def gradients(self, samples: Tensor) -> Tensor:
+        """The meta gradient at each row of `samples`, each clipped on its own."""
+        g = self.meta_model.gradients(samples, self.context, self.batch, self.noise)
+        scale = self.examples if self.outer.outer_reduction == "sum" else 1
+        if self.outer.clip is None:
+            return g if scale == 1 else g.mul_(scale)
+        return g.mul_((self.outer.clip / torch.linalg.vector_norm(g, dim=1, keepdim=True)).clamp_(max=1).mul_(scale))
+
+    def gradient(self, meta: Tensor) -> Tensor:
+        return self.gradients(meta[None])[0]
+
+    def outputs(self, meta: Tensor) -> Tensor:
+        """The predictions on the batch, differentiable in `meta`."""
+        return self.meta_model.predictor(meta, self.context, self.noise)(self.batch.x)
+
+    def losses(self, meta: Tensor) -> Tensor:
+        """The loss of each example, differentiable in `meta`."""
+        return example_losses(self.meta_model.model.loss, self.outputs(meta), self.batch.y)

@@ -1,0 +1,1 @@
+"""One run: the stream, the evaluation, and the result."""

@@ -1,0 +1,54 @@
+"""Fits a user's whole learner, which has `start`, `predict` and `observe`, to what a run needs."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Self
+
+from tacl.core.errors import DivergenceError
+from tacl.core.lazy import Tensor, torch
+from tacl.core.losses import example_losses
+from tacl.core.model import Batch, Model, Predictor
+from tacl.core.randomness import generator, seeded_globally
+from tacl.core.traits import BASELINE_CONTEXT_STEPS, Traits
+
+
+class OwnLearner:
+    traits = Traits(context_steps=BASELINE_CONTEXT_STEPS)
+
+    def __init__(self, learner: Any, model: Model, seed: int) -> None:
+        self.learner, self.seed, self.steps = learner, seed, 0
+        self._last_output: Tensor | None = None
+        self._diverged = False
+        loss = model.loss
+        with seeded_globally(seed, "start"):
+            learner.start(model.network, lambda out, y: example_losses(loss, out, y).mean(), generator(seed, "learner"))
+
+    def predict(self, x: Tensor) -> Tensor:
+        with seeded_globally(self.seed, "predict", self.steps):
+            self._last_output = torch.as_tensor(self.learner.predict(x)).detach()
+        return self._last_output
+
+    def learn(self, batch: Batch) -> None:
+        with seeded_globally(self.seed, "step", self.steps):
+            try:
+                self.learner.observe(batch.x.clone(), batch.y.clone())
+            except DivergenceError:
+                self._diverged = True
+        self.steps += 1
+
+    def recall(self, context: Batch | None) -> Predictor:
+        adapted = self.clone()
+        if context is not None:
+            for _ in range(self.traits.context_steps):
+                adapted.learn(context)
+        return adapted.predict
+
+    def told(self, task: int) -> Self:
+        return self
+
+    def clone(self) -> Self:
+        return copy.deepcopy(self)
+
+    def is_finite(self) -> bool:
+        return not self._diverged and (self._last_output is None or bool(self._last_output.isfinite().all()))

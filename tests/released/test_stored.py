@@ -1,0 +1,157 @@
+"""What earlier releases stored must open whole, report and go on. The files under v1/ are never edited."""
+
+import gzip
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from pyarrow import parquet
+
+from sweeps.execution.workload import Workload
+from sweeps.report.comparison import Comparison
+from sweeps.report.exports import write_tables
+from sweeps.report.write import write_report
+from sweeps.search.standings import Standings
+from sweeps.spec import document
+from sweeps.state import resuming
+from sweeps.state.folder import SweepFolder
+from sweeps.tracking.store import Store
+from tacl import InputError, Learner
+from tacl.benchmarks import BENCHMARKS, Sine
+from tacl.rules import RULES, SGD
+from tests.helpers import cli, finished, mlflow_runs, new_run, seed_runs, spec_of
+
+STORED = Path(__file__).with_name("v1") / "stored"
+
+
+@pytest.fixture
+def project(tmp_path):
+    """The folder as its user has it, in another place than the one that it was written in."""
+    project = shutil.copytree(STORED, tmp_path / "project")
+    with closing(sqlite3.connect(project / "output" / "mlflow.db")) as store:
+        store.executescript(gzip.decompress((project / "output" / "mlflow.sql.gz").read_bytes()).decode())
+    return project
+
+
+def opened(project, name):
+    return SweepFolder(project / "output" / f"{name}-full").open()
+
+
+@pytest.mark.parametrize("name", ["finished", "table", "own"])
+def test_the_tables_and_winners_that_were_stored_are_rebuilt(project, name):
+    write_tables(sweep := opened(project, name))
+    then = STORED / "output" / sweep.folder.path.name
+    for stored in then.glob("*.parquet"):
+        expected = parquet.read_table(stored)
+        assert parquet.read_table(sweep.folder.path / stored.name).select(expected.column_names).equals(expected)
+    assert Standings.of(sweep).complete
+    winners = (document.read(folder / "best.yaml").plain()["learners"] for folder in (then, sweep.folder.path))
+    assert next(winners) == next(winners)
+
+
+@pytest.mark.parametrize("name", ["finished", "raced", "table", "own", "early"])
+def test_each_opens_whole_and_reports(project, name):
+    sweep = opened(project, name)
+    assert len(sweep.records.entries) == len(sweep.folder.records.read_text().splitlines()) - 1
+    write_report(sweep, Comparison(sweep))
+    assert sweep.provenance.versions["torch"] in (sweep.folder.report / "index.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["finished", "table", "own"])
+def test_each_goes_on_and_keeps_its_runs_in_the_records_and_in_mlflow(project, name):
+    folder, store = project / "output" / f"{name}-full", Store(project / "output")
+    before, (_, tracked) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)
+    cli("sweeps.run", f"{name}.yaml", "--output=output", "--set=configs=3", cwd=project)
+    after, (client, tracked_now) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)
+    assert after[: len(before)] == before
+    assert len({run.job for run in after}) == len(after) > len(before)
+    scores = {run.info.run_id: run.data.metrics.get("score") for run in tracked_now}
+    assert scores.items() > {run.info.run_id: run.data.metrics.get("score") for run in tracked}.items()
+    assert sum(run.data.tags["kind"] == "seed" for run in tracked_now) == len(after)
+    for run in tracked:
+        if run.info.run_name.endswith("final") and name != "own":
+            (artifact,) = client.list_artifacts(run.info.run_id)
+            assert artifact.path.endswith(".safetensors")
+
+
+def test_an_unfinished_race_goes_on_from_its_snapshot(project):
+    folder = project / "output" / "raced-full"
+    before = seed_runs(folder)
+    cli("sweeps.run", "raced.yaml", "--output=output", "--set=resources.cpu=1", cwd=project)
+    (resumed,) = (run for run in seed_runs(folder)[len(before) :] if run.resumed_at_step)
+    sweep = opened(project, "raced")
+    benchmark, values = {"name": "sine", **sweep.spec.benchmark_values}, sweep.records.config_of(resumed.job).values
+    alone = finished(new_run("sgd", benchmark, resumed.job.seed, "validation", **values))
+    assert resumed.result.score == pytest.approx(alone.score, rel=1e-4)
+    states = parquet.read_table(folder / "runs.parquet").to_pandas().groupby("lr")["config_state"].first()
+    assert (states[0.02], states[1e-6], states[1e6]) == ("complete", "dropped: worse", "dropped: diverged")
+
+
+def test_saved_learners_give_the_scores_that_were_recorded():
+    sweep = opened(STORED, "finished")
+    saved = [run for job, run in sweep.records.runs.items() if sweep.folder.saved_learner(job).exists()]
+    assert len(saved) == 4
+    for run in saved:
+        problem = sweep.spec.benchmark_choice().build(run.job.seed, "test", {})
+        x, y = problem.tasks[0].held_out
+        predict = Learner.load(sweep.folder.saved_learner(run.job))._online.recall(None)
+        expected = run.result.task_scores("end", adapted=False)[0]
+        assert float((predict(x) - y).square().mean()) == pytest.approx(expected, rel=1e-4)
+    early = Learner.load(STORED / "output" / "early-full" / "learner.safetensors")
+    assert float(early.predict([[1.0]])) == pytest.approx(1.288, abs=1e-3)
+
+
+@pytest.mark.parametrize(("stream", "pinned"), json.loads((STORED.parent / "scores.json").read_text()).items())
+def test_every_learner_scores_what_it_did(stream, pinned, request):
+    """The score, the online score, and the norm of the meta parameters."""
+    data_dir = request.getfixturevalue("omniglot_dir") if stream == "omniglot" else None
+    for name, expected in pinned["scores"].items():
+        small = {"samples": 2} if "bgd" in name else {}
+        small |= {} if name.startswith(("plain", "cnp", "bgd")) else {"inner_steps": 2}
+        run = new_run(name, {"name": stream, **pinned["settings"]}, 0, "validation", data_dir, **small)
+        result, norm = finished(run), float(run.learner.rule.estimate(run.learner.state).double().norm())
+        assert [result.score, result.summaries["online_score"], norm] == pytest.approx(expected, rel=1e-4), name
+
+
+class TestSettingsThatALaterReleaseAdds:
+    @pytest.fixture(autouse=True)
+    def later_release(self, monkeypatch):
+        @dataclass(frozen=True)
+        class LaterSGD(SGD):
+            momentum: float = 0.0
+
+        @dataclass(frozen=True)
+        class LaterSine(Sine):
+            noise: float = 0.0
+
+        monkeypatch.setitem(RULES, "sgd", LaterSGD)
+        monkeypatch.setitem(BENCHMARKS, "sine", LaterSine)
+
+    def go_on(self, project, *changes):
+        spec = spec_of((project / "raced.yaml").read_text(), *changes)
+        old, workload = opened(project, "raced"), Workload(spec, "full", None)
+        spec, workload.provenance = resuming.continued(old, spec, workload.provenance)
+        old.folder.write_spec(spec, workload.provenance)
+        return opened(project, "raced"), workload
+
+    @pytest.mark.parametrize("changes", [[], ["learners.sgd.momentum={choices: [0, 0.9]}"]])
+    def test_old_configs_take_the_default_and_still_compete(self, project, changes):
+        for _ in range(2):
+            sweep, _ = self.go_on(project, *changes)
+            searched = Standings.of(sweep).searched(sweep.spec.learners["sgd"])
+            assert [group.config.values["momentum"] for group in searched] == [0] * 4
+
+    def test_an_old_snapshot_is_still_found(self, project):
+        sweep, workload = self.go_on(project)
+        (snapshot,) = (path for path in sweep.folder.snapshots.iterdir() if not path.suffix)
+        experiments = (workload.experiment("sgd", "search", sweep.records.configs["sgd"][3].values, s) for s in (0, 1))
+        assert snapshot.name in [workload.fingerprint("sgd", experiment) for experiment in experiments]
+
+    @pytest.mark.parametrize("key", ["learners.sgd.momentum", "benchmark.noise"])
+    def test_another_value_than_the_default_is_a_change(self, project, key):
+        with pytest.raises(InputError, match=f"{key}: was 0.0, is now 0.5"):
+            self.go_on(project, f"{key}=0.5")

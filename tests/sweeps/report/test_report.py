@@ -1,0 +1,186 @@
+import csv
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from pyarrow import parquet
+
+from sweeps.execution.workload import Workload
+from sweeps.report import audit, result_tables, statistics
+from sweeps.report.comparison import Comparison
+from sweeps.report.exports import write_tables
+from sweeps.report.methods_paragraph import methods_paragraph
+from sweeps.report.result_figures import ResultFigures
+from sweeps.report.write import write_report
+from sweeps.search.planner import Planner
+from sweeps.search.standings import Standings
+from sweeps.state.folder import Sweep, SweepFolder
+from sweeps.state.records import Journal, SeedRun
+from tacl.experiment.result import Result
+from tests.helpers import ETA, TINY_SINE, spec_of
+
+NAMES = ["<b>", "50%_a&b", "=1+1", r"[$\x$|λ 学"]
+
+
+def made_up_sweep(folder, learners, score, stop_after=None, **options):
+    spec = spec_of(
+        {"benchmark": TINY_SINE, "learners": learners, "sampler": "random", "configs": 3, "seeds": 2, **options}
+    )
+    sweep = Sweep(SweepFolder(folder), spec, Workload(spec, "full", None).provenance, Journal(folder / "records.jsonl"))
+    planner = Planner(Standings.of(sweep))
+    while len(sweep.records.runs) != stop_after and (job := planner.next_job()):
+        value = score(job, sweep.records.config_of(job).values)
+        planner.record(
+            SeedRun(
+                job, Result("ok", value, 1, online_steps=[1], online=[value]) if value else Result("diverged", 5.0, 1)
+            )
+        )
+    return sweep
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], []
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text.append(data)
+
+
+def test_statistics_give_students_own_figures():
+    extra_sleep = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]  # Student 1908, from Cushny and Peebles
+    assert statistics.paired_p_value(extra_sleep) == pytest.approx(0.002833, abs=1e-6)
+    assert statistics.estimate(extra_sleep)[3:] == pytest.approx((0.70011, 2.45989), abs=1e-5)
+    assert statistics.estimate([2.0] * 3)[3:] == (2, 2)
+    assert statistics.holm([0.04, None, 0.01, 0.03]) == pytest.approx([0.06, None, 0.03, 0.06])
+    assert (statistics.paired_p_value([0.0] * 5), statistics.paired_p_value([1.0] * 4)) == (1, None)
+
+
+@pytest.mark.parametrize(("final_seeds", "bold"), [(10, ["adam", "sgd"]), (3, [])])
+def test_bold_marks_the_best_and_what_cannot_be_told_from_it(tmp_path, final_seeds, bold):
+    def score(job, values):  # seeds differ far more than learners do, so only a paired test can tell
+        gap = {
+            "adam": 0,
+            "sgd": 0.01 + 0.1 * (-1) ** job.seed,
+            "mas": 0.2 + 0.01 * (job.seed % 2),
+            "bgd_multihead": -0.5,
+        }
+        return 1 + job.seed % 10 + gap[job.learner]
+
+    learners = {name: {} for name in ("adam", "sgd", "mas", "bgd_multihead")}
+    table = result_tables.results(Comparison(made_up_sweep(tmp_path, learners, score, final_seeds=final_seeds)))
+    assert sorted(table.rows[row][0] for row, _ in table.bold) == bold
+    assert ("too few seeds" in table.note) == (not bold)
+
+
+def test_values_are_called_table_2_only_where_they_are(tmp_path):
+    learners = {"bgd": {}, "metabgd": {"eta": 3}, "metacog": {"eta": ETA, "reference": "paper"}, "adam": {}}
+    entries = Comparison(made_up_sweep(tmp_path, learners, lambda *_: 1.0)).entries
+    assert [entry.values for entry in entries] == ["Table 2", "fixed", "tuned", "Table 2", "fixed"]
+
+
+def test_the_recall_table_agrees_with_the_stored_scores(swept):
+    scores = parquet.read_table(swept.folder / "scores.parquet").to_pandas()
+    at_end = scores.query("learner == 'adam' and moment == 'end'")
+    parts = ("task < 2 and adapted", "task < 2 and not adapted", "task == 2 and adapted")
+    by_seed = [at_end.query(part).groupby("seed")["score"].mean() for part in parts]
+    with (swept.folder / "report" / "tables" / "recall.csv").open() as file:
+        (row,) = (row[1:] for row in csv.reader(file) if row[0] == "adam, fixed")
+    assert list(map(float, row)) == pytest.approx([5, *(x for each in by_seed for x in (each.mean(), each.std()))])
+
+
+def test_the_audit_warns_of_edges_and_of_total_divergence(tmp_path):
+    learners = {"bgd": {"samples": {"low": 1, "high": 4}}, "metabgd": {"eta": ETA}}
+    sweep = made_up_sweep(tmp_path, learners, lambda job, values: values["samples"] * (job.learner == "bgd"), configs=4)
+    edge, diverged = audit.warnings(sweep)
+    assert "the best samples, 1, is at the edge" in edge
+    assert "metabgd: every config diverged, so there is no winner" in diverged
+    write_tables(sweep)
+    assert "metabgd" not in (tmp_path / "best.yaml").read_text()
+    assert "for 1 config in" in audit.test_data_use(sweep)
+
+
+def test_a_winner_that_diverges_on_fresh_seeds_is_named_in_the_warnings_and_the_figures(tmp_path):
+    learners = {"bgd": {"samples": {"choices": [1, 2]}}}
+    sweep = made_up_sweep(tmp_path, learners, lambda job, _: float(job.seed != 1001), final_seeds=3)
+    (warning,) = audit.warnings(sweep)
+    assert "bgd: the winner diverged on 1 of 3 fresh seeds" in warning
+    (online,) = ResultFigures(Comparison(sweep))
+    assert online.figure.axes[0].get_title() == "diverged: bgd 1/3"
+
+
+def test_the_methods_paragraph_owns_up_to_earlier_ranges_and_winners(tmp_path):
+    for eta in ({"low": 1, "high": 2}, {"low": 3, "high": 4}):
+        sweep = made_up_sweep(tmp_path, {"bgd": {"eta": eta}}, lambda _, values: values["eta"])
+    paragraph = methods_paragraph(Comparison(sweep))
+    assert "bgd: 6 configurations of eta" in paragraph
+    assert "2 successive winners of bgd" in paragraph
+    assert "t-tests" not in paragraph
+
+
+@pytest.mark.parametrize("stop_after", [0, 3])
+def test_an_unfinished_sweep_gets_a_report_that_says_so(tmp_path, stop_after):
+    sweep = made_up_sweep(tmp_path, {"bgd": {"eta": ETA}}, lambda *_: 1.0, stop_after)
+    write_tables(sweep)
+    write_report(sweep, Comparison(sweep))
+    assert "bgd: unfinished" in (sweep.folder.report / "index.html").read_text()
+
+
+@pytest.fixture(scope="module")
+def hostile_report(tmp_path_factory):
+    learners = {name: {"method": "bgd", "eta": ETA} for name in NAMES}
+    sweep = made_up_sweep(
+        tmp_path_factory.mktemp("hostile"), learners, lambda job, values: values["eta"] + job.seed % 7
+    )
+    write_report(sweep, Comparison(sweep))
+    return sweep.folder.report
+
+
+def test_names_stay_text_in_html_csv_and_markdown(hostile_report):
+    page = Page(hostile_report / "index.html")
+    assert set(NAMES) <= set(page.text)
+    assert "b" not in {tag for tag, _ in page.tags}
+    with (hostile_report / "tables" / "results.csv").open() as file:
+        assert [row["learner"] for row in csv.DictReader(file)] == [*NAMES[:2], "'=1+1", NAMES[3]]
+    assert r"| \<b\> |" in (hostile_report / "tables" / "results.md").read_text()
+
+
+def test_the_latex_compiles(hostile_report, swept, program, tmp_path):
+    tables = [
+        path.read_text() for report in (hostile_report, swept.folder / "report") for path in report.glob("tables/*.tex")
+    ]
+    assert len(tables) == 13
+    source = "\n".join(
+        [
+            r"\documentclass{article}\usepackage{booktabs}\begin{document}",
+            "\\clearpage\n".join(tables),
+            r"\end{document}",
+        ]
+    )
+    (tmp_path / "paper.tex").write_text(source)
+    latex = subprocess.run(
+        [program("pdflatex"), "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, capture_output=True
+    )
+    assert latex.returncode == 0, latex.stdout[-2000:]
+
+
+def test_the_page_is_self_contained_and_every_file_it_offers_exists(swept):
+    page = Page(swept.folder / "report" / "index.html")
+    figures = {attributes["id"] for tag, attributes in page.tags if tag == "figure"}
+    assert figures >= {
+        "tasks_at_end",
+        "learned_and_end",
+        "predictions",
+        "replay",
+        "best_so_far",
+        "score_by_hyperparameter",
+    }
+    assert all(attributes["src"].startswith("data:") for _, attributes in page.tags if "src" in attributes)
+    assert all(
+        (swept.folder / "report" / attributes["href"]).is_file() for _, attributes in page.tags if "href" in attributes
+    )
+    assert "0.0419985" in page.text  # Table 2, beside what was found

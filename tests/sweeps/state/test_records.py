@@ -1,0 +1,24 @@
+import pytest
+
+from sweeps.state.records import Config, Journal, RecordsFile
+from tacl import InputError
+from tests.sweeps.search.test_planner import planner_for, run_all
+
+
+def test_a_journal_cut_at_any_byte_opens_and_goes_on(tmp_path):
+    run_all(planner_for(journal := Journal(path := tmp_path / "records"), configs=1, seeds=1, final_seeds=1))
+    whole, extra = path.read_bytes(), Config("adam", 0, {}, "reference")
+    for size in range(0, len(whole), 7):
+        path.write_bytes(whole[:size])
+        Journal(path).add(extra)
+        assert RecordsFile(path).entries == [*journal.entries[: max(0, whole[:size].count(b"\n") - 1)], extra]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [('{"format":1}\nrubbish\n', ":2: .*damaged"), ('{"format":2}\n', "Upgrade")]
+)
+def test_a_damaged_or_newer_journal_is_refused_and_left_alone(tmp_path, content, message):
+    (path := tmp_path / "records").write_text(content)
+    with pytest.raises(InputError, match=message):
+        Journal(path)
+    assert path.read_text() == content

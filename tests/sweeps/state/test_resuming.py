@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import pytest
+from typer.testing import CliRunner
+
+from sweeps.__main__ import app
+from sweeps.state import resuming
+from sweeps.state.folder import SweepFolder
+from tacl import InputError
+
+
+@pytest.mark.parametrize(
+    ("change", "shown"),
+    [
+        ("benchmark.tasks=4", "benchmark.tasks: was 3, is now 4"),
+        ("learners.metabgd.samples=3", "learners.metabgd.samples: was 2, is now 3"),
+        ("learners.adam.lr=0.1", "learners.adam.lr: was 0.001, is now 0.1"),
+    ],
+)
+def test_a_change_that_spoils_old_scores_is_refused(swept, change, shown):
+    before = {path: path.read_bytes() for path in swept.folder.glob("[a-z]*.*")}
+    result = CliRunner().invoke(app, ["run", str(swept.file), "--output", str(swept.output), "--set", change])
+    assert result.exit_code == 2
+    assert shown in result.output
+    assert "--set name=space-2" in result.output
+    assert before == {path: path.read_bytes() for path in before}
+
+
+@pytest.mark.parametrize("change", [{"data": "other"}, {"results_version": 99}, {"benchmark_code": ["new"]}])
+def test_so_is_a_change_of_data_or_code(swept, change):
+    old = SweepFolder(swept.folder).open()
+    with pytest.raises(InputError, match="can't be compared"):
+        resuming.continued(old, old.spec, replace(old.provenance, **change))
+
+
+def dry_run(swept, *changes):
+    arguments = ["run", str(swept.file), "--output", str(swept.output), "--dry-run"]
+    return CliRunner().invoke(app, [*arguments, *(f"--set={change}" for change in changes)]).output
+
+
+def test_more_of_everything_counts_what_was_done(swept):
+    # All but the final runs, as a further seed may change who wins.
+    assert "34 already done" in dry_run(
+        swept, "configs=7", "seeds=3", "learners.metabgd.eta.high=99", "learners.sgd={}"
+    )
+
+
+def test_a_new_range_with_no_budget_left_is_pointed_out(swept):
+    assert "metabgd has new ranges, and no configs left" in dry_run(swept, "learners.metabgd.eta.high=99")
+
+
+def test_each_invocations_commit_is_kept(swept):
+    sweep = SweepFolder(swept.folder).open()
+    for commit in ("aaa", "bbb-dirty", None, "aaa"):
+        _, provenance = resuming.continued(sweep, sweep.spec, replace(sweep.provenance, commit=commit))
+        sweep = replace(sweep, provenance=provenance)
+    assert sweep.provenance.commit == "aaa and bbb-dirty"

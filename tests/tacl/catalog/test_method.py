@@ -1,0 +1,27 @@
+import pytest
+
+from tacl.catalog.method import Method, traits_by_name
+from tacl.core.traits import Traits
+from tests.helpers import ROOT, new_run
+
+
+@pytest.mark.parametrize(("benchmark", "clip"), [("sine", 10), ("mnist", 1), ("omniglot", 5), ("table", 5)])
+def test_the_clip_is_for_meta_learners_and_the_baselines_run_as_published(benchmark, clip):
+    clips = [Method.named(name).values({}, benchmark)["clip"] for name in ("metacog", "bgd", "bgd_multihead", "adam")]
+    assert clips == [clip, None, None, None]
+    assert Method.named("bgd").values({"clip": 3}, benchmark)["clip"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "told", "steps"),
+    [
+        ("metabgd", False, 0),
+        ("cnp+adam", False, 0),
+        ("adam", False, 5),
+        ("bgd_multihead", True, 5),
+        ("replay.py:Replay", False, 5),
+    ],
+)
+def test_a_running_learner_and_its_stored_name_tell_the_same_traits(name, told, steps, monkeypatch):
+    monkeypatch.chdir(ROOT / "examples" / "replay")
+    assert new_run(name).learner.traits == traits_by_name(name) == Traits(told, steps)

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import torch
+
+from tacl import Batch, Model
+from tacl.catalog.method import Method
+from tacl.core import networks
+from tacl.core.losses import METRICS
+from tacl.experiment import evaluation, summaries
+from tacl.experiment.stream import batches
+from tacl.rules import RULES
+from tacl.what_how import WHAT_HOWS
+from tests.helpers import TINY_SINE, finished, new_run
+
+PAIRS = [*(f"{name}+bgd" for name in WHAT_HOWS), *(f"maml+{name}" for name in RULES if name != "bgd")]
+
+
+def test_a_seed_fixes_every_bit_and_another_seed_differs():
+    first, again, other = (finished(new_run("metabgd", seed=seed)) for seed in (3, 3, 4))
+    assert first == again
+    assert first.score != other.score
+
+
+def test_every_learner_sees_the_same_stream():
+    first, second = (new_run(name).problem for name in ("metaella", "adam"))
+    assert torch.equal(next(batches(first, 1, 0, start=3)).x, next(batches(second, 1, 0, start=3)).x)
+
+
+@pytest.mark.parametrize("learner", ["metacog", "bgd", "bgd_multihead", "leo+online_ewc"])
+def test_a_snapshot_goes_on_bit_for_bit(learner):
+    cut_off = new_run(learner, samples=2) if "+" not in learner else new_run(learner)
+    for _ in range(8):
+        cut_off.advance(0)
+    resumed = type(cut_off)(cut_off.experiment, {})
+    resumed.restore(cut_off.snapshot())
+    assert resumed.step == 8
+    assert finished(resumed) == finished(type(cut_off)(cut_off.experiment, {}))
+
+
+@pytest.mark.parametrize("learner", ["metabgd", "bgd"])
+def test_evaluation_leaves_learning_untouched(learner, monkeypatch):
+    evaluated, undisturbed = new_run(learner), new_run(learner)
+    finished(evaluated)
+    monkeypatch.setattr(evaluation, "score_task", lambda *_: [])
+    undisturbed.advance()
+    torch.testing.assert_close(evaluated.learner.state, undisturbed.learner.state, rtol=0, atol=0)
+
+
+def test_a_diverged_run_stops_at_once_and_gets_the_trivial_score():
+    result = finished(new_run("metabgd", TINY_SINE | {"iterations": 1000}, lambda_in=1e6))
+    assert (result.status, result.score) == ("diverged", pytest.approx(5.1667, abs=1e-4))
+    assert result.steps < 5
+
+
+def test_a_result_holds_what_the_figures_show():
+    result = finished(new_run("metabgd", TINY_SINE | {"tasks": 4}))
+    assert len(result.scores) == 4 * 2 * 2
+    assert result.score == pytest.approx(np.mean(result.task_scores("end")))
+    assert len(result.replay) == 4 * 10
+    assert [fit.task for fit in result.fits] == [2, 3]
+    assert {"forgetting", "online_score", "recovery_steps", "unadapted_score"} <= result.summaries.keys()
+
+
+def test_summaries():
+    accuracy, mse = METRICS["cross_entropy"], METRICS["mse"]
+    assert summaries.forgetting([0.9, 0.8, 0.7], [0.5, 0.6, 0.0], accuracy) == pytest.approx(0.3)
+    assert summaries.forgetting([1, 1], [4, 1], mse) == 3
+    assert summaries.steps_to_recover(np.array([0.1, 0.5, 0.85, 0.9]), 0.9, 0.1, accuracy) == 2
+    assert summaries.steps_to_recover(np.array([5.0, 4.0]), 0.1, 5, mse) == 2
+
+
+def test_the_oracle_keeps_one_head_for_each_task():
+    run = new_run("bgd_multihead", TINY_SINE | {"tasks": 3})
+    before = run.learner.state["mean"].clone()
+    for _ in range(6):
+        run.advance(0)
+    moved = run.learner.meta_model.layout.unflatten(run.learner.state["mean"] != before)["2.weight"]
+    assert moved.flatten(1).any(1).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_a_step_stays_on_its_device_and_never_reads_a_value(name):
+    """Meta tensors hold no values, so a step that waited for one, or mixed in a CPU tensor, would raise."""
+    network = networks.build(networks.cnn((1, 8, 8), [2], 3, [4], 3), "glorot", torch.Generator()).to("meta")
+    method = Method.named(name)
+    values = method.values({key: 2 for key in ("inner_steps", "samples") if key in method.settings})
+    learner = method.start(Model(network, "cross_entropy"), values, seed=0)
+    batch = Batch(torch.empty(5, 1, 8, 8, device="meta"), torch.empty(5, dtype=torch.long, device="meta"))
+    for _ in range(2):
+        learner.learn(batch)
+    assert all(tensor.is_meta for tensor in [*learner.state.values(), learner.predict(batch.x)])

@@ -1,0 +1,42 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from tacl.__main__ import app
+
+SMALL = ["--set", "benchmark.tasks=2", "--set", "benchmark.iterations=3", "--device", "cpu"]
+
+
+def test_json_holds_the_score_and_the_tasks():
+    result = CliRunner().invoke(app, ["sine", "MetaBGD", *SMALL, "--json"])
+    assert result.exit_code == 0
+    printed = json.loads(result.stdout)
+    assert printed["score"] == pytest.approx(np.mean(printed["tasks"]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "shown"),
+    [
+        ("bgd_multihead", 0, "bgd_multihead (oracle)"),
+        ("bgd --set learner.η=.5 --set learner.clip=NULL --set benchmark.hidden=[4,4]", 0, "eta=0.5"),
+        ("sgd --set learner.lr=1e9", 1, "Diverged"),
+        ("metabdg", 2, "Did you mean 'metabgd'"),
+        ("adam --set lr=1", 2, "learner.KEY=VALUE"),
+    ],
+)
+def test_what_is_printed_and_the_exit_status(arguments, status, shown):
+    result = CliRunner().invoke(app, ["sine", *arguments.split(), *SMALL])
+    assert result.exit_code == status
+    assert shown in result.output
+
+
+def test_the_library_imports_no_sweep_machinery():
+    command = [sys.executable, "-X", "importtime", "-m", "tacl", "sine", "adam", *SMALL]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.split("|")[-1].strip().partition(".")[0] for line in lines}
+    assert "torch" in imported
+    assert not imported & {"ray", "optuna", "mlflow", "sweeps"}
