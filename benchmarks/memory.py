@@ -10,12 +10,9 @@ import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from tacl.catalog.benchmark_choice import BenchmarkChoice
-from tacl.catalog.method import Method
-from tacl.core.allocator import reuse_large_allocations
-from tacl.core.lazy import torch
-from tacl.experiment import evaluation
-from tacl.experiment.single_run import Experiment, Run
+from tacl.catalog import BenchmarkChoice, Method
+from tacl.core import reuse_large_allocations, torch
+from tacl.experiment import Experiment, Run, evaluation
 
 LEARNERS = ["metabgd", "metacog", "metaella", "cavia+bgd", "leo+bgd", "cnp+bgd", "maml+online_ewc", "bgd_multihead"]
 

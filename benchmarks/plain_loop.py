@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tacl.core.model import Batch, Model
-from tacl.core.settings import Values
+from tacl.core import Batch, Model, Values
 
 
 class PlainLoop:

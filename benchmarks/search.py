@@ -22,14 +22,11 @@ from ray.tune.search.optuna import OptunaSearch
 from sweeps.search.planner import Planner
 from sweeps.search.proposer import quiet_optuna
 from sweeps.search.standings import Standings
-from sweeps.spec.document import Node
+from sweeps.spec import FIRST_FINAL_SEED, Node, Spec
 from sweeps.spec.resolve import resolve
-from sweeps.spec.resolved import FIRST_FINAL_SEED, Spec
-from sweeps.state.records import Records, SeedRun
-from tacl.core.losses import METRICS
-from tacl.core.settings import Values
-from tacl.experiment.result import Result
-from tacl.experiment.single_run import Experiment, Run
+from sweeps.state import Records, SeedRun
+from tacl.core import METRICS, Values
+from tacl.experiment import Experiment, Result, Run
 
 RANGES = {"lambda_in": (0.003, 0.5), "sigma_0": (0.005, 0.2), "eta": (0.5, 1000.0)}  # those of sine.yaml
 GRID, SEEDS, CONFIGS = 8, 10, 40

@@ -19,11 +19,8 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain_loop import PlainLoop
-from tacl.catalog.method import Method
-from tacl.core import networks
-from tacl.core.allocator import reuse_large_allocations
-from tacl.core.losses import LossName
-from tacl.core.model import Batch, Model
+from tacl.catalog import Method
+from tacl.core import Batch, LossName, Model, networks, reuse_large_allocations
 
 BATCH = 128
 NETWORKS: dict[str, tuple[networks.Architecture, tuple[int, ...], LossName]] = {

@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from sweeps.spec import document
-from sweeps.state.folder import SweepFolder
-from sweeps.state.records import SeedRun
+from sweeps.state import SeedRun, SweepFolder
 
 ROOT = Path(__file__).parents[1]
 

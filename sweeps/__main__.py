@@ -15,14 +15,13 @@ from sweeps.report import audit
 from sweeps.run import run
 from sweeps.search.progress import LearnerProgress
 from sweeps.search.standings import Standings
-from sweeps.spec import document, overlays, resolve
-from sweeps.spec.request import Request
+from sweeps.spec import Request, document, overlays, resolve
 from sweeps.spec.starter_files import TEMPLATES, write_template
-from sweeps.state.folder import SweepFolder
+from sweeps.state import SweepFolder
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
 from sweeps.tracking.ui import serve
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 app = options.new_app("Hyperparameter sweeps for task-agnostic continual learners.")
 app.command()(run)

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any
 from sweeps.console.terminal import Terminal
 from sweeps.host import machine
 from sweeps.search.standings import Standings
-from sweeps.spec.document import Node
-from sweeps.spec.request import Request
+from sweeps.spec import Node, Request
 from sweeps.tracking.store import Store
-from tacl.core.lazy import pyarrow
+from tacl.core import pyarrow
 
 if TYPE_CHECKING:
     from sweeps.driver import Driver

@@ -1,7 +1,5 @@
 """Between the planner and Tune: turns jobs into orders, and stores and shows what comes back."""
 
-from __future__ import annotations
-
 import time
 
 from sweeps.console.terminal import Terminal
@@ -11,9 +9,8 @@ from sweeps.execution.workload import Workload
 from sweeps.search.learner_plan import failure_kind
 from sweeps.search.planner import Planner
 from sweeps.search.progress import LearnerProgress, Pace
-from sweeps.state.folder import SweepFolder
-from sweeps.state.records import Job, SeedRun
-from tacl.core.files import write_atomically
+from sweeps.state import Job, SeedRun, SweepFolder
+from tacl.core import write_atomically
 
 
 class SweepDispatcher:

@@ -1,7 +1,5 @@
 """One invocation of a sweep, from the plan to the results. Running it again goes on where it stopped."""
 
-from __future__ import annotations
-
 import shutil
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -23,15 +21,11 @@ from sweeps.publishing import publish
 from sweeps.search.planner import Planner
 from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.standings import Standings
-from sweeps.spec.request import Request
-from sweeps.spec.resolved import Spec
-from sweeps.state import resuming
-from sweeps.state.folder import Sweep, SweepFolder
-from sweeps.state.records import Journal, Records, RecordsFile
+from sweeps.spec import Request, Spec
+from sweeps.state import Journal, Records, RecordsFile, Sweep, SweepFolder, resuming
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
-from tacl.core.errors import InputError
-from tacl.core.losses import METRICS
+from tacl.core import METRICS, InputError
 
 
 class Driver:

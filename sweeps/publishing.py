@@ -1,14 +1,12 @@
 """The end of an invocation: every view rebuilt from the records, and the results said."""
 
-from __future__ import annotations
-
 from sweeps.console import announcement
 from sweeps.console.terminal import Terminal
 from sweeps.report import audit, result_tables
 from sweeps.report.comparison import Comparison
 from sweeps.report.exports import write_tables
 from sweeps.report.write import write_report
-from sweeps.state.folder import Sweep
+from sweeps.state import Sweep
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
 

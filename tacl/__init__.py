@@ -5,9 +5,7 @@ The names below, and those that docs/own-data-and-code.md lists, are the public 
 
 from tacl import _moved
 from tacl.benchmarks.base import Dataset, Problem, Task
-from tacl.core.errors import DivergenceError, InputError
-from tacl.core.model import Batch, Model
-from tacl.core.objective import Objective
+from tacl.core import Batch, DivergenceError, InputError, Model, Objective
 from tacl.learner import Learner
 
 __all__ = ["Batch", "Dataset", "DivergenceError", "InputError", "Learner", "Model", "Objective", "Problem", "Task"]

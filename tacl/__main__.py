@@ -11,14 +11,9 @@ from tqdm import tqdm
 
 from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Split
-from tacl.catalog.benchmark_choice import BenchmarkChoice
-from tacl.catalog.method import ORACLE, SHORT_NAMES, Method
-from tacl.core.allocator import reuse_large_allocations
-from tacl.core.errors import InputError
-from tacl.core.lazy import torch
-from tacl.core.settings import Values, canonical_key
-from tacl.experiment.result import Result
-from tacl.experiment.single_run import Experiment, Run
+from tacl.catalog import ORACLE, SHORT_NAMES, BenchmarkChoice, Method
+from tacl.core import InputError, Values, canonical_key, reuse_large_allocations, torch
+from tacl.experiment import Experiment, Result, Run
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

@@ -4,20 +4,25 @@ from tacl.contracts import check_rule
 check_rule(MyRule(lr=0.05))
 """
 
-from __future__ import annotations
-
 import copy
 from pathlib import Path
 from typing import Any
 
 from tacl.benchmarks.base import Dataset, Problem, Split
 from tacl.benchmarks.datasets.folders import default_data_dir
-from tacl.core import networks, saving
-from tacl.core.lazy import Tensor, torch
-from tacl.core.losses import LossName, example_losses
-from tacl.core.model import Batch, Model
-from tacl.core.objective import OuterLoss
-from tacl.core.randomness import generator, seeded_globally
+from tacl.core import (
+    Batch,
+    LossName,
+    Model,
+    OuterLoss,
+    Tensor,
+    example_losses,
+    generator,
+    networks,
+    saving,
+    seeded_globally,
+    torch,
+)
 from tacl.learners import input_checks
 from tacl.learners.online import Online, StreamLearner
 from tacl.learners.own_learner import OwnLearner

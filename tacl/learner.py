@@ -7,15 +7,22 @@ import os
 from pathlib import Path
 from typing import Any
 
+from tacl.catalog import Method
 from tacl.catalog.learner_file import serialize
-from tacl.catalog.method import Method
-from tacl.core import networks, saving
-from tacl.core.errors import DivergenceError, InputError
-from tacl.core.files import write_atomically
-from tacl.core.lazy import Tensor, torch
-from tacl.core.losses import LossName
-from tacl.core.model import Batch, Model, Predictor
-from tacl.core.settings import Setting
+from tacl.core import (
+    Batch,
+    DivergenceError,
+    InputError,
+    LossName,
+    Model,
+    Predictor,
+    Setting,
+    Tensor,
+    networks,
+    saving,
+    torch,
+    write_atomically,
+)
 from tacl.learners import input_checks
 from tacl.learners.online import Online
 

@@ -1,7 +1,5 @@
 """What is said around a sweep: the plan and how long it may take, and then where the results are."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import shutil
@@ -11,11 +9,10 @@ from pathlib import Path
 
 from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.standings import Standings
-from sweeps.spec.resolved import LearnerSpec, Spec
-from sweeps.state.folder import SweepFolder
-from sweeps.state.provenance import Provenance
+from sweeps.spec import LearnerSpec, Spec
+from sweeps.state import Provenance, SweepFolder
 from sweeps.tracking.store import Store
-from tacl.core.wording import counted, duration
+from tacl.core import counted, duration
 
 
 def plan(standings: Standings, provenance: Provenance, progress: list[LearnerProgress], folder: Path) -> Iterator[str]:

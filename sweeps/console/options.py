@@ -1,7 +1,5 @@
 """What the commands share: their options, and how errors become exit statuses."""
 
-from __future__ import annotations
-
 import errno
 import sys
 from collections.abc import Iterator
@@ -11,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 INCOMPLETE, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

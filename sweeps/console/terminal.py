@@ -1,7 +1,5 @@
 """What the user reads while a sweep runs: a live table on a terminal, and plain lines anywhere else."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +10,7 @@ from rich.table import Table
 
 from sweeps.report.report_table import ReportTable
 from sweeps.search.progress import LearnerProgress
-from tacl.core.wording import duration
+from tacl.core import duration
 
 _SECONDS_BETWEEN_LINES = 20
 

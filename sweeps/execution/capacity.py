@@ -1,7 +1,5 @@
 """How many seeds a cluster can run at once, now and after it has grown."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +8,8 @@ import psutil
 import ray
 from ruamel.yaml import YAML
 
-from sweeps.spec.resolved import Resources
-from tacl.core.errors import InputError
+from sweeps.spec import Resources
+from tacl.core import InputError
 
 _HEAD = "node:__internal_head__"
 # Seeds that wait for a worker. On a fixed cluster they only keep freed workers warm; otherwise they ask for nodes.

@@ -1,7 +1,5 @@
 """Starting Ray so that it talks to nobody, or joining one that runs."""
 
-from __future__ import annotations
-
 import logging
 import secrets
 import socket
@@ -17,7 +15,7 @@ from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from sweeps.host.environment import environment
 from sweeps.host.machine import caller_has_ray
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
 _LOOPBACK_ONLY = {

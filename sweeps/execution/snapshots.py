@@ -1,7 +1,5 @@
 """Where a running seed keeps its snapshot. A snapshot only saves time, so no trouble with one stops the seed."""
 
-from __future__ import annotations
-
 import contextlib
 import uuid
 from dataclasses import dataclass
@@ -10,7 +8,7 @@ from pathlib import Path
 import pyarrow
 from pyarrow import fs
 
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 _TROUBLE = (OSError, pyarrow.ArrowException)
 

@@ -1,7 +1,5 @@
 """One seed as a Tune trial. A worker serves one after another, so torch is imported once."""
 
-from __future__ import annotations
-
 import contextlib
 import socket
 import time
@@ -13,12 +11,9 @@ import ray
 from ray import tune
 
 from sweeps.execution.snapshots import Snapshots
-from sweeps.state.records import Job, SeedRun
-from tacl.core.allocator import reuse_large_allocations
-from tacl.core.errors import InputError
-from tacl.core.lazy import torch
-from tacl.experiment.result import Result
-from tacl.experiment.single_run import Experiment, Run
+from sweeps.state import Job, SeedRun
+from tacl.core import InputError, reuse_large_allocations, torch
+from tacl.experiment import Experiment, Result, Run
 
 _SECONDS_PER_REPORT = 5.0
 

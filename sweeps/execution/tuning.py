@@ -1,7 +1,5 @@
 """Ray Tune, driven by the planner: one trial for each seed, recorded as soon as it ends."""
 
-from __future__ import annotations
-
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,7 +14,7 @@ from sweeps.execution.capacity import Capacity
 from sweeps.execution.trainable import Order, Parcel, SeedTrainable, Workshop
 from sweeps.host.environment import environment
 from sweeps.host.interrupts import Interrupts
-from sweeps.state.records import Job
+from sweeps.state import Job
 
 # The records are our checkpoint and our log, and we answer signals ourselves.
 _TUNE_SWITCHES = {

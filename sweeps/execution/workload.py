@@ -1,22 +1,17 @@
 """The code and the data that a spec names, loaded once on the driver."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 import time
 import uuid
 from pathlib import Path
 
-from sweeps.spec.dimensions import Range
-from sweeps.spec.resolved import LearnerSpec, Spec, Stage
-from sweeps.state.provenance import Provenance, commit_of, package_versions
+from sweeps.spec import LearnerSpec, Range, Spec, Stage
+from sweeps.state import Provenance, commit_of, package_versions
 from tacl.benchmarks.base import Split
-from tacl.catalog.method import RESULTS_VERSION
-from tacl.core.errors import InputError
-from tacl.core.lazy import torch
-from tacl.core.settings import Values
-from tacl.experiment.single_run import Experiment, Run
+from tacl.catalog import RESULTS_VERSION
+from tacl.core import InputError, Values, torch
+from tacl.experiment import Experiment, Run
 
 _PROBE_SECONDS = 0.3
 

@@ -1,17 +1,13 @@
 """What a reviewer would ask: the budgets, the optimism of selection, and how often test data was consulted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from sweeps.report.report_table import Cell, ReportTable
 from sweeps.search.progress import LearnerProgress
 from sweeps.search.standings import Standings
-from sweeps.spec.dimensions import Range
-from sweeps.spec.resolved import LearnerSpec
-from sweeps.state.folder import Sweep
-from sweeps.state.records import Config
-from tacl.core.wording import counted
+from sweeps.spec import LearnerSpec, Range
+from sweeps.state import Config, Sweep
+from tacl.core import counted
 
 _EDGE = 0.03  # of a range's width
 

@@ -1,17 +1,15 @@
 """The learners side by side on the fresh seeds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import combinations
 
 from sweeps.report import statistics
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
 from sweeps.search.standings import Group, Standings
-from sweeps.spec.resolved import LearnerSpec
-from sweeps.state.folder import Sweep
+from sweeps.spec import LearnerSpec
+from sweeps.state import Sweep
 from tacl.catalog import paper
-from tacl.experiment.result import Result
+from tacl.experiment import Result
 
 
 @dataclass(frozen=True, eq=False)

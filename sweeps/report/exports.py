@@ -11,9 +11,8 @@ import pyarrow.parquet as pq
 
 from sweeps.search.standings import Standings
 from sweeps.spec import document
-from sweeps.state.folder import Sweep
-from sweeps.state.records import Job, SeedRun
-from tacl.core.files import write_atomically
+from sweeps.state import Job, SeedRun, Sweep
+from tacl.core import write_atomically
 
 FORMAT_VERSION = 1
 

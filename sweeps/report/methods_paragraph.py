@@ -1,13 +1,11 @@
 """What was done, in sentences for a paper."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from sweeps.report.audit import configs_proposed, configs_tested
 from sweeps.report.comparison import Comparison
-from sweeps.state.folder import Sweep
-from tacl.core.wording import counted
+from sweeps.state import Sweep
+from tacl.core import counted
 
 _SAMPLERS = {
     "gp": "Gaussian-process Bayesian optimisation",

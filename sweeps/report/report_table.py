@@ -1,7 +1,5 @@
 """A table, and its forms as CSV, Markdown and LaTeX. In each of them a user's text stays text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """The paper's Figures 2 to 6, and the online curve, from the fresh seeds."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,8 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from sweeps.report import style
 from sweeps.report.comparison import Comparison, Entry
 from sweeps.report.style import Picture
-from tacl.experiment.evaluation import REPLAY_STEPS
-from tacl.experiment.result import Result
+from tacl.experiment import REPLAY_STEPS, Result
 
 Curve = Callable[[Result], Sequence[float | None]]
 _HIGHEST = 4  # times the trivial error, so that one wild seed does not flatten every other curve

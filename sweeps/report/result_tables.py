@@ -1,7 +1,5 @@
 """The report's tables of results, from the fresh seeds."""
 
-from __future__ import annotations
-
 import math
 from statistics import fmean
 

@@ -1,7 +1,5 @@
 """How the search went: the best so far, the score against each hyperparameter, and their importances."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -13,8 +11,8 @@ from sweeps.report import style
 from sweeps.report.style import Picture
 from sweeps.search import proposer, racing
 from sweeps.search.standings import Group, Standings
-from sweeps.spec.dimensions import Choice
-from sweeps.state.folder import Sweep
+from sweeps.spec import Choice
+from sweeps.state import Sweep
 
 _FEWEST_FOR_IMPORTANCE = 6
 

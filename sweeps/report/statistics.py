@@ -1,7 +1,5 @@
 """Intervals and tests over seeds, as pure functions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple

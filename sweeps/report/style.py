@@ -1,7 +1,5 @@
 """One look for all figures, and one colour and marker for each learner."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import chain, count
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Writes the report's folder: one self-contained page, and each table and figure as files of its own."""
 
-from __future__ import annotations
-
 import base64
 import io
 import warnings
@@ -16,8 +14,8 @@ from sweeps.report.comparison import Comparison
 from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.search_figures import SearchFigures
-from sweeps.state.folder import Sweep
-from tacl.core.files import write_atomically
+from sweeps.state import Sweep
+from tacl.core import write_atomically
 
 _OURS = ["figures/*.png", "figures/*.pdf", "tables/*.csv", "tables/*.md", "tables/*.tex"]
 

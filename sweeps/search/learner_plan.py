@@ -1,14 +1,12 @@
 """One learner's way through its stages: search, final, reference."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from sweeps.search import proposer, racing
 from sweeps.search.standings import Group, Standings
-from sweeps.spec.resolved import LearnerSpec
-from sweeps.state.records import Config, Dropped, Job, Origin, SeedRun
-from tacl.core.settings import Values
+from sweeps.spec import LearnerSpec
+from sweeps.state import Config, Dropped, Job, Origin, SeedRun
+from tacl.core import Values
 
 FAILURES_ALIKE = 3
 

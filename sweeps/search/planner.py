@@ -1,13 +1,11 @@
 """Hands out the seeds of all learners, and takes their results in any order."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 
 from sweeps.search.learner_plan import LearnerPlan
 from sweeps.search.standings import Standings
-from sweeps.state.records import Job, SeedRun
+from sweeps.state import Job, SeedRun
 
 ATTEMPTS = 3
 

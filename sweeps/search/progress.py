@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sweeps.search.standings import Group, Standings
-from sweeps.spec.resolved import LearnerSpec
-from sweeps.state.records import SeedRun
+from sweeps.spec import LearnerSpec
+from sweeps.state import SeedRun
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Optuna's next config. Each proposal gets a study built from the history, so a restart has no state to lose."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,11 +10,9 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
-from sweeps.spec.dimensions import Choice, Dimension
-from sweeps.spec.resolved import Sampler
-from sweeps.state.records import Origin
-from tacl.core.randomness import derive_seed
-from tacl.core.settings import Values
+from sweeps.spec import Choice, Dimension, Sampler
+from sweeps.state import Origin
+from tacl.core import Values, derive_seed
 
 Space = Mapping[str, Dimension]
 

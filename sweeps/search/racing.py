@@ -1,7 +1,5 @@
 """Racing: a config gets its seeds in rounds, and loses the rest once it can be told from the best."""
 
-from __future__ import annotations
-
 import math
 from statistics import fmean
 from typing import Literal
@@ -9,7 +7,7 @@ from typing import Literal
 from scipy import stats
 
 from sweeps.search.standings import Group
-from tacl.core.losses import Metric
+from tacl.core import Metric
 
 # One-sided. A wrong drop loses one candidate that was close to the best; a late one costs seeds for every config.
 _SIGNIFICANCE = 0.2

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from statistics import fmean
 
-from sweeps.spec.resolved import LearnerSpec, Spec, Stage
-from sweeps.state.folder import Sweep
-from sweeps.state.records import Config, Job, Records
-from tacl.core.losses import Metric
-from tacl.experiment.result import Result
+from sweeps.spec import LearnerSpec, Spec, Stage
+from sweeps.state import Config, Job, Records, Sweep
+from tacl.core import Metric
+from tacl.experiment import Result
 
 
 @dataclass(frozen=True)

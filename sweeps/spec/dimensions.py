@@ -1,14 +1,11 @@
 """What a hyperparameter can be: a fixed value, a range or a choice."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from sweeps.spec.document import Node
-from tacl.core.errors import unknown
-from tacl.core.settings import Setting
+from tacl.core import Setting, unknown
 
 
 @dataclass(frozen=True)

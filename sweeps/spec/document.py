@@ -14,9 +14,8 @@ from typing import Any, NoReturn
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from tacl.core.errors import InputError, SettingError
+from tacl.core import InputError, SettingError, decode
 from tacl.core.settings import DECIMAL_COMMA
-from tacl.core.text import decode
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000

@@ -1,7 +1,5 @@
 """The `learners` section of a file."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -10,9 +8,8 @@ from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension, checked
 from sweeps.spec.document import Node
 from sweeps.spec.resolved import LearnerSpec
-from tacl.catalog import paper
-from tacl.catalog.method import Method
-from tacl.core.settings import Setting, Values, canonical_key
+from tacl.catalog import Method, paper
+from tacl.core import Setting, Values, canonical_key
 
 _MAX_LABEL = 200
 

@@ -1,15 +1,13 @@
 """Laying a profile and `--set` over a file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 
 from sweeps.spec import document
 from sweeps.spec.dimensions import SPELLINGS
 from sweeps.spec.document import Node, SpecError
-from tacl.catalog.method import SHORT_NAMES
-from tacl.core.settings import canonical_key
+from tacl.catalog import SHORT_NAMES
+from tacl.core import canonical_key
 
 
 def matching(key: str, keys: Iterable[str]) -> str | None:

@@ -1,7 +1,5 @@
 """A file, a profile and the command line's changes, made into one checked spec."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,9 +12,8 @@ from sweeps.spec.document import Node
 from sweeps.spec.learners import read_learners
 from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
 from tacl.benchmarks import BENCHMARKS
-from tacl.catalog.benchmark_choice import BenchmarkChoice
-from tacl.core.errors import unknown
-from tacl.core.settings import Count, Setting, check_values, settings_of
+from tacl.catalog import BenchmarkChoice
+from tacl.core import Count, Setting, check_values, settings_of, unknown
 
 FULL = "full"
 MAX_RUNS = 1_000_000

@@ -11,11 +11,8 @@ from pydantic import Field
 
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
-from tacl.catalog import paper
-from tacl.catalog.benchmark_choice import BenchmarkChoice
-from tacl.catalog.method import Method, traits_by_name
-from tacl.core.settings import Count, NonNegative, Positive, Values
-from tacl.core.traits import Traits
+from tacl.catalog import BenchmarkChoice, Method, paper, traits_by_name
+from tacl.core import Count, NonNegative, Positive, Traits, Values
 
 FORMAT_VERSION = 2
 # Searches use seeds 0, 1, … and final runs count on from here, so more of one never runs into the other.

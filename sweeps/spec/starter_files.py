@@ -5,7 +5,7 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from tacl.core.errors import InputError, unknown
+from tacl.core import InputError, unknown
 
 TEMPLATES = ["sine", "mnist", "omniglot", "cluster"]
 _PACKAGE = Path(__file__).parents[1]

@@ -1,1 +1,5 @@
 """What a sweep keeps in its folder, and what may change when it goes on."""
+
+from sweeps.state.folder import Sweep, SweepFolder, file_name
+from sweeps.state.provenance import Provenance, commit_of, package_versions
+from sweeps.state.records import Config, Dropped, Job, Journal, Origin, Records, RecordsFile, SeedRun

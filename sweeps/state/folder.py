@@ -18,9 +18,7 @@ from sweeps.spec import document
 from sweeps.spec.resolved import FORMAT_VERSION, Spec
 from sweeps.state.provenance import Provenance
 from sweeps.state.records import Job, RecordsFile
-from tacl.core.errors import InputError
-from tacl.core.files import write_atomically
-from tacl.core.losses import METRICS, Metric
+from tacl.core import METRICS, InputError, Metric, write_atomically
 
 
 def file_name(label: str) -> str:

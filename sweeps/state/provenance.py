@@ -1,15 +1,12 @@
 """What a sweep's scores depend on besides its spec."""
 
-from __future__ import annotations
-
 import platform
 import subprocess
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-from tacl.core.losses import LossName
-from tacl.core.settings import Values
+from tacl.core import LossName, Values
 
 _PACKAGES = ["tacl-sweeps", "torch", "numpy", "ray", "optuna", "mlflow", "pyarrow"]
 

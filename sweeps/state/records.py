@@ -1,7 +1,5 @@
 """The records of a sweep: one JSON line for each thing that happened. Everything else is rebuilt from them."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import defaultdict
@@ -10,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from sweeps.spec.resolved import Stage
-from tacl.core.errors import InputError
-from tacl.core.settings import Values
-from tacl.experiment.result import Result
+from sweeps.spec import Stage
+from tacl.core import InputError, Values
+from tacl.experiment import Result
 
 FORMAT_VERSION = 1
 

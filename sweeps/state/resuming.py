@@ -1,15 +1,13 @@
 """Going on in an existing folder: what may change, and what would make its scores incomparable."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sweeps.spec.resolved import LearnerSpec, Spec
+from sweeps.spec import LearnerSpec, Spec
 from sweeps.state.folder import Sweep
 from sweeps.state.provenance import Provenance
-from tacl.core.errors import InputError
+from tacl.core import InputError
 from tacl.core.settings import REQUIRED, Setting, Values, check_values
 
 

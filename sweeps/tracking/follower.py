@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from sweeps.state.folder import SweepFolder
+from sweeps.state import SweepFolder
 from sweeps.tracking.mirror import Mirror
 from sweeps.tracking.mirror_process import SERVER_VARIABLE
 from sweeps.tracking.store import Store

@@ -1,7 +1,5 @@
 """Copies records to MLflow. It may be killed at any point and run again: no run is made twice or left open."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,9 +7,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from sweeps.search.standings import Standings
-from sweeps.spec.resolved import Stage
-from sweeps.state.folder import Sweep, file_name
-from sweeps.state.records import Dropped, SeedRun
+from sweeps.spec import Stage
+from sweeps.state import Dropped, SeedRun, Sweep, file_name
 from sweeps.tracking import views
 from sweeps.tracking.store import Store
 from sweeps.tracking.views import RunView

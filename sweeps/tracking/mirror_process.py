@@ -1,7 +1,5 @@
 """The mirror in a process of its own, so that a slow, locked or dead MLflow can't hold up a sweep."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import subprocess
@@ -10,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from sweeps.state.folder import SweepFolder
+from sweeps.state import SweepFolder
 from sweeps.tracking.store import QUIET, Store
 
 SERVER_VARIABLE = "TACL_MIRROR_URI"  # not an argument, which every user of the machine could read

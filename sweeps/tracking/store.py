@@ -1,7 +1,5 @@
 """The MLflow store: a team's server, or the SQLite file that all sweeps of an output folder share."""
 
-from __future__ import annotations
-
 import re
 import sqlite3
 from contextlib import closing
@@ -11,7 +9,7 @@ from urllib.parse import unquote
 
 import filelock
 
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

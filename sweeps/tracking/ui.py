@@ -1,7 +1,5 @@
 """The MLflow UI on an output folder's store, on loopback."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
@@ -16,7 +14,7 @@ from http.client import HTTPConnection, HTTPException
 
 from sweeps.host.environment import environment
 from sweeps.tracking.store import QUIET, Store
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 _HOST = "127.0.0.1"
 

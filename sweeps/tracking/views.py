@@ -1,16 +1,13 @@
 """What each MLflow run shows: a parent for each config, a child for each seed, and one run for the report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
 from sweeps.search.standings import Group
-from sweeps.state.folder import Sweep, file_name
-from sweeps.state.records import SeedRun
-from tacl.experiment.result import Result
+from sweeps.state import SeedRun, Sweep, file_name
+from tacl.experiment import Result
 
 Point = tuple[str, int, float]  # metric, step, value
 

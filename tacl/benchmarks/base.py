@@ -10,9 +10,7 @@ from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.losses import LossName
-from tacl.core.model import Batch
+from tacl.core import Batch, LossName, Tensor, torch
 
 Split = Literal["validation", "test"]
 Arrays: TypeAlias = dict[str, np.ndarray]

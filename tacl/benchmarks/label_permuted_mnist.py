@@ -1,15 +1,10 @@
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats, labels
 from tacl.benchmarks.datasets.mnist_files import read_mnist
 from tacl.benchmarks.scenarios import permute_labels
-from tacl.core import networks
-from tacl.core.model import Batch
-from tacl.core.randomness import generator
-from tacl.core.settings import Count
+from tacl.core import Batch, Count, generator, networks
 
 _VALIDATION = 10_000
 _CLASSES = 10

@@ -10,11 +10,7 @@ from pydantic import Field
 
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats
 from tacl.benchmarks.datasets.omniglot_files import SIDE, read_omniglot
-from tacl.core import networks
-from tacl.core.lazy import torch
-from tacl.core.model import Batch
-from tacl.core.randomness import generator
-from tacl.core.settings import Count
+from tacl.core import Batch, Count, generator, networks, torch
 
 # Of each character's 20 drawings, the last 5 are test data and the 3 before them are validation data.
 _TRAIN, _VALIDATION = 15, 3

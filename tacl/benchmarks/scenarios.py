@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tacl.benchmarks.base import Task
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Batch
+from tacl.core import Batch, Tensor, torch
 
 
 def _permutations(size: int, rng: torch.Generator) -> Iterator[Tensor]:

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Annotated
@@ -7,11 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tacl.benchmarks.base import Arrays, Problem, Split, Task
-from tacl.core import networks
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Batch
-from tacl.core.randomness import generator
-from tacl.core.settings import Count
+from tacl.core import Batch, Count, Tensor, generator, networks, torch
 
 _TRAIN, _VALIDATION, _TEST = 5000, 500, 100
 _MAX_AMPLITUDE = 5.0

@@ -11,8 +11,7 @@ from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tacl.catalog.component import Component
-from tacl.core.randomness import seeded_globally
-from tacl.core.settings import Values, check_values
+from tacl.core import Values, check_values, seeded_globally
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tacl.catalog.own_code import OwnCode
-from tacl.core.errors import InputError, unknown
-from tacl.core.settings import Setting, settings_of
+from tacl.core import InputError, Setting, settings_of, unknown
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """A learner as a file: its state, and the names and values that make it again."""
 
 from tacl.catalog.method import Method
-from tacl.core import networks, saving
-from tacl.core.settings import Values
+from tacl.core import Values, networks, saving
 from tacl.learners.online import Online
 
 

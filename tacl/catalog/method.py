@@ -9,13 +9,20 @@ from typing import Any
 
 from tacl.catalog import paper
 from tacl.catalog.component import Component
-from tacl.core.errors import InputError, SettingError, unknown
-from tacl.core.lazy import torch
-from tacl.core.model import Model
-from tacl.core.objective import OuterLoss
-from tacl.core.randomness import seeded_globally
-from tacl.core.settings import Setting, Values, check_values
-from tacl.core.traits import Traits, traits_of
+from tacl.core import (
+    InputError,
+    Model,
+    OuterLoss,
+    Setting,
+    SettingError,
+    Traits,
+    Values,
+    check_values,
+    seeded_globally,
+    torch,
+    traits_of,
+    unknown,
+)
 from tacl.learners.online import Online, StreamLearner
 from tacl.learners.own_learner import OwnLearner
 from tacl.rules import RULES

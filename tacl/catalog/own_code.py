@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
-from tacl.core.errors import InputError, unknown
+from tacl.core import InputError, unknown
 
 
 @dataclass(frozen=True)

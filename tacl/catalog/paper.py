@@ -1,6 +1,6 @@
 """Table 2 of He et al. 2019, and the conventions under which its values work."""
 
-from tacl.core.settings import Values
+from tacl.core import Values
 
 TABLE_2: dict[str, dict[str, Values]] = {
     "sine": {

@@ -1,7 +1,5 @@
 """The two kinds of problem: each a loss to learn from and a metric to report."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """What a rule is handed at each step: the meta loss on one batch, to evaluate wherever it likes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from tacl.core.lazy import Tensor, torch

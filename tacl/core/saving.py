@@ -1,7 +1,5 @@
 """Tensors with a versioned JSON header, as safetensors: reading them runs no code."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

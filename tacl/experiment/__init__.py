@@ -1,1 +1,5 @@
 """One run: the stream, the evaluation, and the result."""
+
+from tacl.experiment.evaluation import REPLAY_STEPS
+from tacl.experiment.result import Result
+from tacl.experiment.single_run import Experiment, Run

@@ -1,15 +1,11 @@
 """Measurements of a learner on held-out data. None of them changes the learner or its randomness."""
 
-from __future__ import annotations
-
 import math
 from itertools import islice
 from typing import Literal, NamedTuple
 
 from tacl.benchmarks.base import Problem
-from tacl.core.lazy import torch
-from tacl.core.losses import score
-from tacl.core.model import Batch, Predictor
+from tacl.core import Batch, Predictor, score, torch
 from tacl.experiment.stream import batches, context_batch
 from tacl.learners.online import StreamLearner
 

@@ -1,7 +1,5 @@
 """One learner on one seed of a benchmark, from the first batch to its result."""
 
-from __future__ import annotations
-
 import math
 import time
 from bisect import bisect_right
@@ -11,14 +9,9 @@ from itertools import accumulate, islice
 import numpy as np
 
 from tacl.benchmarks.base import Arrays, Split
-from tacl.catalog.benchmark_choice import BenchmarkChoice
+from tacl.catalog import BenchmarkChoice, Method
 from tacl.catalog.learner_file import serialize
-from tacl.catalog.method import Method
-from tacl.core import saving
-from tacl.core.lazy import torch
-from tacl.core.losses import METRICS, score
-from tacl.core.model import Model
-from tacl.core.settings import Values
+from tacl.core import METRICS, Model, Values, saving, score, torch
 from tacl.experiment import evaluation, summaries
 from tacl.experiment.evaluation import Score, finite_or_none
 from tacl.experiment.result import Result

@@ -1,14 +1,10 @@
 """The batches of a task. They follow from the seed alone, so every learner sees the same ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import count
 
 from tacl.benchmarks.base import Problem
-from tacl.core.lazy import torch
-from tacl.core.model import Batch
-from tacl.core.randomness import generator
+from tacl.core import Batch, generator, torch
 
 _ROWS_PER_TRANSFER = 1 << 13  # row numbers go to the device in blocks, not at every step
 

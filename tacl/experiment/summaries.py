@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tacl.benchmarks.base import Problem
-from tacl.core.losses import METRICS, Metric
+from tacl.core import METRICS, Metric
 from tacl.experiment.evaluation import REPLAY_STEPS, Moment, Score
 
 _RECOVERED = 0.9

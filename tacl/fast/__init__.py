@@ -1,10 +1,6 @@
 """Hand-written meta gradients for the paper's networks. They compute what `MetaModel` defines."""
 
-from __future__ import annotations
-
-from tacl.core.lazy import torch
-from tacl.core.meta_model import MetaModel
-from tacl.core.model import Layout, Model
+from tacl.core import Layout, MetaModel, Model, torch
 from tacl.core.networks import architecture_of
 from tacl.fast.maml import FastMAML
 from tacl.fast.metacog import FastMetaCoG

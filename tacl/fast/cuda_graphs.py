@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
-from tacl.core.lazy import Tensor, torch
+from tacl.core import Tensor, torch
 
 # Each recording keeps the memory of a whole call. A stream needs one to predict, and one for each size of chunk.
 _MOST_RECORDINGS = 4

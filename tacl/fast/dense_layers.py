@@ -12,12 +12,10 @@ The N examples lie innermost: vectors are K × features × N, and images are K �
 A pass may overwrite the tensor that it is handed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from tacl.core.lazy import Tensor, torch
+from tacl.core import Tensor, torch
 
 Weights: TypeAlias = Sequence[Tensor]  # the weight and the bias, or nothing
 

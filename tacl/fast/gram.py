@@ -4,12 +4,9 @@ The context X is the same at every step, so W ← W − λ·dz·Xᵀ and b ← b
 That is exact, and for MNIST puts a 128×128 matrix in the place of a 784×128 one.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Layout
+from tacl.core import Layout, Tensor, torch
 from tacl.fast.dense_layers import FirstDense, affine, write_gradient
 from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MAML

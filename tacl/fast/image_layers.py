@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from functools import cache
 
-from tacl.core.lazy import Tensor, torch
+from tacl.core import Tensor, torch
 from tacl.fast.dense_layers import Layer, Weights
 
 _STRIP_FLOATS = 100_000

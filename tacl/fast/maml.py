@@ -1,6 +1,4 @@
-from __future__ import annotations
-
-from tacl.core.lazy import Tensor
+from tacl.core import Tensor
 from tacl.fast import gram
 from tacl.fast.plain import FastPlain
 from tacl.fast.stack import LaidOutBatch, Pass, Stack

@@ -1,6 +1,4 @@
-from __future__ import annotations
-
-from tacl.core.lazy import Tensor, torch
+from tacl.core import Tensor, torch
 from tacl.fast.plain import FastPlain
 from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MetaCoG

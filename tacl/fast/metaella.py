@@ -1,9 +1,7 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain, repeat
 
-from tacl.core.lazy import Tensor, torch
+from tacl.core import Tensor, torch
 from tacl.fast.plain import FastPlain
 from tacl.fast.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MetaELLA

@@ -1,10 +1,6 @@
-from __future__ import annotations
-
 from typing import Any
 
-from tacl.core.lazy import Tensor
-from tacl.core.meta_model import MetaModel
-from tacl.core.model import Batch, Layout, Model, Params, Predictor
+from tacl.core import Batch, Layout, MetaModel, Model, Params, Predictor, Tensor
 from tacl.core.networks import Architecture
 from tacl.fast.cuda_graphs import Recordings
 from tacl.fast.stack import LaidOutBatch, Pass, Stack, plan

@@ -1,16 +1,11 @@
 """A sequence of hand-written layers with its loss: the gradient, and the Hessian times a vector."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tacl.core.lazy import Tensor
-from tacl.core.losses import LossName
-from tacl.core.model import Batch, Layout
+from tacl.core import Batch, Layout, LossName, Reduction, Tensor
 from tacl.core.networks import Architecture
-from tacl.core.settings import Reduction
 from tacl.fast.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
 from tacl.fast.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tacl.core.errors import InputError
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Model
+from tacl.core import InputError, Model, Tensor, torch
 
 
 def refuse_stateful_layers(network: torch.nn.Module) -> None:

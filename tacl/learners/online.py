@@ -6,12 +6,20 @@ import copy
 from dataclasses import replace
 from typing import Any, Protocol, Self
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.meta_model import WhatHow
-from tacl.core.model import Batch, Layout, Model, Params, Predictor
-from tacl.core.objective import Objective, OuterLoss
-from tacl.core.randomness import generator
-from tacl.core.traits import traits_of
+from tacl.core import (
+    Batch,
+    Layout,
+    Model,
+    Objective,
+    OuterLoss,
+    Params,
+    Predictor,
+    Tensor,
+    WhatHow,
+    generator,
+    torch,
+    traits_of,
+)
 from tacl.fast import fastest_meta_model
 from tacl.rules.base import Rule, State
 

@@ -1,16 +1,21 @@
 """Fits a user's whole learner, which has `start`, `predict` and `observe`, to what a run needs."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any, Self
 
-from tacl.core.errors import DivergenceError
-from tacl.core.lazy import Tensor, torch
-from tacl.core.losses import example_losses
-from tacl.core.model import Batch, Model, Predictor
-from tacl.core.randomness import generator, seeded_globally
-from tacl.core.traits import BASELINE_CONTEXT_STEPS, Traits
+from tacl.core import (
+    BASELINE_CONTEXT_STEPS,
+    Batch,
+    DivergenceError,
+    Model,
+    Predictor,
+    Tensor,
+    Traits,
+    example_losses,
+    generator,
+    seeded_globally,
+    torch,
+)
 
 
 class OwnLearner:

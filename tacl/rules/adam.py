@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.objective import Objective
-from tacl.core.settings import Decay, Positive
+from tacl.core import Decay, Objective, Positive, Tensor, torch
 from tacl.rules.base import State
 
 

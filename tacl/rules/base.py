@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol, TypeAlias
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.objective import Objective
+from tacl.core import Objective, Tensor, torch
 
 State: TypeAlias = dict[str, Tensor]
 

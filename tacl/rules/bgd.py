@@ -3,10 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.objective import Objective
-from tacl.core.randomness import normal
-from tacl.core.settings import Count, Positive
+from tacl.core import Count, Objective, Positive, Tensor, normal, torch
 from tacl.rules.base import State
 
 

@@ -5,9 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.objective import Objective
-from tacl.core.settings import NonNegative, Positive
+from tacl.core import NonNegative, Objective, Positive, Tensor, torch
 from tacl.rules.base import State
 
 

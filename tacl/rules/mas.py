@@ -2,8 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.objective import Objective
+from tacl.core import Objective, Tensor, torch
 from tacl.rules.consolidation import Consolidation
 
 

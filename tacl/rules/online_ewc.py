@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.objective import Objective
-from tacl.core.randomness import normal
+from tacl.core import Objective, Tensor, normal, torch
 from tacl.rules.consolidation import Consolidation
 
 

@@ -1,14 +1,9 @@
 """The inner loop that most instances share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.meta_model import WhatHow
-from tacl.core.model import Batch, Model, Params, Predictor
-from tacl.core.settings import Count, Positive, Reduction
+from tacl.core import Batch, Count, Model, Params, Positive, Predictor, Reduction, Tensor, WhatHow, torch
 
 __all__ = ["InnerLoop", "WhatHow"]
 

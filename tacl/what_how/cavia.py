@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import torch
-from tacl.core.model import Batch, Model, Params, Predictor
-from tacl.core.settings import Count, Positive
+from tacl.core import Batch, Count, Model, Params, Positive, Predictor, torch
 from tacl.what_how.base import InnerLoop
 from tacl.what_how.code_layers import init_code_input, with_code_input
 

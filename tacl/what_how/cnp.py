@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import torch
-from tacl.core.model import Batch, Model, Params, Predictor
-from tacl.core.settings import Count
+from tacl.core import Batch, Count, Model, Params, Predictor, torch
 from tacl.what_how.code_layers import class_averager, dense, init_code_input, init_dense, output_shape, with_code_input
 
 

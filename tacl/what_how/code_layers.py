@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Model, Params
+from tacl.core import Model, Params, Tensor, torch
 
 
 def glorot(model: Model, outputs: int, inputs: int, rng: torch.Generator) -> Tensor:

@@ -2,10 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Batch, Model, Params, Predictor
-from tacl.core.randomness import normal
-from tacl.core.settings import Count, Positive
+from tacl.core import Batch, Count, Model, Params, Positive, Predictor, Tensor, normal, torch
 from tacl.what_how.base import InnerLoop
 from tacl.what_how.code_layers import class_averager, dense, init_dense, output_shape
 

@@ -2,8 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import torch
-from tacl.core.model import Batch, Model, Params, Predictor
+from tacl.core import Batch, Model, Params, Predictor, torch
 from tacl.what_how.base import InnerLoop
 
 

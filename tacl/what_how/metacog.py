@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Batch, Model, Params, Predictor
-from tacl.core.settings import NonNegative, Positive
+from tacl.core import Batch, Model, NonNegative, Params, Positive, Predictor, Tensor, torch
 from tacl.what_how.base import InnerLoop
 
 

@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Batch, Layout, Model, Params, Predictor
-from tacl.core.settings import Count, NonNegative, Positive
+from tacl.core import Batch, Count, Layout, Model, NonNegative, Params, Positive, Predictor, Tensor, torch
 from tacl.what_how.base import InnerLoop
 
 

@@ -2,8 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Model, Params, Predictor
+from tacl.core import Model, Params, Predictor, Tensor, torch
 from tacl.what_how.plain import Plain
 
 NEVER = -1e9  # the logit of a class that belongs to another task

@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core.lazy import torch
-from tacl.core.model import Batch, Model, Params, Predictor
-from tacl.core.traits import BASELINE_CONTEXT_STEPS, Traits
+from tacl.core import BASELINE_CONTEXT_STEPS, Batch, Model, Params, Predictor, Traits, torch
 
 
 @dataclass(frozen=True)

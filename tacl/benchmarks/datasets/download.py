@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
 
-from tacl.core.errors import InputError
-from tacl.core.lazy import torchvision
+from tacl.core import InputError, torchvision
 
 _TIMEOUT_SECONDS = 20
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tacl.benchmarks.datasets.download import download
-from tacl.core.errors import InputError
-from tacl.core.lazy import torchvision
+from tacl.core import InputError, torchvision
 
 # Of the unpacked files, so that a repacked copy passes too.
 _MD5 = {

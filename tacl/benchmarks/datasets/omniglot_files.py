@@ -15,9 +15,7 @@ from PIL import Image
 
 from tacl.benchmarks.datasets.download import download
 from tacl.benchmarks.datasets.folders import cache_dir
-from tacl.core.errors import InputError
-from tacl.core.files import write_atomically
-from tacl.core.lazy import torchvision
+from tacl.core import InputError, torchvision, write_atomically
 
 SIDE = 28
 _ORIGINAL_SIDE = 105

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -8,7 +6,7 @@ import numpy as np
 
 from tacl.benchmarks.user_data.examples import Examples, existing_file, refuse_if_too_large
 from tacl.benchmarks.user_data.own_data import OwnData
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 _HOW = "Write it with numpy.savez(path, x=x, y=y), and optionally task=task, from arrays of numbers or text."
 

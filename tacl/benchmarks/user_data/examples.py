@@ -1,13 +1,11 @@
 """A user's examples as they were read, before they are split or scaled."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from tacl.core.errors import InputError
+from tacl.core import InputError
 
 MAX_BYTES = 2_000_000_000
 

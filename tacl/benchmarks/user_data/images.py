@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +7,7 @@ from PIL import Image, ImageOps
 from tacl.benchmarks.user_data.examples import Examples, refuse_if_too_large
 from tacl.benchmarks.user_data.own_data import OwnData
 from tacl.benchmarks.user_data.preparation import Scaling
-from tacl.core import networks
-from tacl.core.errors import InputError, SettingError
-from tacl.core.settings import Count
+from tacl.core import Count, InputError, SettingError, networks
 
 
 @dataclass(frozen=True)

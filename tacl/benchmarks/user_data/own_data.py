@@ -1,7 +1,5 @@
 """What the benchmarks on a user's data share: from examples to tasks and a network."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,12 +10,7 @@ from tacl.benchmarks import scenarios
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats, labels
 from tacl.benchmarks.user_data import preparation
 from tacl.benchmarks.user_data.examples import Examples
-from tacl.core import networks
-from tacl.core.errors import InputError, SettingError
-from tacl.core.model import Batch
-from tacl.core.randomness import generator
-from tacl.core.settings import Count, Share
-from tacl.core.wording import listed
+from tacl.core import Batch, Count, InputError, SettingError, Share, generator, listed, networks
 
 _DEFAULT_TASKS = 5
 

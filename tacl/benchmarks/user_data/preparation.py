@@ -1,7 +1,5 @@
 """Encoding, splitting and scaling a user's examples. None of it depends on a run's seed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
@@ -9,10 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from tacl.benchmarks.base import Arrays, Split
-from tacl.core.errors import InputError
-from tacl.core.lazy import torch
-from tacl.core.randomness import generator
-from tacl.core.wording import listed
+from tacl.core import InputError, generator, listed, torch
 
 Scaling = Literal["per_feature", "overall", "none"]
 Parts: TypeAlias = dict[Split, tuple[np.ndarray, np.ndarray]]  # the rows to train on, and those held out

@@ -10,9 +10,8 @@ import numpy as np
 
 from tacl.benchmarks.user_data.examples import Examples, refuse_if_too_large
 from tacl.benchmarks.user_data.table_files import plain_name, read_table_file
-from tacl.core.errors import InputError, unknown
-from tacl.core.lazy import pyarrow as pa
-from tacl.core.wording import listed
+from tacl.core import InputError, listed, unknown
+from tacl.core import pyarrow as pa
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none"]

@@ -10,9 +10,8 @@ from itertools import islice
 from pathlib import Path
 
 from tacl.benchmarks.user_data.examples import refuse_if_too_large
-from tacl.core.errors import InputError
-from tacl.core.lazy import pyarrow as pa
-from tacl.core.text import decode
+from tacl.core import InputError, decode
+from tacl.core import pyarrow as pa
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _HEAD_ROWS, _HEAD_CHARACTERS = 50, 1_000_000
