@@ -8,6 +8,8 @@ from tacl.core import Batch, Model, Values
 
 
 class PlainLoop:
+    """For a network whose children are its layers, in the order of their use."""
+
     def __init__(self, model: Model, learner: str, values: Values) -> None:
         self.network, self.learner, self.values = model.network, learner, values
         self.loss = functional.mse_loss if model.loss == "mse" else functional.cross_entropy
@@ -25,7 +27,7 @@ class PlainLoop:
             noise = [torch.randn_like(mean) for mean in self.mean]
             sample = [torch.addcmul(*each).requires_grad_() for each in zip(self.mean, self.sigma, noise, strict=True)]
             gradient = self.gradient(sample, context, batch)
-            scale = (values["clip"] / nn.utils.get_total_norm(gradient)).clamp(max=1)
+            scale = (values["clip"] / nn.utils.get_total_norm(gradient)).clamp(max=1) if values["clip"] else 1
             scale *= len(batch.y) if values["outer_reduction"] == "sum" else 1
             for total, total_noise, g, epsilon in zip(sum_g, sum_g_noise, gradient, noise, strict=True):
                 total += g.mul_(scale)

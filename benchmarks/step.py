@@ -1,37 +1,62 @@
-"""The cost of one learning step at the paper's sizes, beside the plain PyTorch loop.
+"""The cost of one learning step through `tacl.Learner.observe`, beside the plain PyTorch loop and JAX.
 
-    python -m benchmarks.step [--device cuda] [--only sine metabgd]
+    python -m benchmarks.step [--in-a-sweep] [--device cuda] [--only sine metabgd]
 
-Both sides run in turn in this process with the same threads, on random batches, and each reports its best time.
+All sides run in turn in this process on one core, on random batches, and each reports its best time.
 """
 
 import argparse
-import ctypes
-import gc
-import platform
+import copy
+import importlib.util
+import os
 import time
 from collections.abc import Callable
-from pathlib import Path
+from typing import NamedTuple
 
-import psutil
 import torch
-from torch import Tensor
-from torch.utils.flop_counter import FlopCounterMode
+from torch import Tensor, nn
 
 from benchmarks.plain_loop import PlainLoop
+from tacl import Batch, Learner, Model
 from tacl.catalog import Method
-from tacl.core import Batch, LossName, Model, networks, reuse_large_allocations
+from tacl.core import LossName, networks, reuse_large_allocations, set_precision
 
-BATCH = 128
-NETWORKS: dict[str, tuple[networks.Architecture, tuple[int, ...], LossName]] = {
-    "sine": (networks.mlp(1, [50, 50], 1, "tanh"), (1,), "mse"),
-    "mnist": (networks.mlp(784, [300, 300], 10), (784,), "cross_entropy"),
-    "omniglot": (networks.cnn((1, 28, 28), [40, 40], 5, [300], 200), (1, 28, 28), "cross_entropy"),
+Step = Callable[[], object]
+
+
+class OwnModule(nn.Module):
+    """The sine network as a user would write it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first, self.bend, self.second = nn.Linear(1, 50), nn.Tanh(), nn.Linear(50, 50)
+        self.bend_again, self.last = nn.Tanh(), nn.Linear(50, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        output: Tensor = self.last(self.bend_again(self.second(self.bend(self.first(x)))))
+        return output
+
+
+class Case(NamedTuple):
+    benchmark: str
+    architecture: networks.Architecture | None
+    shape: tuple[int, ...]
+    learners: list[str]
+    batch_size: int = 128
+    samples: int = 10
+
+
+PAPERS, SINE = ["metabgd", "metacog", "metaella", "bgd"], networks.mlp(1, [50, 50], 1, "tanh")
+CASES = {
+    "sine": Case("sine", SINE, (1,), [*PAPERS, "cavia+bgd", "leo+bgd", "cnp+bgd"]),
+    "quick": Case("sine", SINE, (1,), PAPERS[:3], batch_size=32, samples=4),
+    "module": Case("sine", None, (1,), ["metabgd"]),
+    "mnist": Case("mnist", networks.mlp(784, [300, 300], 10), (784,), PAPERS),
+    "omniglot": Case("omniglot", networks.cnn((1, 28, 28), [40, 40], 5, [300], 200), (1, 28, 28), ["metabgd"]),
 }
-LEARNERS = ["metabgd", "metacog", "metaella", "bgd"]
 
 
-def seconds(step: Callable[[], object], device: str) -> float:
+def seconds(step: Step, device: str) -> float:
     start = time.perf_counter()
     step()
     if device == "cuda":
@@ -39,90 +64,71 @@ def seconds(step: Callable[[], object], device: str) -> float:
     return time.perf_counter() - start
 
 
-def matmul_peak(device: str) -> float:
-    size = 4096 if device == "cuda" else 1024
-    matrix = torch.randn(size, size, device=device)
-    return 2 * size**3 / min(seconds(lambda: matrix @ matrix, device) for _ in range(10))
-
-
-def peak_megabytes(step: Callable[[], object], device: str) -> float:
-    """Of the whole process on a CPU, torch's own code included."""
-    if device == "cuda":
-        gc.collect()
-        torch.cuda.empty_cache()
-        torch.cuda.reset_peak_memory_stats()
-        step()
-        return torch.cuda.max_memory_reserved() / 1e6  # a CUDA graph's memory counts as reserved, not as allocated
-    if platform.system() != "Linux":
-        step()
-        return float(psutil.Process().memory_info().rss / 1e6)
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
-    step()
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e3
-
-
-def flops(step: Callable[[], object]) -> int:
-    def in_place(total: torch.Size, a: torch.Size, b: torch.Size, **_: object) -> int:
-        return 2 * a.numel() * b[-1]
-
-    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.baddbmm_: in_place}) as counter:
-        step()
-    return int(counter.get_total_flops())
-
-
-def compare(benchmark: str, learner: str, device: str, budget: float, peak: float) -> str:
-    architecture, shape, loss = NETWORKS[benchmark]
-    rng = torch.Generator().manual_seed(0)
+def steps_of(case: Case, name: str, device: str) -> dict[str, Step]:
+    torch.manual_seed(0)
+    loss: LossName = "mse" if case.benchmark == "sine" else "cross_entropy"
 
     def batch() -> Batch:
-        y: Tensor = torch.rand(BATCH, 1, generator=rng) if loss == "mse" else torch.randint(10, (BATCH,), generator=rng)
-        return Batch(torch.rand(BATCH, *shape, generator=rng).to(device), y.to(device))
+        y = torch.rand(case.batch_size, 1) if loss == "mse" else torch.randint(10, (case.batch_size,))
+        return Batch(torch.rand(case.batch_size, *case.shape).to(device), y.to(device))
 
-    model = Model(networks.build(architecture, "glorot", rng).to(device), loss)
-    method = Method.named(learner)
-    values = method.values({}, benchmark)
-    context, current = batch(), batch()
-    ours, theirs = method.start(model, values, seed=0), PlainLoop(model, learner, values)
-    ours.learn(context)
+    network = networks.build(case.architecture, "glorot", torch.default_generator) if case.architecture else OwnModule()
+    values, context, current = Method.named(name).values({"samples": case.samples}, case.benchmark), batch(), batch()
+    ours = Learner(network.to(device), name, loss=loss, **values)
+    ours.observe(*context)
+    uncompiled = copy.deepcopy(ours)
+    for _ in range(20 if case.benchmark == "sine" else 0):  # after which it compiles
+        ours.observe(*context)
+    steps: dict[str, Step] = {"ours": lambda: copy.copy(ours).observe(*current)}  # each from the same state
 
-    def our_step() -> None:
-        ours.clone().learn(current)  # every timing starts from the same state
+    def before_compiling() -> None:
+        uncompiled._batches_by_size.clear()
+        copy.copy(uncompiled).observe(*current)
 
-    def their_step() -> None:
-        theirs.step(context, current)
+    if case.benchmark == "sine":
+        steps["uncompiled"] = before_compiling
+    if name in PAPERS:
+        loop = PlainLoop(Model(network, loss), name, values)
+        steps["loop"] = lambda: loop.step(context, current)
+        if importlib.util.find_spec("jax") and device == "cpu" and case.benchmark != "omniglot":
+            steps["JAX"] = importlib.import_module("benchmarks.jax_peer").JaxPeer(loop).stepper(context, current)
+    return steps
 
-    warm_up = [seconds(our_step, device) for _ in range(2)]  # a GPU records the second step
-    memory = peak_megabytes(our_step, device)
-    times: list[tuple[float, float]] = []
-    while len(times) < 3 or sum(map(sum, times)) < budget:
-        times.append((seconds(their_step, device), seconds(our_step, device)))
-    loop, tuned = map(min, zip(*times, strict=True))
-    unrecorded = method.start(model, values, seed=0)  # a replay would hide its products from the counter
-    unrecorded.learn(context)
-    share = flops(lambda: unrecorded.learn(current)) / tuned / peak
-    cells = [f"{loop * 1e3:.1f}", f"{tuned * 1e3:.1f}", f"{loop / tuned:.1f}×", f"{share:.0%}", f"{memory:.0f}"]
-    return " | ".join(["", benchmark, learner, *cells, f"{max(0, sum(warm_up) - 2 * tuned) * 1e3:.0f}", ""]).strip()
+
+def compare(steps: dict[str, Step], device: str, budget: float) -> list[str]:
+    cold_start = {side: seconds(step, device) for side, step in steps.items()}["ours"]
+    times: dict[str, list[float]] = {side: [] for side in steps}
+    while len(times["ours"]) < 3 or sum(map(sum, times.values())) < budget:
+        for side, step in steps.items():
+            turn = time.perf_counter() + 0.05  # several in a row, as in a stream, so that caches are warm
+            times[side].append(seconds(step, device))
+            while time.perf_counter() < turn:
+                times[side].append(seconds(step, device))
+    best = {side: min(each) for side, each in times.items()}
+    others = (f"{best[side] / best['ours']:.1f}×" if side in best else "" for side in ("loop", "uncompiled", "JAX"))
+    return [f"{best['ours'] * 1e3:.2f}", *others, f"{max(0, cold_start - best['ours']):.1f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--in-a-sweep", action="store_true", help="with a worker's allocator settings, for all sides")
     parser.add_argument("--seconds", type=float, default=3, help="the least time to spend on each row")
-    parser.add_argument("--only", nargs="+", default=[], choices=[*NETWORKS, *LEARNERS])
+    parser.add_argument("--only", nargs="+", default=[], choices=[*CASES, *CASES["sine"].learners])
     arguments = parser.parse_args()
-    torch.set_num_threads(arguments.threads)
-    reuse_large_allocations()
-    peak = matmul_peak(arguments.device)
-    print(
-        f"torch {torch.__version__}, {arguments.device}, {arguments.threads} thread(s), peak {peak / 1e9:.0f} GFLOP/s\n"
-    )
-    print("| Benchmark | Learner | Loop, ms | Ours, ms | Ratio | Of matmul peak | Peak MB | Warm-up, ms |")
-    print("|---" * 8 + "|")
-    for benchmark in [name for name in NETWORKS if name in arguments.only] or NETWORKS:
-        for learner in [name for name in LEARNERS if name in arguments.only] or LEARNERS:
-            print(compare(benchmark, learner, arguments.device, arguments.seconds, peak), flush=True)
+    torch.set_num_threads(1)
+    if hasattr(os, "sched_setaffinity"):  # JAX has no switch for its threads
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    set_precision("float32")
+    if arguments.in_a_sweep:
+        reuse_large_allocations()
+    print(f"torch {torch.__version__}, {arguments.device}. A ratio is the other side's time over ours.\n")
+    print("| Case | Learner | Ours, ms | Loop | Uncompiled | JAX | Cold start, s |\n" + "|---" * 7 + "|")
+    chosen = set(arguments.only) - CASES.keys()
+    for title in [title for title in CASES if title in arguments.only] or CASES:
+        for name in (name for name in CASES[title].learners if name in chosen or not chosen):
+            cells = compare(steps_of(CASES[title], name, arguments.device), arguments.device, arguments.seconds)
+            print(f"| {' | '.join([title, name, *cells])} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -100,7 +100,7 @@ class Driver:
         with ray_session(self.address):
             capacity = Capacity(self.spec.resources, self.embedded)
             data = {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)}
-            workshop = Workshop(data, snapshots, options.snapshot_seconds, workload.threads)
+            workshop = Workshop(data, snapshots, options.snapshot_seconds, workload.threads, options.precision)
             try:
                 run_trials(dispatcher, first, workshop, capacity, self.interrupts)
             finally:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Split
 from tacl.catalog import ORACLE, SHORT_NAMES, BenchmarkChoice, Method
-from tacl.core import InputError, Values, canonical_key, reuse_large_allocations, torch
+from tacl.core import InputError, Values, canonical_key, reuse_large_allocations, set_precision, torch
 from tacl.experiment import Experiment, Result, Run
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -38,6 +38,7 @@ def main(
         for note in dataset.notes:
             print(note, file=sys.stderr)
         reuse_large_allocations()
+        set_precision("float32")
         run = Run(experiment, dataset.arrays(split), _device(device))
         result = _finish(run)
     except InputError as error:

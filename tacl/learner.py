@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,9 @@ from tacl.core import (
 )
 from tacl.learners import input_checks
 from tacl.learners.online import Online
+
+# A batch size is compiled for once it has followed itself this often. Few ever are, so tracing comes to an end.
+_BATCHES_BEFORE_COMPILING, _MOST_COMPILED_SIZES = 20, 3
 
 
 class Learner:
@@ -52,6 +56,8 @@ class Learner:
         online = self._method.start(model, self._values, Setting("seed", int).check(seed))
         assert isinstance(online, Online)
         self._online = online
+        self._takes_indices = any(isinstance(layer, torch.nn.Embedding) for layer in network.modules())
+        self._batches_by_size: Counter[int] = Counter()
         self._output_shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     def predict(self, x: Any) -> Tensor:
@@ -60,14 +66,17 @@ class Learner:
 
     def observe(self, x: Any, y: Any) -> None:
         """Learn from a batch, which becomes the next context. After any error the learner is as it was."""
-        stepped = self._online.clone()
-        stepped.learn(self._batch(x, y))
+        stepped, batch = self._online.clone(), self._batch(x, y)
+        stepped.learn(batch)
         if not stepped.is_finite():
             raise DivergenceError(
                 f"Step {stepped.steps} would make the weights infinite or NaN, so it was not taken. "
                 "Lower lambda_in, eta or lr, or scale the data."
             )
-        self._online = stepped
+        context, self._online, size = self._online.context, stepped, batch.x.shape[0]
+        is_counted = size not in stepped.usual_sizes and len(stepped.usual_sizes) < _MOST_COMPILED_SIZES
+        if is_counted and context is not None and context.x.shape[0] == size:
+            self._count({size: 1})
 
     def recall(self, x: Any, y: Any) -> Predictor:
         """A predictor for the task that the examples (x, y) come from. The learner is left unchanged."""
@@ -75,7 +84,7 @@ class Learner:
         return lambda x: predict(self._inputs(x))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path), serialize(self._online, self._method, self._values))
+        write_atomically(Path(path), serialize(self._online, self._method, self._values, self._batches_by_size))
 
     @classmethod
     def load(
@@ -100,10 +109,16 @@ class Learner:
         if saved_shapes != {name: tensor.shape for name, tensor in learner._online.state.items()}:
             raise InputError(f"{path} was saved with another method, or with other parameters frozen. Pass the same.")
         learner._online.restore(tensors)
+        learner._count(dict(header.get("batches_by_size", [])))
         return learner
 
+    def _count(self, batches_by_size: dict[int, int]) -> None:
+        self._batches_by_size.update(batches_by_size)
+        counts = self._batches_by_size.items()
+        self._online.usual_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
+
     def _inputs(self, x: Any) -> Tensor:
-        inputs = input_checks.as_inputs(self._online.model, x)
+        inputs = input_checks.as_inputs(self._online.model, x, self._takes_indices)
         if (shape := tuple(inputs.shape)) not in self._output_shapes:
             self._output_shapes[shape] = tuple(input_checks.probe(self._online.model, inputs).shape)
         return inputs

@@ -12,7 +12,7 @@ from ray import tune
 
 from sweeps.execution.snapshots import Snapshots
 from sweeps.state import Job, SeedRun
-from tacl.core import InputError, reuse_large_allocations, torch
+from tacl.core import InputError, Precision, reuse_large_allocations, set_precision, torch
 from tacl.experiment import Experiment, Result, Run
 
 _SECONDS_PER_REPORT = 5.0
@@ -33,6 +33,7 @@ class Workshop:
     snapshots: Snapshots
     snapshot_seconds: float
     threads: int
+    precision: Precision
 
 
 @dataclass
@@ -50,6 +51,7 @@ class SeedTrainable(tune.Trainable):
     def setup(self, config: dict[str, Any], workshop: Workshop) -> None:  # type: ignore[override]
         self.workshop = workshop
         reuse_large_allocations()
+        set_precision(workshop.precision)
         torch.set_num_threads(workshop.threads)
         self.gpus = ray.get_gpu_ids()
         self.device = "cuda" if self.gpus and torch.cuda.is_available() else "cpu"

@@ -16,12 +16,13 @@ _SAMPLERS = {
 
 def methods_paragraph(comparison: Comparison) -> str:
     sweep, versions = comparison.sweep, comparison.sweep.provenance.versions
+    precision = {"float32": "float32", "tf32": "float32 with TF32 products on GPUs"}[sweep.spec.options.precision]
     return " ".join(
         [
             f"We ran the benchmark {sweep.spec.benchmark_in_words()}, which takes {sweep.provenance.steps:,} steps.",
             *_tuning(sweep),
             *_testing(comparison),
-            f"All runs used tacl-sweeps {versions['tacl-sweeps']} and PyTorch {versions['torch']}.",
+            f"All runs used tacl-sweeps {versions['tacl-sweeps']} and PyTorch {versions['torch']}, in {precision}.",
         ]
     )
 

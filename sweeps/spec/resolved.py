@@ -12,7 +12,7 @@ from pydantic import Field
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
 from tacl.catalog import BenchmarkChoice, Method, paper, traits_by_name
-from tacl.core import Count, NonNegative, Positive, Traits, Values
+from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
 
 FORMAT_VERSION = 2
 # Searches use seeds 0, 1, … and final runs count on from here, so more of one never runs into the other.
@@ -38,6 +38,7 @@ class Options:
     sampler: Sampler = "tpe"
     racing: bool = False
     configs_in_flight: Count = 4
+    precision: Precision = "float32"
     snapshot_seconds: Positive = 60.0
     storage_path: str | None = None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tacl.core import LossName, Values
 
-_PACKAGES = ["tacl-sweeps", "torch", "numpy", "ray", "optuna", "mlflow", "pyarrow"]
+_PACKAGES = ["tacl-sweeps", "torch", "llvmlite", "numpy", "ray", "optuna", "mlflow", "pyarrow"]
 
 
 @dataclass(frozen=True)

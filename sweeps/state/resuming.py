@@ -84,6 +84,7 @@ def _shared(spec: Spec, provenance: Provenance) -> dict[str, Any]:
             for key, value in spec.benchmark_values.items()
             if key != "path" or not provenance.data
         },
+        "precision": spec.options.precision,
         "the data's digest": provenance.data,
         "the benchmark's code": provenance.benchmark_code,
         "the learners' results version": provenance.results_version,

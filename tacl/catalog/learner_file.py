@@ -1,11 +1,13 @@
 """A learner as a file: its state, and the names and values that make it again."""
 
+from collections.abc import Mapping
+
 from tacl.catalog.method import Method
 from tacl.core import Values, networks, saving
 from tacl.learners.online import Online
 
 
-def serialize(online: Online, method: Method, values: Values) -> bytes:
+def serialize(online: Online, method: Method, values: Values, batches_by_size: Mapping[int, int]) -> bytes:
     """The file that `Learner.load` reads."""
     network = online.model.network
     of_the_network = method.network.settings if method.network else {}
@@ -15,6 +17,7 @@ def serialize(online: Online, method: Method, values: Values) -> bytes:
         "loss": online.model.loss,
         "seed": online.seed,
         "dtype": str(online.rule.estimate(online.state).dtype).removeprefix("torch."),
+        "batches_by_size": list(batches_by_size.items()),  # so that it goes on by the same path, bit for bit
         "architecture": networks.architecture_of(network),
     }
     weights = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}

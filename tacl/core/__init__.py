@@ -1,13 +1,13 @@
 """The vocabulary that every other layer speaks: models, batches, losses, settings, randomness and errors."""
 
-from tacl.core.allocator import reuse_large_allocations
 from tacl.core.errors import DivergenceError, InputError, SettingError, unknown
 from tacl.core.files import write_atomically
-from tacl.core.lazy import Tensor, pyarrow, torch, torchvision
+from tacl.core.lazy import Tensor, llvmlite, pyarrow, torch, torchvision
 from tacl.core.losses import METRICS, LossName, Metric, example_losses, score
 from tacl.core.meta_model import MetaModel, WhatHow
 from tacl.core.model import Batch, Layout, Model, Params, Predictor
 from tacl.core.objective import Objective, OuterLoss
+from tacl.core.process_settings import Precision, reuse_large_allocations, set_precision
 from tacl.core.randomness import derive_seed, generator, normal, seeded_globally
 from tacl.core.settings import (
     Count,

@@ -3,7 +3,7 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Tensor", "pyarrow", "safetensors", "torch", "torchvision"]
+__all__ = ["Tensor", "llvmlite", "pyarrow", "safetensors", "torch", "torchvision"]
 
 
 class _Lazy:
@@ -19,11 +19,13 @@ class _Lazy:
 
 
 if TYPE_CHECKING:
+    import llvmlite
     import pyarrow
     import safetensors.torch
     import torch
     import torchvision
     from torch import Tensor
 else:
-    pyarrow, safetensors, torch, torchvision = map(_Lazy, ["pyarrow", "safetensors", "torch", "torchvision"])
+    torch, torchvision, safetensors = _Lazy("torch"), _Lazy("torchvision"), _Lazy("safetensors")
+    llvmlite, pyarrow = _Lazy("llvmlite"), _Lazy("pyarrow")
     Tensor = Any

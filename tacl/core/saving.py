@@ -7,7 +7,7 @@ from tacl.core.errors import InputError
 from tacl.core.lazy import safetensors
 from tacl.core.model import Params
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def pack(kind: str, header: dict[str, Any], tensors: Params) -> bytes:

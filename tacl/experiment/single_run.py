@@ -21,6 +21,8 @@ from tacl.learners.online import Online
 
 # Looking at a GPU's numbers makes the host wait for it, so there it is done now and then.
 _GPU_STEPS_PER_CHECK = 50
+# A shorter run would spend more time on compiling than it saves, even where others follow it in a sweep.
+_STEPS_WORTH_COMPILING = 100
 # An MSE this many times the trivial one has blown up, even if it is still finite.
 _BLOWN_UP = 10
 
@@ -44,6 +46,8 @@ class Run:
         self.learner = method.start(self._model(device), experiment.values, self.seed, task_outputs)
         self.starts = [0, *accumulate(self.problem.task_steps)]
         self.total_steps = self.starts[-1]
+        if isinstance(self.learner, Online) and self.total_steps >= _STEPS_WORTH_COMPILING:
+            self.learner.usual_sizes = {self.problem.batch_size}
         self.online_scores = torch.zeros(self.total_steps, device=device)
         self.scores: list[Score] = []
         self.step = 0
@@ -108,7 +112,12 @@ class Run:
         """The file for `tacl.Learner.load`, for the learners that it can load."""
         if not isinstance(self.learner, Online) or self.learner.traits.told_task:
             return None
-        return serialize(self.learner, self.experiment.method, self.experiment.values)
+        return serialize(
+            self.learner,
+            self.experiment.method,
+            self.experiment.values,
+            dict.fromkeys(self.learner.usual_sizes, self.step),
+        )
 
     def _model(self, device: str) -> Model:
         method, model = self.experiment.method, Model(self.problem.network, self.problem.loss)

@@ -1,30 +1,4 @@
-"""Hand-written meta gradients for the paper's networks. They compute what `MetaModel` defines."""
+"""Other ways to compute what `MetaModel` defines: compiled for small networks, and written out for the paper's."""
 
-from tacl.core import Layout, MetaModel, Model, torch
-from tacl.core.networks import architecture_of
-from tacl.fast.maml import FastMAML
-from tacl.fast.metacog import FastMetaCoG
-from tacl.fast.metaella import FastMetaELLA
-from tacl.fast.multi_head import FastMultiHead
-from tacl.fast.plain import FastPlain
-from tacl.what_how import MAML, MetaCoG, MetaELLA, Plain
-from tacl.what_how.base import WhatHow
-from tacl.what_how.multi_head import MultiHead
-
-_FAST: dict[type, type[FastPlain]] = {
-    Plain: FastPlain,
-    MultiHead: FastMultiHead,
-    MAML: FastMAML,
-    MetaCoG: FastMetaCoG,
-    MetaELLA: FastMetaELLA,
-}
-
-
-def fastest_meta_model(model: Model, what_how: WhatHow, layout: Layout) -> MetaModel:
-    suitable = all(
-        (w.is_cpu or w.is_cuda) and w.dtype in (torch.float32, torch.float64) for w in model.initial.values()
-    )
-    # By exact type, because a subclass may have changed the mathematics.
-    if suitable and type(what_how) in _FAST and (architecture := architecture_of(model.network)):
-        return _FAST[type(what_how)](model, what_how, layout, architecture)
-    return MetaModel(model, what_how, layout)
+from tacl.fast.compiled import CompiledMetaModel
+from tacl.fast.written import written_or_defined

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from tacl.core import InputError, Model, Tensor, torch
@@ -48,9 +49,8 @@ def _random_state(x: Tensor) -> Tensor:
     return torch.cuda.get_rng_state(x.device) if x.is_cuda else torch.get_rng_state()
 
 
-def as_inputs(model: Model, x: Any) -> Tensor:
+def as_inputs(model: Model, x: Any, takes_indices: bool) -> Tensor:
     inputs, weight = _as_tensor("x", x, model), model.any_weight
-    takes_indices = any(isinstance(layer, torch.nn.Embedding) for layer in model.network.modules())
     inputs = inputs if takes_indices and not inputs.is_floating_point() else inputs.to(weight.dtype)
     if inputs.ndim == 0 or len(inputs) == 0:
         raise InputError(f"x has shape {tuple(inputs.shape)}. Give a batch of at least one example.")
@@ -58,9 +58,9 @@ def as_inputs(model: Model, x: Any) -> Tensor:
 
 
 def as_targets(model: Model, y: Any, output_shape: tuple[int, ...]) -> Tensor:
-    targets = _finite("y", _as_tensor("y", y, model))
+    targets = _as_tensor("y", y, model)
     if model.loss == "mse":
-        if targets.squeeze().shape != torch.empty(output_shape, device="meta").squeeze().shape:
+        if [length for length in targets.shape if length != 1] != [length for length in output_shape if length != 1]:
             raise InputError(f"y has shape {tuple(targets.shape)}, but the network's output has shape {output_shape}.")
         return _finite("y", targets.reshape(output_shape).to(model.any_weight.dtype))
     if len(output_shape) != 2:
@@ -68,7 +68,7 @@ def as_targets(model: Model, y: Any, output_shape: tuple[int, ...]) -> Tensor:
     examples, classes = output_shape
     if targets.shape != (examples,):
         raise InputError(f"y has shape {tuple(targets.shape)}. Give one class index for each example: ({examples},).")
-    labels = targets.long()
+    labels = _finite("y", targets).long()
     if (labels != targets).any() or labels.min() < 0 or labels.max() >= classes:
         raise InputError(f"y must hold whole numbers from 0 to {classes - 1}, as the network has {classes} outputs.")
     return labels
@@ -83,7 +83,7 @@ def _as_tensor(name: str, value: Any, model: Model) -> Tensor:
 
 
 def _finite(name: str, tensor: Tensor) -> Tensor:
-    if not tensor.isfinite().all():
+    if not (math.isfinite(tensor.sum()) or tensor.isfinite().all()):  # the sum is faster, but can overflow
         row = int((~tensor.isfinite()).nonzero()[0, 0]) if tensor.ndim else 0
         raise InputError(f"{name} holds NaN or infinity in row {row}. Drop or fill that row; nothing was learned.")
     return tensor

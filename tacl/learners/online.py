@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import copy
+import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, Protocol, Self
 
 from tacl.core import (
     Batch,
     Layout,
+    MetaModel,
     Model,
     Objective,
     OuterLoss,
@@ -20,7 +23,7 @@ from tacl.core import (
     torch,
     traits_of,
 )
-from tacl.fast import fastest_meta_model
+from tacl.fast import CompiledMetaModel, written_or_defined
 from tacl.rules.base import Rule, State
 
 
@@ -50,7 +53,9 @@ class Online:
         layout = Layout(meta)
         self.model, self.what_how, self.rule, self.outer, self.seed = model, what_how, rule, outer, seed
         self.traits = traits_of(what_how)
-        self.meta_model = fastest_meta_model(model, what_how, layout)
+        self.meta_model = written_or_defined(model, what_how, layout)
+        self.compiled = CompiledMetaModel(self.meta_model)
+        self.usual_sizes: Collection[int] = ()  # of batches: those that come often enough to be worth compiling for
         self.state = rule.init(layout.flatten(meta))
         self.context: Batch | None = None
         self.steps = 0
@@ -77,7 +82,8 @@ class Online:
             return self
         told = self.clone()
         told.what_how = replace(heads, task=task)
-        told.meta_model = fastest_meta_model(self.model, told.what_how, self.meta_model.layout)
+        told.meta_model = written_or_defined(self.model, told.what_how, self.meta_model.layout)
+        told.compiled = CompiledMetaModel(told.meta_model)
         return told
 
     def clone(self) -> Self:
@@ -85,7 +91,7 @@ class Online:
 
     def is_finite(self) -> bool:
         # A sum is not finite if any term is not, and takes one pass.
-        return bool(torch.stack([tensor.sum() for tensor in self.state.values()]).isfinite().all())
+        return all(math.isfinite(tensor.sum()) for tensor in self.state.values())
 
     def tensors(self) -> Params:
         """All that changes while learning. Randomness follows from the seed and the step count."""
@@ -103,7 +109,12 @@ class Online:
     def _step(self, state: State, batch: Batch, rng: torch.Generator) -> State:
         draw_noise = getattr(self.what_how, "noise", None)
         noise = draw_noise(self.model, rng) if draw_noise else None
-        return self.rule.step(state, Objective(self.meta_model, self.outer, self.context, batch, noise), rng)
+        return self.rule.step(
+            state, Objective(self._meta_model_for(batch), self.outer, self.context, batch, noise), rng
+        )
 
     def _predictor(self, state: State, context: Batch | None) -> Predictor:
-        return self.meta_model.frozen_predictor(self.rule.estimate(state), context)
+        return self._meta_model_for(context).frozen_predictor(self.rule.estimate(state), context)
+
+    def _meta_model_for(self, batch: Batch | None) -> MetaModel:
+        return self.compiled if batch is not None and batch.x.shape[0] in self.usual_sizes else self.meta_model

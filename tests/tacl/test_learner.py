@@ -122,7 +122,7 @@ def test_files_that_are_not_saved_learners_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="not a learner"):
         Learner.load(path, Own())
     with monkeypatch.context() as future:
-        future.setattr(saving, "FORMAT_VERSION", 2)
+        future.setattr(saving, "FORMAT_VERSION", 3)
         learner.save(path)
     with pytest.raises(InputError, match="Upgrade"):
         Learner.load(path, Own())

@@ -40,7 +40,7 @@ def test_a_replayed_step_computes_the_definition_on_new_inputs(name, what_how):
 
 
 def test_chunks_of_two_sizes_are_both_recorded(monkeypatch):
-    monkeypatch.setattr("tacl.fast.plain.FastPlain.chunk", lambda *_: 2)
+    monkeypatch.setattr("tacl.fast.written.plain.FastPlain.chunk", lambda *_: 2)
     run = new_run("bgd", device="cuda", samples=3)
     run.advance()
     assert sorted(len(each.output) for each in run.learner.meta_model._recordings._recordings.values()) == [1, 2]

@@ -2,8 +2,8 @@ from typing import Any
 
 from tacl.core import Batch, Layout, MetaModel, Model, Params, Predictor, Tensor
 from tacl.core.networks import Architecture
-from tacl.fast.cuda_graphs import Recordings
-from tacl.fast.stack import LaidOutBatch, Pass, Stack, plan
+from tacl.fast.written.cuda_graphs import Recordings
+from tacl.fast.written.stack import LaidOutBatch, Pass, Stack, plan
 from tacl.what_how.base import InnerLoop
 
 # Samples are batched while the tensors of one pass stay in a CPU's cache, or a step fits in a few GB of a GPU.

@@ -2,6 +2,11 @@
 
 import ctypes
 import platform
+from typing import Literal
+
+from tacl.core.lazy import torch
+
+Precision = Literal["float32", "tf32"]
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -12,3 +17,8 @@ def reuse_large_allocations() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
         libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def set_precision(precision: Precision) -> None:
+    """Of products and convolutions on a GPU. Left alone, torch takes float32 for the one and TF32 for the other."""
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision == "tf32"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from tacl.core import Tensor, torch
-from tacl.fast.dense_layers import Layer, Weights
+from tacl.fast.written.dense_layers import Layer, Weights
 
 _STRIP_FLOATS = 100_000
 

@@ -1,7 +1,7 @@
 from tacl.core import Tensor
-from tacl.fast import gram
-from tacl.fast.plain import FastPlain
-from tacl.fast.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.written import gram
+from tacl.fast.written.plain import FastPlain
+from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MAML
 
 

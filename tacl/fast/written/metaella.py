@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from tacl.core import Tensor, torch
-from tacl.fast.plain import FastPlain
-from tacl.fast.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.written.plain import FastPlain
+from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MetaELLA
 
 

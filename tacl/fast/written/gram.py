@@ -7,8 +7,8 @@ That is exact, and for MNIST puts a 128×128 matrix in the place of a 784×128 o
 from functools import lru_cache
 
 from tacl.core import Layout, Tensor, torch
-from tacl.fast.dense_layers import FirstDense, affine, write_gradient
-from tacl.fast.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.written.dense_layers import FirstDense, affine, write_gradient
+from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how import MAML
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tacl.core import Batch, Layout, LossName, Reduction, Tensor
 from tacl.core.networks import Architecture
-from tacl.fast.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
-from tacl.fast.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
+from tacl.fast.written.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
+from tacl.fast.written.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
 
 # The Fourier matrices grow with the square of an image's area.
 _LARGEST_FOURIER_AREA = 16 * 16
