@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from tacl.core import Count, Objective, Positive, Tensor, normal, torch
 from tacl.rules.base import State
 
+_LONG_VECTOR = 10_000
+
 
 @dataclass(frozen=True)
 class BGD:
@@ -30,9 +32,10 @@ class BGD:
         sum_g, sum_g_noise = torch.zeros_like(mean), torch.zeros_like(mean)
         for noise in self._noise(mean, objective.chunk, rng):
             g = objective.gradients(torch.addcmul(mean, sigma, noise))
-            if len(g) == 1:  # large networks come one sample at a time, and each pass over them counts
-                sum_g += g[0]
-                sum_g_noise.addcmul_(g[0], noise[0])
+            if g.is_cpu and len(mean) > _LONG_VECTOR:  # each pass over memory counts for more than each call
+                for one_g, one_noise in zip(g, noise, strict=True):
+                    sum_g += one_g
+                    sum_g_noise.addcmul_(one_g, one_noise)
             else:
                 sum_g += g.sum(0)
                 sum_g_noise += (g * noise).sum(0)

@@ -18,8 +18,8 @@ from tacl.fast.compiled.tracing import trace
 
 Purpose = Literal["gradient", "prediction"]
 
-# Beyond this a pass leaves the cache, and BLAS's products are faster than ours.
-_MOST_FLOATS_PER_PASS = 200_000
+# The floats of one pass beyond which it leaves the cache, and a written path or the definition is as fast.
+_MOST_FLOATS_BESIDE_WRITTEN, _MOST_FLOATS = 100_000, 400_000
 _MOST_PROGRAMS = 64
 _programs: dict[object, Program | None] = {}
 _log = logging.getLogger("tacl.fast")
@@ -30,7 +30,7 @@ class CompiledMetaModel(MetaModel):
 
     def __init__(self, otherwise: MetaModel) -> None:
         super().__init__(otherwise.model, otherwise.what_how, otherwise.layout)
-        self.otherwise = otherwise
+        self.otherwise, self._is_written = otherwise, type(otherwise) is not MetaModel
         network = self.model.network
         self._held: Params = dict(network.named_parameters()) | dict(network.named_buffers())
         # Float hyperparameters are inputs, so that a new config needs no new trace.
@@ -60,24 +60,24 @@ class CompiledMetaModel(MetaModel):
         return predict
 
     def _run(self, purpose: Purpose, rows: Tensor, context: Batch | None, batch: Batch, noise: Params) -> Tensor | None:
-        if context is None or context.x.shape != batch.x.shape or not self._is_unchanged():
+        if context is None or context.x.shape != batch.x.shape:
             return None
         inputs = [*context, *batch, *noise.values(), *self._floats.values(), *self._held.values()]
         if (key := (purpose, batch.x.shape, batch.y.shape, context.y.shape)) not in self._chosen:
             self._chosen[key] = self._program(purpose, list(noise), [rows[0], *inputs]) if self._suits(batch) else None
         program = self._chosen[key]
-        return program and program(rows, inputs)
+        return program(rows, inputs) if program and self._is_unchanged() else None
 
     def _suits(self, batch: Batch) -> bool:
         x, dtype = batch.x, self.model.any_weight.dtype
         is_plain = x.is_cpu and x.dtype == dtype and dtype in (torch.float32, torch.float64)
-        return is_plain and self.otherwise.floats_per_pass(batch) <= _MOST_FLOATS_PER_PASS
+        most = _MOST_FLOATS_BESIDE_WRITTEN if self._is_written else _MOST_FLOATS
+        return is_plain and self.otherwise.floats_per_pass(batch) <= most and self._is_unchanged()
 
     def _is_unchanged(self) -> bool:
         """Code that has changed its state once would do so again, so from then on it runs as it is defined."""
-        is_ours = type(self.otherwise) is not MetaModel  # a written path is chosen only for code without state
-        if self._traced_as == b"" or (is_ours and self._traced_as):
-            return is_ours
+        if self._traced_as == b"" or (self._traced_as and self._is_written):  # written paths serve only our own code
+            return bool(self._traced_as)
         try:
             now = fingerprint((self.model.network, self._without_floats, self.model.loss), self._held.values())
             if now != (self._traced_as or now):
@@ -98,7 +98,7 @@ class CompiledMetaModel(MetaModel):
                     del _programs[next(iter(_programs))]
                 _programs[key] = _compiled(self._definition(purpose, noise_names, fixed), inputs)
             if _programs[key]:
-                return _programs[key] if self._is_unchanged() else None
+                return _programs[key]
         return None
 
     def _definition(self, purpose: Purpose, noise_names: list[str], fixed: dict[str, float]) -> Callable[..., Tensor]:

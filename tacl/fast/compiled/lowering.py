@@ -56,6 +56,7 @@ _VIEWS = ["permute", "select", "slice", "squeeze", "t", "transpose", "unsqueeze"
 _UNCHANGED = ["alias", "clone", "detach", "lift_fresh", "_to_copy"]
 _FILLED: dict[str, Callable[..., float]] = {
     **dict.fromkeys(["zero", "zeros", "zeros_like", "new_zeros", "_efficientzerotensor"], lambda *_: 0),
+    **dict.fromkeys(["empty", "empty_like", "new_empty"], lambda *_: 0),
     **dict.fromkeys(["ones", "ones_like", "new_ones"], lambda *_: 1),
     **dict.fromkeys(["full", "full_like", "new_full", "scalar_tensor"], lambda *arguments: arguments[-1]),
 }
@@ -159,6 +160,15 @@ class _Lowering(Schedule):
     def lower_select_scatter(self, shape: Shape, base: Pending, part: Pending, dim: int, index: int) -> Pending:
         return self._overwritten(base, part, lambda tensor: tensor.select(dim, index))
 
+    def lower_constant_pad_nd(self, shape: Shape, x: Pending, pad: list[int], value: float = 0) -> Pending:
+        """`pad` holds what to add before and after, from the last axis to the first. Less than 0 cuts off."""
+        sides = list(zip(pad[::2], pad[1::2], strict=True))
+
+        def within(sign: int, tensor: Tensor) -> Tensor:
+            return tensor[(..., *(slice(max(0, sign * a), -max(0, sign * b) or None) for a, b in reversed(sides)))]
+
+        return self._overwritten(Pending(shape, float(value)), x.viewed(partial(within, -1)), partial(within, 1))
+
     def _overwritten(self, base: Pending, part: Pending, view: Callable[[Tensor], Tensor]) -> Pending:
         self.write(whole := Pending(base.shape, allocate(base.shape)), base)
         self.write(whole.viewed(view), part)
@@ -179,6 +189,10 @@ class _Lowering(Schedule):
 
     def lower_amax(self, shape: Shape, x: Pending, dims: Any = None, keepdim: bool = False) -> Pending:
         return self._folded(shape, x, dims, "maximum")
+
+    def lower_any(self, shape: Shape, x: Pending, dim: Any = None, keepdim: bool = False) -> Pending:
+        truth = Pending(x.shape, apply("ne", x.expression, 0.0))
+        return self._folded(shape, truth, [dim] if isinstance(dim, int) else dim, "maximum")
 
     def lower_mean(self, shape: Shape, x: Pending, dims: Any = None, keepdim: bool = False) -> Pending:
         count = math.prod(x.shape) / math.prod(shape)

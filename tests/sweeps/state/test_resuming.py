@@ -14,6 +14,7 @@ from tacl import InputError
     [
         ("benchmark.tasks=4", "benchmark.tasks: was 3, is now 4"),
         ("learners.metabgd.samples=3", "learners.metabgd.samples: was 2, is now 3"),
+        ("precision=tf32", "precision: was float32, is now tf32"),
         ("learners.adam.lr=0.1", "learners.adam.lr: was 0.001, is now 0.1"),
     ],
 )

@@ -8,7 +8,7 @@ from tacl.core import networks
 from tacl.experiment.stream import batches
 from tacl.what_how.multi_head import MultiHead
 from tests.helpers import finished, new_run
-from tests.tacl.fast.test_against_definition import NETWORKS, WHAT_HOWS, batch_of, pair
+from tests.tacl.fast.test_written import NETWORKS, WHAT_HOWS, batch_of, pair
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -40,6 +40,13 @@ def test_bgd_on_a_quadratic(antithetic, chunk, samples):
     torch.testing.assert_close(state["sigma"], 0.4 * ((1 + a**2).sqrt() - a), **tolerance)
 
 
+def test_bgd_sums_long_vectors_as_it_does_short_ones(monkeypatch):
+    rule, objective = BGD(sigma_0=0.4), Quadratic(torch.tensor(3.0), chunk=4)
+    short = rule.step(rule.init(torch.ones(7)), objective, seeded())
+    monkeypatch.setattr("tacl.rules.bgd._LONG_VECTOR", 0)
+    torch.testing.assert_close(rule.step(rule.init(torch.ones(7)), objective, seeded()), short)
+
+
 def test_bgd_sigma_stays_above_zero_under_huge_curvature():
     rule = BGD(sigma_0=1.0, samples=10_000)
     sigma = rule.step(rule.init(torch.zeros(3)), Quadratic(torch.tensor(1e6)), seeded())["sigma"]

@@ -118,3 +118,19 @@ def test_the_benchmarks_baseline_does_the_same_mathematics(learner):
     torch.testing.assert_close(
         ours.meta_model.gradients(flat(meta), context, batch), flat(loop.gradient(meta, context, batch))
     )
+
+
+@pytest.mark.parametrize("learner", ["metabgd", "metacog", "metaella"])
+@pytest.mark.parametrize("name", ["sine", "wide relu"])
+def test_so_does_the_jax_peer(name, learner):
+    jax, peer = pytest.importorskip("jax"), pytest.importorskip("benchmarks.jax_peer")
+    torch.manual_seed(0)
+    architecture, shape, loss = NETWORKS[name]
+    model = Model(networks.build(architecture, "glorot", torch.default_generator), loss)
+    loop = PlainLoop(model, learner, Method.named(learner).values({"inner_steps": 2, "lambda_in": 0.05}))
+    context, batch = (batch_of(4, shape, loss, architecture[-1][2]) for _ in range(2))
+    data = [tensor.float() if tensor.is_floating_point() else tensor for tensor in (*context, *batch)]
+    expected = loop.gradient([mean.clone().requires_grad_() for mean in loop.mean], Batch(*data[:2]), Batch(*data[2:]))
+    theirs = peer.JaxPeer(loop)
+    found = jax.jit(jax.grad(theirs.meta_loss))(theirs.mean, *(tensor.numpy() for tensor in data))
+    torch.testing.assert_close([torch.tensor(part.tolist()) for part in found], list(expected), rtol=1e-3, atol=1e-5)
