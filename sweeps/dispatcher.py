@@ -60,6 +60,8 @@ class SweepDispatcher:
 
     def tick(self, progress: dict[Job, float], slots: int) -> None:
         now = time.monotonic()
+        if self.planner.time_limit:
+            self.planner.time_limit.slots = slots
         for job, share in progress.items():
             if share:
                 then, share_then = self._first_seen.setdefault(job, (now, share))

@@ -1,6 +1,7 @@
 """One invocation of a sweep, from the plan to the results. Running it again goes on where it stopped."""
 
 import shutil
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -21,11 +22,12 @@ from sweeps.publishing import publish
 from sweeps.search.planner import Planner
 from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.standings import Standings
+from sweeps.search.time_limit import TimeLimit, seconds_used
 from sweeps.spec import Request, Spec
 from sweeps.state import Journal, Records, RecordsFile, Sweep, SweepFolder, resuming
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
-from tacl.core import METRICS, InputError
+from tacl.core import InputError
 
 
 class Driver:
@@ -36,7 +38,7 @@ class Driver:
         self.address, self.data_dir = address, data_dir
         self.embedded = not (address or caller_has_ray())
         self.folder = SweepFolder(store.output / request.folder_name)
-        self.interrupts = Interrupts()
+        self.interrupts, self._started = Interrupts(), time.monotonic()
 
     def dry_run(self) -> None:
         workload = Workload(self.spec, self.request.profile, self.data_dir)
@@ -69,7 +71,7 @@ class Driver:
             return self.spec
         old = self.folder.open()
         spec, workload.provenance = resuming.continued(old, self.spec, workload.provenance)
-        standings = Standings(spec, RecordsFile(self.folder.records, workload.provenance.added_values), old.metric)
+        standings = Standings(spec, RecordsFile(self.folder.records, workload.provenance.added_values), workload.cost)
         for label, learner in self.spec.learners.items():
             changed = learner.space and learner.space != old.spec.learners.get(label, learner).space
             if changed and len(standings.searched(learner)) >= spec.budget(learner):
@@ -77,7 +79,7 @@ class Driver:
         return spec
 
     def _announce(self, workload: Workload, records: Records) -> tuple[Standings, Pace]:
-        standings = Standings(self.spec, records, METRICS[workload.provenance.loss])
+        standings = Standings(self.spec, records, workload.cost)
         progress = [LearnerProgress.of(standings, learner) for learner in self.spec.learners.values()]
         self.terminal.say(
             "\n".join(["", *announcement.plan(standings, workload.provenance, progress, self.folder.path)])
@@ -94,7 +96,9 @@ class Driver:
         options = self.spec.options
         snapshots = Snapshots(options.storage_path or str(self.folder.snapshots))
         snapshots.prepare()
-        dispatcher = SweepDispatcher(Planner(standings), workload, self.folder, snapshots, pace, self.terminal)
+        allowed, used = options.seconds_allowed, seconds_used(standings.records)
+        planner = Planner(standings, TimeLimit(allowed, self._started + allowed - used, pace) if allowed else None)
+        dispatcher = SweepDispatcher(planner, workload, self.folder, snapshots, pace, self.terminal)
         if (first := dispatcher.next_order()) is None:
             return
         with ray_session(self.address):

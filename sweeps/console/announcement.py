@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from sweeps.search import racing
 from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Spec
@@ -25,6 +26,8 @@ def plan(standings: Standings, provenance: Provenance, progress: list[LearnerPro
     searching = any(each.space for each in spec.learners.values())
     search = f"{options.sampler} search on validation data, then " if searching else ""
     yield f"Scoring    {standings.metric.name}; {search}{counted(options.final_seeds, 'fresh seed')} on test data"
+    if options.time_limit:
+        yield f"Time limit {options.time_limit} for all invocations together: the searches end early if they must"
     done, remaining = sum(each.done for each in progress), sum(each.remaining for each in progress)
     yield f"Runs       {remaining:,} to go{f', {done:,} already done' if done else ''}, in {folder}"
 
@@ -32,13 +35,12 @@ def plan(standings: Standings, provenance: Provenance, progress: list[LearnerPro
 def estimate(spec: Spec, pace: Pace, progress: list[LearnerProgress], embedded: bool) -> str:
     if (seconds := pace.seconds_left(progress, slots=1)) is None:
         return "Estimate   comes with the first seeds, as it can't be measured on this machine"
-    about = "at most about" if spec.options.racing else "about"
     if spec.resources.gpu or not embedded:
-        return f"Estimate   {about} {duration(seconds)} of one seed at a time, to be shared among the workers"
+        return f"Estimate   about {duration(seconds)} of one seed at a time, to be shared among the workers"
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     slots = max(1, int(cpus / spec.resources.cpu))
     return (
-        f"Estimate   {about} {duration(seconds / slots)} of learning, {counted(slots, 'seed')} at a time, measured here"
+        f"Estimate   about {duration(seconds / slots)} of learning, {counted(slots, 'seed')} at a time, measured here"
     )
 
 
@@ -67,8 +69,10 @@ def _short(path: Path) -> str:
 
 def _stages(spec: Spec, learner: LearnerSpec) -> Iterator[str]:
     if learner.space:
-        seeds = ("up to " if spec.options.racing else "") + counted(spec.options.seeds, "seed")
-        yield f"{counted(spec.budget(learner), 'config')} × {seeds} over {', '.join(learner.space)}"
+        configs, seeds = spec.budget(learner), spec.options.seeds
+        (_, seeds), *later = racing.rounds(configs, seeds) if spec.options.racing else [(configs, seeds)]
+        rounds = "".join(f", the best {count} × {more}" for count, more in later)
+        yield f"{counted(configs, 'config')} × {counted(seeds, 'seed')}{rounds} over {', '.join(learner.space)}"
         yield "final"
     if spec.reference_values(learner) is not None:
         yield "reference"

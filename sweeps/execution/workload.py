@@ -6,11 +6,12 @@ import time
 import uuid
 from pathlib import Path
 
+from sweeps.search.cost import Cost
 from sweeps.spec import LearnerSpec, Range, Spec, Stage
 from sweeps.state import Provenance, commit_of, package_versions
 from tacl.benchmarks.base import Split
 from tacl.catalog import RESULTS_VERSION
-from tacl.core import InputError, Values, torch
+from tacl.core import METRICS, InputError, Values, torch
 from tacl.experiment import Experiment, Run
 
 _PROBE_SECONDS = 0.3
@@ -38,6 +39,10 @@ class Workload:
             versions=package_versions(),
             commit=commit_of(spec.base_dir),
         )
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(METRICS[self.provenance.loss], self.provenance.trivial_score)
 
     def experiment(self, learner: str, stage: Stage, values: Values, seed: int) -> Experiment:
         method = self.methods[learner]
@@ -76,7 +81,7 @@ class Workload:
         return seconds
 
     def _probe(self, learner: LearnerSpec) -> float:
-        mild = {key: d.high if isinstance(d, Range) and d.integer else d.first for key, d in learner.space.items()}
+        mild = {key: d.high if isinstance(d, Range) and d.integer else d.ends[0] for key, d in learner.space.items()}
         experiment = self.experiment(learner.label, "search", learner.fixed | mild, seed=0)
         run = Run(experiment, self.dataset.validation, self.device)
         run.advance(0)  # the first step has no context

@@ -7,7 +7,7 @@ from sweeps.search.progress import LearnerProgress
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Range
 from sweeps.state import Config, Sweep
-from tacl.core import counted
+from tacl.core import counted, duration
 
 _EDGE = 0.03  # of a range's width
 
@@ -22,10 +22,10 @@ def budget_table(sweep: Sweep) -> ReportTable:
                 learner.title,
                 len(configs),
                 sum(config.origin == "model" for config in configs),
-                sum(group.dropped is not None for group in Standings.of(sweep).searched(learner)),
+                sum(group.dropped for group in Standings.of(sweep).searched(learner)),
                 len(runs),
                 *(sum(run.status == status for run in runs) for status in ("diverged", "failed")),
-                round(sum(run.seconds for run in runs) / 60, 2),
+                round(_seconds_searched(sweep, learner) / 60, 2),
             ]
         )
     header = ["learner", "configs", "model-based", "dropped", "seed runs", "diverged", "failed", "minutes"]
@@ -82,12 +82,28 @@ def warnings(sweep: Sweep) -> Iterator[str]:
 def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
     standings = Standings.of(sweep)
     searched, progress = standings.searched(learner), LearnerProgress.of(standings, learner)
+    is_complete, best, final = standings.is_complete(learner), progress.best, standings.final(learner)
     if progress.failed:
-        yield f"{counted(progress.failed, 'run')} failed, with no score. The same command tries again."
-    if searched and not progress.best and all(group.settled for group in searched):
-        yield "every config diverged, so there is no winner. Lower the ranges of its step sizes."
-    elif not standings.is_complete(learner):
+        meaning = "Their configs count as worse than any other" if is_complete else "The same command tries again"
+        yield f"{counted(progress.failed, 'run')} failed, with no score. {meaning}. runs.parquet has their values."
+    if searched and not best and all(group.settled for group in searched):
+        fate = " or ".join(sorted({"failed" if group.failed else "diverged" for group in searched}))
+        mend = "Lower the ranges of its step sizes." if "diverged" in fate else "records.jsonl has the tracebacks."
+        yield f"every config {fate}, so there is no winner. {mend}"
+    elif not is_complete:
         yield f"unfinished, with {counted(progress.remaining, 'run')} to go. The same command goes on."
+    if best and final and best.config != final.config:
+        yield f"config {best.config.number} now ranks first, and the results are those of {final.config.number}."
+    if best and best.diverged and all(group.settled for group in searched):
+        yield (
+            f"every config diverged or failed on some seed of the search, the winner on {best.diverged} of "
+            f"{len(best.seeds)}. Lower the ranges of its step sizes."
+        )
+    if progress.budget < sweep.spec.budget(learner):
+        yield (
+            f"the time limit ended its search at {progress.budget} of {counted(sweep.spec.budget(learner), 'config')}, "
+            f"after {duration(_seconds_searched(sweep, learner))} of runs. A longer `time_limit` goes on from there."
+        )
     if not progress.best or progress.configs < progress.budget:
         return
     for key, dimension in learner.space.items():
@@ -107,6 +123,10 @@ def _of_the_fresh_seeds(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
         )
     if (winners := configs_tested(sweep, learner, "final")) > 1:
         yield f"{winners} successive winners have been run on test data. The methods paragraph says so."
+
+
+def _seconds_searched(sweep: Sweep, learner: LearnerSpec) -> float:
+    return sum(run.seconds for job, run in sweep.records.runs.items() if job[:2] == (learner.label, "search"))
 
 
 def configs_proposed(sweep: Sweep, learner: LearnerSpec) -> list[Config]:

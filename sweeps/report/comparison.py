@@ -1,11 +1,13 @@
 """The learners side by side on the fresh seeds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
 from sweeps.report import statistics
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
-from sweeps.search.standings import Group, Standings
+from sweeps.search.group import Group
+from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec
 from sweeps.state import Sweep
 from tacl.catalog import paper
@@ -32,6 +34,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Difference:
+    """`estimate` is of the first's cost less the second's, on the same seed."""
+
     first: Entry
     second: Entry
     estimate: Estimate
@@ -42,18 +46,18 @@ class Comparison:
     """Entries that still lack seeds are shown, and left out of every test."""
 
     def __init__(self, sweep: Sweep) -> None:
-        self.sweep, self.metric = sweep, sweep.metric
+        self.sweep, self.metric, self.cost = sweep, sweep.metric, Standings.of(sweep).cost
         self.entries = [entry for learner in sweep.spec.learners.values() for entry in self._entries(learner)]
         complete = [entry for entry in self.entries if entry.group.complete]
         self.contenders = [entry for entry in complete if not entry.learner.traits.told_task]
         winners = (entry for entry in self.contenders if entry.group.can_win)
-        self.best = min(winners, key=lambda entry: self.metric.cost(entry.group.mean), default=None)
+        self.best = min(winners, key=lambda entry: entry.group.cost, default=None)
         pairs = [
             (a, b)
             for a, b in combinations(complete, 2)
             if (a.leads and b.leads) or a.learner is b.learner or self.best in (a, b)
         ]
-        gaps = [[x - y for x, y in zip(a.group.scores, b.group.scores, strict=True)] for a, b in pairs]
+        gaps = [[a.group.costs[seed] - b.group.costs[seed] for seed in a.group.seeds] for a, b in pairs]
         adjusted = statistics.holm([statistics.paired_p_value(gap) for gap in gaps])
         self.differences = [
             Difference(*pair, statistics.estimate(gap), p) for pair, gap, p in zip(pairs, gaps, adjusted, strict=True)
@@ -71,7 +75,31 @@ class Comparison:
         tied = {
             entry for d in with_best if d.p_value is not None and d.p_value >= ALPHA for entry in (d.first, d.second)
         }
-        return [entry for entry in self.contenders if entry is self.best or entry in tied]
+        return [entry for entry in self.contenders if entry is self.best or (entry in tied and entry.group.can_win)]
+
+    def rank(self, entry: Entry) -> int | None:
+        better = sum(other.group.cost < entry.group.cost for other in self.contenders)
+        return better + 1 if entry in self.contenders else None
+
+    def in_scores(self, difference: Difference) -> list[float | None]:
+        """The ratio of the MSEs or the difference of the accuracies, and its interval."""
+        mean, _, _, low, high = difference.estimate
+        interval = [None, None] if low is None or high is None else sorted(map(self.cost.as_score, (low, high)))
+        return [self.cost.as_score(mean), *interval]
+
+    def gains_from_tuning(self) -> Iterator[str]:
+        for difference in (each for each in self.differences if each.first.learner is each.second.learner):
+            tuned, other, (value, low, high) = difference.first, difference.second, self.in_scores(difference)
+            whose, form = (
+                "Table 2's" if other.values == "Table 2" else "the reference's",
+                ".2g" if self.cost.in_ratios else "+.3f",
+            )
+            gain = f"{value:{form}} {'times' if self.cost.in_ratios else 'on'} {whose}"
+            interval = f", 95% interval {low:{form}} to {high:{form}}" if low is not None else ""
+            diverged = f" Seeds that diverged: {tuned.group.diverged} tuned, {other.group.diverged} not."
+            yield f"{tuned.learner.title}: the tuned {self.metric.name} is {gain}{interval}." + diverged * (
+                not (tuned.group.is_sound and other.group.is_sound)
+            )
 
     def _entries(self, learner: LearnerSpec) -> list[Entry]:
         standings, spec = Standings.of(self.sweep), self.sweep.spec

@@ -34,12 +34,7 @@ def write_tables(sweep: Sweep) -> None:
 
 
 def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.ReportTable:
-    standings, learners = Standings.of(sweep), sweep.spec.learners
-    groups = [
-        g
-        for each in learners.values()
-        for g in (*standings.searched(each), standings.final(each), standings.reference(each))
-    ]
+    groups = [group for learner in sweep.spec.learners.values() for group in Standings.of(sweep).groups(learner)]
     states = {group.job(seed): group.state for group in groups if group for seed in group.seeds}
     rows = [
         (

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 from sweeps.report.audit import configs_proposed, configs_tested
 from sweeps.report.comparison import Comparison
+from sweeps.report.result_tables import how_runs_are_ranked
+from sweeps.search import racing
+from sweeps.search.standings import Standings
 from sweeps.state import Sweep
 from tacl.core import counted
 
@@ -40,12 +43,16 @@ def _tuning(sweep: Sweep) -> Iterator[str]:
         data = "the first part of the stream" if online else "validation data held out from the training data"
         optuna, metric = sweep.provenance.versions["optuna"], sweep.metric.name
         yield f"Hyperparameters were tuned with {_SAMPLERS[options.sampler]} in Optuna {optuna} ({budgets})."
-        yield f"Each configuration was scored by its mean {metric} over {counted(options.seeds, 'seed')}, on {data}."
-        if options.racing:
-            yield (
-                "A configuration lost its remaining seeds once one diverged or a paired t-test showed it to be worse "
-                "than the best so far, and only one with all its seeds could be selected."
-            )
+        mean = "geometric mean" if Standings.of(sweep).cost.in_ratios else "mean"
+        yield f"The winner had the best {mean} {metric} over {counted(options.seeds, 'seed')}, on {data}."
+        yield "A configuration that diverged on one of them could win only if all did."
+        if options.racing and sweep.records.dropped:
+            yield "Some configurations lost their remaining seeds once one diverged or a paired t-test put them behind."
+        elif options.racing and options.seeds > 1:
+            later = ", then ".join(str(each.seeds) for each in racing.rounds(options.configs, options.seeds)[1:])
+            yield f"All configurations ran on one and the same seed, and the best of each round went on to {later}."
+        if any(config.origin == "start" for each in tuned for config in configs_proposed(sweep, each)):
+            yield "Where a learner's reference values lay within its ranges, they were among its configurations."
     if fixed := [each.title for each in learners if each not in tuned]:
         yield f"Not tuned: {', '.join(fixed)}."
 
@@ -54,7 +61,8 @@ def _testing(comparison: Comparison) -> Iterator[str]:
     sweep = comparison.sweep
     seeds = counted(sweep.spec.options.final_seeds, "seed")
     yield f"We report test {comparison.metric.name} over {seeds} that no search used, the same for every learner."
-    yield f"A run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
+    yield f"In the means, a run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
+    yield how_runs_are_ranked(comparison)
     for learner in sweep.spec.learners.values():
         if (winners := configs_tested(sweep, learner, "final")) > 1:
             yield f"As its search was changed, {winners} successive winners of {learner.title} were run on test data."

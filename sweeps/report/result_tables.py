@@ -7,6 +7,7 @@ from sweeps.report import statistics
 from sweeps.report.comparison import Comparison, Difference
 from sweeps.report.report_table import Cell, ReportTable
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS
+from sweeps.search.cost import DIVERGED_MSE
 from sweeps.search.standings import Standings
 from tacl.catalog import paper
 
@@ -22,13 +23,14 @@ _NOT_DIVERGED = "Over the n fresh seeds that did not diverge."
 
 
 def results(comparison: Comparison) -> ReportTable:
-    entries, rows = comparison.entries, list[list[Cell]]()
+    entries, rows, in_ratios = comparison.entries, list[list[Cell]](), comparison.cost.in_ratios
     for entry in entries:
         values = entry.values if entry.group.complete else f"{entry.values} (unfinished)"
         rows.append([entry.learner.title, values, *statistics.estimate(entry.group.scores), entry.group.diverged])
+        rows[-1] += [*[comparison.cost.as_score(entry.group.cost)] * in_ratios, comparison.rank(entry)]
     note = (
-        f"Mean over tasks, on fresh seeds, with a 95% t interval. A diverged seed counts at the trivial score, "
-        f"{comparison.sweep.provenance.trivial_score:.4g}. "
+        f"Mean over tasks, on fresh seeds, with a 95% t interval. There a diverged seed counts at the trivial score, "
+        f"{comparison.sweep.provenance.trivial_score:.4g}. {how_runs_are_ranked(comparison)} "
     )
     if comparison.has_enough_seeds:
         note += "Bold marks the best and all that can't be told from it (paired t-tests, Holm, 5%)."
@@ -36,7 +38,18 @@ def results(comparison: Comparison) -> ReportTable:
         note += f"There are too few seeds to tell which is best: that takes at least {FEWEST_SEEDS}."
     if any(entry.learner.traits.told_task for entry in entries):
         note += " The oracle is told the task, and does not compete."
-    header = ["learner", "values", "mean", "SD", "n", "95% low", "95% high", "diverged"]
+    header = [
+        "learner",
+        "values",
+        "mean",
+        "SD",
+        "n",
+        "95% low",
+        "95% high",
+        "diverged",
+        *["geo. mean"] * in_ratios,
+        "rank",
+    ]
     smallest = min((entry.group.mean for entry in entries if entry.group.mean > 0), default=1)
     decimals = max(3, 1 - math.floor(math.log10(smallest)))
     bold = {(entries.index(entry), 2) for entry in comparison.leaders()}
@@ -76,23 +89,25 @@ def summaries(comparison: Comparison) -> ReportTable:
 
 
 def differences(comparison: Comparison) -> ReportTable:
+    in_ratios = comparison.cost.in_ratios
+
     def verdict(d: Difference) -> str:
         if d.p_value is None:
             return "too few seeds to tell"
         if d.p_value >= ALPHA:
             return "can't tell"
-        return "A is better" if comparison.metric.cost(d.estimate.mean) < 0 else "B is better"
+        return "A is better" if d.estimate.mean < 0 else "B is better"
 
     rows: list[list[Cell]] = [
-        [d.first.title, d.second.title, d.estimate.mean, d.estimate.low, d.estimate.high, d.p_value, verdict(d)]
-        for d in comparison.differences
+        [d.first.title, d.second.title, *comparison.in_scores(d), d.p_value, verdict(d)] for d in comparison.differences
     ]
     note = (
-        "On the same seeds. The p values are of paired t-tests, Holm-corrected over all rows; "
+        f"On the same seeds. {how_runs_are_ranked(comparison)} "
+        "The p values are of paired t-tests, Holm-corrected over all rows; "
         "the intervals are not corrected."
     )
-    header = ["A", "B", "A − B", "95% low", "95% high", "p", "verdict"]
-    title = _title(f"Paired differences in test {comparison.metric.name}", comparison)
+    header = ["A", "B", "A / B" if in_ratios else "A − B", "95% low", "95% high", "p", "verdict"]
+    title = _title(f"Paired {'ratios of' if in_ratios else 'differences in'} test {comparison.metric.name}", comparison)
     return ReportTable("differences", title, note, header, rows, number_format=".3g")
 
 
@@ -110,6 +125,12 @@ def hyperparameters(comparison: Comparison) -> ReportTable:
     return ReportTable(
         "hyperparameters", _title("Hyperparameters", comparison), note, header, rows, number_format=".6g"
     )
+
+
+def how_runs_are_ranked(comparison: Comparison) -> str:
+    if comparison.cost.in_ratios:
+        return f"Ranks and tests are of log MSE, with a diverged seed at {DIVERGED_MSE} times the trivial MSE."
+    return "In ranks and tests a diverged seed counts as just below an accuracy of 0."
 
 
 def _title(subject: str, comparison: Comparison) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import Any
 
 import optuna
 from matplotlib.axes import Axes
@@ -9,10 +10,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 
 from sweeps.report import style
 from sweeps.report.style import Picture
-from sweeps.search import proposer, racing
-from sweeps.search.standings import Group, Standings
+from sweeps.search import proposer
+from sweeps.search.group import Group
+from sweeps.search.standings import Standings
 from sweeps.spec import Choice
 from sweeps.state import Sweep
+from tacl.core import counted
 
 _FEWEST_FOR_IMPORTANCE = 6
 
@@ -21,15 +24,17 @@ class SearchFigures:
     def __init__(self, sweep: Sweep) -> None:
         self.standings, self.learners = Standings.of(sweep), sweep.spec.learners
         self.metric, self.looks = self.standings.metric, style.looks(self.learners)
-        settled = {
-            label: [g for g in self.standings.searched(each) if g.settled] for label, each in self.learners.items()
+        scored = {label: self.standings.searched(each) for label, each in self.learners.items()}
+        scored = {
+            label: [g for g in groups if self.standings.shared_cost(g) is not None] for label, groups in scored.items()
         }
-        self.searched = {label: groups for label, groups in settled.items() if groups}
+        self.searched = {label: groups for label, groups in scored.items() if groups}
+        shared = counted(1 if sweep.spec.options.racing else sweep.spec.options.seeds, "seed")
+        self.on_shared_seeds = f"validation score on the {shared} that all configs share"
 
     def __iter__(self) -> Iterator[Picture]:
-        if any(group.can_win for groups in self.searched.values() for group in groups):
-            yield self._best_so_far()
         if self.searched:
+            yield self._best_so_far()
             yield self._slices()
         if importances := self._importances():
             yield self._importance_bars(importances)
@@ -38,24 +43,17 @@ class SearchFigures:
         figure, ((ax,),) = style.grid(1, 1)
         handles = {}
         for label, groups in self.searched.items():
-            spent = list(accumulate(len(group.results) for group in groups))
-            winners = [(runs, group.mean) for runs, group in zip(spent, groups, strict=True) if group.can_win]
-            if winners:
-                best = list(accumulate((mean for _, mean in winners), max if self.metric.higher_is_better else min))
-                color, marker = self.looks[label]
-                x = [*(runs for runs, _ in winners), spent[-1]]
-                (handles[self.learners[label].title],) = ax.step(
-                    x, [*best, best[-1]], where="post", color=color, marker=marker
-                )
-        ax.set_xlabel("seed runs spent")
+            best = list(accumulate(map(self._score, groups), max if self.metric.higher_is_better else min))
+            look: dict[str, Any] = self.looks[label]._asdict()
+            (handles[self.learners[label].title],) = ax.step(range(1, len(best) + 1), best, where="post", **look)
+        ax.set_xlabel("configs tried")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         self._score_axis(ax, "best validation")
         style.legend(figure, handles)
-        return Picture(
-            "best_so_far",
-            "The best mean validation score, against the seed runs that each learner's search had spent.",
-            figure,
-        )
+        return Picture("best_so_far", f"The best {self.on_shared_seeds}.", figure)
+
+    def _score(self, group: Group) -> float:
+        return self.standings.cost.as_score(self.standings.shared_cost(group) or 0)
 
     def _slices(self) -> Picture:
         columns = max(len(self.learners[label].space) for label in self.searched)
@@ -68,8 +66,8 @@ class SearchFigures:
             row[0].set_title(style.literal(self.learners[label].title), loc="left")
             self._score_axis(row[0], "validation")
         caption = (
-            "Each config's mean score. A cross had a seed that diverged, a hollow marker was dropped by racing, "
-            "and the star won."
+            f"Each config's {self.on_shared_seeds}. A cross had a seed that diverged or failed, a hollow marker was "
+            "dropped by racing, and the star won."
         )
         return Picture("score_by_hyperparameter", caption, figure)
 
@@ -80,11 +78,11 @@ class SearchFigures:
         def draw(chosen: list[Group], **look: object) -> None:
             values = [group.config.values[key] for group in chosen]
             x = [dimension.choices.index(value) for value in values] if isinstance(dimension, Choice) else values
-            ax.plot(x, [group.mean for group in chosen], linestyle="", **look)  # type: ignore[arg-type]
+            ax.plot(x, list(map(self._score, chosen)), linestyle="", **look)  # type: ignore[arg-type]
 
-        draw([g for g in groups if not g.diverged and not g.dropped], marker=marker, color=color)
-        draw([g for g in groups if not g.diverged and g.dropped], marker=marker, color=color, markerfacecolor="none")
-        draw([g for g in groups if g.diverged], marker="x", color="#555555", markersize=5)
+        draw([g for g in groups if g.is_sound and not g.dropped], marker=marker, color=color)
+        draw([g for g in groups if g.is_sound and g.dropped], marker=marker, color=color, markerfacecolor="none")
+        draw([g for g in groups if not g.is_sound], marker="x", color="#555555", markersize=5)
         draw([best] if best else [], marker="*", color=color, markersize=12, markeredgecolor="black")
         ax.set_xlabel(style.literal(key))
         if isinstance(dimension, Choice):
@@ -92,16 +90,14 @@ class SearchFigures:
             return
         ax.set_xscale("log" if dimension.log else "linear")
         ax.xaxis.set_minor_formatter(NullFormatter())
-        ax.update_datalim([(dimension.low, groups[0].mean), (dimension.high, groups[0].mean)])
+        ax.update_datalim([(dimension.low, self._score(groups[0])), (dimension.high, self._score(groups[0]))])
         ax.autoscale_view()
 
     def _importances(self) -> dict[str, dict[str, float]]:
         found = {}
         for label, groups in self.searched.items():
-            space, best = self.learners[label].space, self.standings.best(groups)
-            history = [
-                proposer.Observation(g.config.values, racing.estimated_cost(g, best, self.metric)) for g in groups
-            ]
+            space = self.learners[label].space
+            history = [proposer.Observation(g.config.values, self.standings.for_sampler(g)) for g in groups]
             if len(space) > 1 and len({cost for _, cost in history}) >= _FEWEST_FOR_IMPORTANCE:
                 with proposer.quiet_optuna():
                     study = proposer.study_of(space, history, optuna.samplers.RandomSampler())

@@ -44,6 +44,7 @@ def write_report(sweep: Sweep, comparison: Comparison) -> None:
         search_figures=_render(SearchFigures(sweep), files),
         warnings=list(audit.warnings(sweep)),
         test_data_use=audit.test_data_use(sweep),
+        gains=list(comparison.gains_from_tuning()),
         methods=methods_paragraph(comparison),
     )
     folder = sweep.folder.report

@@ -1,116 +1,129 @@
 """One learner's way through its stages: search, final, reference."""
 
 from collections import Counter
+from collections.abc import Iterable
 
-from sweeps.search import proposer, racing
-from sweeps.search.standings import Group, Standings
+from sweeps.search import proposer
+from sweeps.search.group import Group
+from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec
-from sweeps.state import Config, Dropped, Job, Origin, SeedRun
+from sweeps.state import Config, Job, Origin, SeedRun
 from tacl.core import Values
 
-FAILURES_ALIKE = 3
+# A learner that has never worked is stopped after this many failures alike: of configs, or of fresh seeds.
+_CONFIGS_ALIKE, _SEEDS_ALIKE = 5, 3
+_BAD_BEFORE_CORNERS = 2
 
 
 class LearnerPlan:
     """All that it knows beyond the records is what is running and what has failed since it was made."""
 
-    def __init__(self, learner: LearnerSpec, standings: Standings, search_seed: int) -> None:
-        self.learner, self.standings, self.search_seed = learner, standings, search_seed
-        self.options, self.budget = standings.spec.options, standings.spec.budget(learner)
+    def __init__(self, learner: LearnerSpec, standings: Standings) -> None:
+        self.learner, self.standings, self.options = learner, standings, standings.spec.options
         self.searched = {group.config.number: group for group in standings.searched(learner)}
-        self.open = {number: None for number, group in self.searched.items() if not group.settled}  # an ordered set
-        self.best = standings.best(list(self.searched.values()))
         self.running: set[Job] = set()
-        self.abandoned = False
         self._taken = {proposer.identity(learner.space, group.config.values) for group in self.searched.values()}
+        # The cause may have been mended since, so each invocation tries them once more.
+        self._to_retry = [group.job(seed) for group in self.searched.values() for seed in group.failed]
         self._given_up: set[Job] = set()
-        self._failures: Counter[str] = Counter()
-        self._has_worked = any(
-            run.result for job, run in standings.records.runs.items() if job.learner == learner.label
-        )
-        self._reference = standings.reference(learner)
-        for number in list(self.open):  # a crash may have come between a round and its verdict
-            self._judge(number)
+        self._failures: dict[Job, str] = {}
+        runs = standings.records.runs.items()
+        self._has_worked = any(run.result for job, run in runs if job.learner == learner.label)
+        self.reference = standings.reference(learner)
+        self.judge()
+
+    @property
+    def has_configs_to_propose(self) -> bool:
+        return len(self.searched) < self.standings.budget(self.learner)
+
+    @property
+    def abandoned(self) -> bool:
+        if self._has_worked or not self._failures:
+            return False
+        if not self.learner.space:
+            return max(Counter(self._failures.values()).values()) >= _SEEDS_ALIKE
+        configs = Counter({job.config: kind for job, kind in self._failures.items()}.values())
+        has_corners_left = self._untried_corner() and len(self.searched) < self.standings.budget(self.learner)
+        return max(configs.values()) >= _CONFIGS_ALIKE and not has_corners_left
 
     def continuing_job(self) -> Job | None:
         """A seed of a config that has been started, or of the winner."""
-        for number in self.open:
-            group = self.searched[number]
-            if job := self._free_seed(group, racing.seeds_granted(group) if self.options.racing else None):
-                return job
-        if self.best and self.search_is_over:
-            return self._free_seed(self.standings.group(self.best.config, "final"))
-        return None
+        if job := self._first_free(self._to_retry):
+            return job
+        if job := self._first_free(g.job(seed) for g in self.open.values() for seed in g.due):
+            return job
+        is_searching = self.has_configs_to_propose or self.open or any(j.stage == "search" for j in self.running)
+        best = None if is_searching else self.standings.best(list(self.searched.values()))
+        return self._free_seed(self.standings.group(best.config, "final")) if best else None
 
     def new_config_job(self) -> Job | None:
-        proposed = len(self.searched)
-        if proposed >= self.budget or len(self.open) >= self.options.configs_in_flight:
+        if not self.has_configs_to_propose or len(self.open) >= self.options.configs_in_flight:
             return None
-        sampler, start = self.options.sampler, proposer.random_start(self.budget)
-        history = self._history() if sampler != "random" and proposed >= start else []
-        if sum(cost is not None for _, cost in history) < max(2, start // 2):
-            if history and self.open:
-                return None  # a wide cluster waits for scores, rather than spend the budget on random configs
-            sampler = "random"
-        purpose = (self.search_seed, self.learner.label, proposed)
-        values, origin = proposer.propose(self.learner.space, sampler, history, self._taken, purpose)
-        config = self._add_config(self.learner.fixed | values, origin)
-        self._taken.add(proposer.identity(self.learner.space, values))
-        self.searched[config.number] = self.standings.group(config, "search")
-        self.open[config.number] = None
+        if (proposal := self._proposal()) is None:
+            return None
+        config = self._add_config(self.learner.fixed | proposal[0], proposal[1])
+        self._taken.add(proposer.identity(self.learner.space, config.values))
+        self._update(config)
         return self.searched[config.number].job(0)
 
     def reference_job(self) -> Job | None:
-        if self._reference is None and (values := self.standings.spec.reference_values(self.learner)) is not None:
-            self._reference = self.standings.group(self._add_config(values, "reference"), "reference")
-        return self._free_seed(self._reference) if self._reference else None
-
-    @property
-    def search_is_over(self) -> bool:
-        return (
-            len(self.searched) >= self.budget and not self.open and not any(j.stage == "search" for j in self.running)
-        )
+        if self.reference is None and (values := self.standings.spec.reference_values(self.learner)) is not None:
+            self.reference = self.standings.group(self._add_config(values, "reference"), "reference")
+        return self._free_seed(self.reference) if self.reference else None
 
     def record(self, run: SeedRun) -> None:
         job, records = run.job, self.standings.records
         records.add(run)
         self.running.discard(job)
-        group = self.standings.group(records.config_of(job), job.stage)
+        self._to_retry = [other for other in self._to_retry if other != job]
         if run.result:
-            self._has_worked, self.abandoned = True, False
+            self._has_worked = True
         else:
-            self._fail(run)
+            self._given_up.add(job)
+            self._failures[job] = failure_kind(run.error)
         if job.stage == "reference":
-            self._reference = group
+            self.reference = self.standings.group(records.config_of(job), job.stage)
         elif job.stage == "search":
-            self.searched[job.config] = group
-            self._judge(job.config)
+            self._update(records.config_of(job))
 
-    def _fail(self, run: SeedRun) -> None:
-        self._given_up.add(run.job)
-        # A search config that lacks a seed can't be scored, so its other seeds wait for the next invocation.
-        if run.job.stage != "search" or self.open.pop(run.job.config, "closed") is None:
-            self._failures[failure_kind(run.error)] += 1
-        self.abandoned = not self._has_worked and max(self._failures.values(), default=0) >= FAILURES_ALIKE
+    def judge(self) -> None:
+        groups = self.standings.judged(self.learner, list(self.searched.values()))
+        self.searched = {group.config.number: group for group in groups}
+        self.open = {number: group for number, group in self.searched.items() if group.due}
 
-    def _judge(self, number: int) -> None:
-        group = self.searched[number]
-        in_a_round = any(job.config == number and job.stage == "search" for job in self.running)
-        is_due = self.options.racing and not group.settled and (group.diverged or not in_a_round)
-        if is_due and (reason := racing.verdict(group, self.best, self.standings.metric)):
-            self.standings.records.add(Dropped(self.learner.label, number, reason))
-            group = self.searched[number] = self.standings.group(group.config, "search")
-        if group.settled:
-            self.open.pop(number, None)
-            self.best = self.standings.best([group, *([self.best] if self.best else [])])
+    def _update(self, config: Config) -> None:
+        group = self.searched[config.number] = self.open[config.number] = self.standings.group(config, "search")
+        if self.options.racing:
+            self.judge()
+        elif not group.due:
+            del self.open[config.number]
 
-    def _history(self) -> list[proposer.Observation]:
-        metric = self.standings.metric
-        return [
-            proposer.Observation(g.config.values, racing.estimated_cost(g, self.best, metric) if g.settled else None)
-            for number, g in self.searched.items()
-            if g.settled or number in self.open
-        ]
+    def _proposal(self) -> tuple[Values, Origin] | None:
+        """None where a wide cluster should wait for scores, rather than spend the budget on random configs."""
+        space, reference = self.learner.space, self.standings.spec.reference_values(self.learner)
+        if reference and self.learner.admits(reference) and proposer.identity(space, reference) not in self._taken:
+            return reference, "start"
+        if self._all_went_wrong() and (corner := self._untried_corner()):
+            return corner, "corner"
+        sampler, start = self.options.sampler, proposer.random_start(self.standings.budget(self.learner))
+        groups = self.searched.values() if sampler != "random" and len(self.searched) >= start else []
+        history = [proposer.Observation(group.config.values, self.standings.for_sampler(group)) for group in groups]
+        if sum(cost is not None for _, cost in history) < max(2, start // 2):
+            if history and self.open:
+                return None
+            sampler = "random"
+        purpose = (self.options.search_seed, self.learner.label, len(self.searched))
+        return proposer.propose(space, sampler, history, self._taken, purpose)
+
+    def _all_went_wrong(self) -> bool:
+        """A model has nothing to go by then, and the ends of the ranges are the likeliest to be different."""
+        tried = [group for group in self.searched.values() if group.costs]
+        return len(tried) >= _BAD_BEFORE_CORNERS and all(group.diverged == len(group.results) for group in tried)
+
+    def _untried_corner(self) -> Values | None:
+        space = self.learner.space
+        corners = ({key: dimension.ends[end] for key, dimension in space.items()} for end in (0, 1))
+        return next((corner for corner in corners if proposer.identity(space, corner) not in self._taken), None)
 
     def _add_config(self, values: Values, origin: Origin) -> Config:
         records = self.standings.records
@@ -118,8 +131,10 @@ class LearnerPlan:
         records.add(config)
         return config
 
-    def _free_seed(self, group: Group, granted: int | None = None) -> Job | None:
-        jobs = (group.job(seed) for seed in group.seeds[:granted] if seed not in group.results)
+    def _free_seed(self, group: Group) -> Job | None:
+        return self._first_free(map(group.job, group.due))
+
+    def _first_free(self, jobs: Iterable[Job]) -> Job | None:
         return next((job for job in jobs if job not in self.running and job not in self._given_up), None)
 
 

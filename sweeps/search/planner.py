@@ -5,22 +5,17 @@ from collections import Counter
 
 from sweeps.search.learner_plan import LearnerPlan
 from sweeps.search.standings import Standings
-from sweeps.state import Job, SeedRun
+from sweeps.search.time_limit import TimeLimit
+from sweeps.state import WORKER_DIED, Job, SeedRun
 
 ATTEMPTS = 3
 
 
 class Planner:
-    def __init__(self, standings: Standings, search_seed: int = 0) -> None:
-        self.standings = standings
-        self.plans = {
-            label: LearnerPlan(each, standings, search_seed) for label, each in standings.spec.learners.items()
-        }
+    def __init__(self, standings: Standings, time_limit: TimeLimit | None = None) -> None:
+        self.standings, self.time_limit = standings, time_limit
+        self.plans = {label: LearnerPlan(each, standings) for label, each in standings.spec.learners.items()}
         self._crashes: Counter[Job] = Counter()
-
-    @property
-    def running(self) -> int:
-        return sum(len(plan.running) for plan in self.plans.values())
 
     def next_job(self) -> Job | None:
         """None means that nothing can start until a running seed ends, or, with none running, that all is done."""
@@ -28,6 +23,8 @@ class Planner:
         plans = sorted(
             (p for p in self.plans.values() if not p.abandoned), key=lambda p: (len(p.open), len(p.searched))
         )
+        if self.time_limit:
+            plans = self.time_limit.share_out(plans)
         for offer in (LearnerPlan.continuing_job, LearnerPlan.new_config_job, LearnerPlan.reference_job):
             for plan in plans:
                 if job := offer(plan):
@@ -44,6 +41,6 @@ class Planner:
         if self._crashes[job] < ATTEMPTS:
             self.plans[job.learner].running.discard(job)
             return None
-        error = f"The worker died {ATTEMPTS} times. If it ran out of memory, raise resources.cpu or resources.gpu."
+        error = f"{WORKER_DIED} {ATTEMPTS} times. If it ran out of memory, raise resources.cpu or resources.gpu."
         self.record(run := SeedRun(job, None, finished_at=time.time(), error=error))
         return run

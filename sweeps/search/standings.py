@@ -1,100 +1,91 @@
 """What the records say about each learner, under the current spec."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from statistics import fmean
+from typing import Self
 
+from sweeps.search import racing
+from sweeps.search.cost import Cost
+from sweeps.search.group import Group
 from sweeps.spec import LearnerSpec, Spec, Stage
 from sweeps.state import Config, Job, Records, Sweep
 from tacl.core import Metric
-from tacl.experiment import Result
-
-
-@dataclass(frozen=True)
-class Group:
-    """One config in one stage. A diverged seed is among `results`, at the trivial score. A failed one is not."""
-
-    config: Config
-    stage: Stage
-    seeds: range
-    results: dict[int, Result]
-    failed: list[int]
-    dropped: str | None = None
-
-    @property
-    def complete(self) -> bool:
-        return len(self.results) == len(self.seeds)
-
-    @property
-    def settled(self) -> bool:
-        return self.complete or self.dropped is not None
-
-    @property
-    def scores(self) -> list[float]:
-        return [result.score for result in self.results.values()]
-
-    @property
-    def mean(self) -> float:
-        return fmean(self.scores)
-
-    @property
-    def diverged(self) -> int:
-        return sum(result.status == "diverged" for result in self.results.values())
-
-    @property
-    def can_win(self) -> bool:
-        return self.complete and self.diverged < len(self.seeds)
-
-    @property
-    def state(self) -> str:
-        if self.settled:
-            return "complete" if self.complete else f"dropped: {self.dropped}"
-        return "failed" if self.failed else "unfinished"
-
-    def job(self, seed: int) -> Job:
-        return Job(self.config.learner, self.stage, self.config.number, seed)
 
 
 @dataclass(frozen=True)
 class Standings:
     spec: Spec
     records: Records
-    metric: Metric
+    cost: Cost
 
     @classmethod
-    def of(cls, sweep: Sweep) -> Standings:
-        return cls(sweep.spec, sweep.records, sweep.metric)
+    def of(cls, sweep: Sweep) -> Self:
+        return cls(sweep.spec, sweep.records, Cost(sweep.metric, sweep.provenance.trivial_score))
+
+    @property
+    def metric(self) -> Metric:
+        return self.cost.metric
 
     def group(self, config: Config, stage: Stage) -> Group:
+        """On its own. What racing makes of it is in `searched`."""
         seeds = self.spec.seeds(stage)
         jobs = (Job(config.learner, stage, config.number, seed) for seed in seeds)
         runs = {job.seed: self.records.runs[job] for job in jobs if job in self.records.runs}
         results = {seed: run.result for seed, run in runs.items() if run.result}
-        racing = self.spec.options.racing and stage == "search" and len(results) < len(seeds)
-        dropped = self.records.dropped.get((config.learner, config.number)) if racing else None
-        failed = [seed for seed in runs if seed not in results]
-        return Group(config, stage, seeds, results, failed, dropped.reason if dropped else None)
+        costs = {seed: self.cost(run.result) for seed, run in runs.items()}
+        return Group(config, stage, seeds, results, costs, len(seeds))
 
     def searched(self, learner: LearnerSpec) -> list[Group]:
         """Configs from an earlier range that lie outside today's are left out."""
         configs = self.records.configs[learner.label] if learner.space else []
-        return [self.group(c, "search") for c in configs if c.origin != "reference" and learner.admits(c.values)]
+        competing = (config for config in configs if config.origin != "reference" and learner.admits(config.values))
+        return self.judged(learner, [self.group(config, "search") for config in competing])
+
+    def judged(self, learner: LearnerSpec, groups: list[Group]) -> list[Group]:
+        if not self.spec.options.racing:
+            return groups
+        dropped_earlier = {config for label, config in self.records.dropped if label == learner.label}
+        return racing.judged(groups, len(groups) >= self.budget(learner), dropped_earlier)
+
+    def budget(self, learner: LearnerSpec) -> int:
+        """The configs to search: those of the spec, unless its time limit has ended the search before."""
+        limit, ended = self.spec.options.seconds_allowed, self.records.out_of_time.get(learner.label)
+        has_ended = limit is not None and ended is not None and limit <= ended.seconds_allowed
+        return min(self.spec.budget(learner), ended.configs) if ended and has_ended else self.spec.budget(learner)
+
+    def search_runs(self, configs: int) -> int:
+        seeds = self.spec.options.seeds
+        return racing.planned_runs(configs, seeds) if self.spec.options.racing else configs * seeds
 
     def best(self, groups: list[Group]) -> Group | None:
+        """A config that has diverged wins only where all have."""
         candidates = (group for group in groups if group.can_win)
-        return min(candidates, key=lambda group: (self.metric.cost(group.mean), group.config.number), default=None)
+        return min(candidates, key=lambda group: (group.diverged, group.cost, group.config.number), default=None)
+
+    def shared_cost(self, group: Group) -> float | None:
+        """On the seeds that every config gets, or None while those are not all there."""
+        shared = group.seeds[: 1 if self.spec.options.racing else None]
+        if group.costs.keys() >= set(shared):
+            return group.cost_on(shared)
+        return self.cost(None) if group.failed else None
+
+    def for_sampler(self, group: Group) -> float | None:
+        """A config that has gone wrong on any seed can't win, so it is as bad as that seed."""
+        cost = self.shared_cost(group) if group.is_sound else max(group.costs.values())
+        return None if cost is None else self.cost.tempered(cost)
 
     def final(self, learner: LearnerSpec) -> Group | None:
         """The fresh seeds of the best config that has been given any."""
-        tested = [group for group in self.searched(learner) if self._tested(group.config)]
-        winner = self.best(tested)
+        winner = self.best([group for group in self.searched(learner) if self.group(group.config, "final").costs])
         return self.group(winner.config, "final") if winner else None
 
     def reference(self, learner: LearnerSpec) -> Group | None:
         values = self.spec.reference_values(learner)
         configs = (c for c in self.records.configs[learner.label] if c.origin == "reference" and c.values == values)
         return next((self.group(config, "reference") for config in configs), None)
+
+    def groups(self, learner: LearnerSpec) -> list[Group]:
+        """All that count today."""
+        return [group for group in (*self.searched(learner), self.final(learner), self.reference(learner)) if group]
 
     @property
     def complete(self) -> bool:
@@ -103,11 +94,8 @@ class Standings:
     def is_complete(self, learner: LearnerSpec) -> bool:
         searched, reference = self.searched(learner), self.reference(learner)
         winner = self.best(searched)
-        search_is_done = len(searched) >= self.spec.budget(learner) and all(group.settled for group in searched)
+        lost = any(self.records.runs[group.job(seed)].was_lost for group in searched for seed in group.failed)
+        search_is_done = len(searched) >= self.budget(learner) and all(g.settled for g in searched) and not lost
         tested = not learner.space or (winner is not None and self.group(winner.config, "final").complete)
         has_reference = self.spec.reference_values(learner) is None or (reference is not None and reference.complete)
         return search_is_done and tested and has_reference
-
-    def _tested(self, config: Config) -> bool:
-        group = self.group(config, "final")
-        return bool(group.results or group.failed)

@@ -29,8 +29,8 @@ class Range:
         return self.high - self.low + 1 if self.integer else math.inf
 
     @property
-    def first(self) -> float:
-        return self.low
+    def ends(self) -> tuple[float, float]:
+        return self.low, self.high
 
     def position(self, value: float) -> float:
         """From 0 at `low` to 1 at `high`, on the scale that is searched."""
@@ -56,8 +56,8 @@ class Choice:
         return len(self.choices)
 
     @property
-    def first(self) -> Any:
-        return self.choices[0]
+    def ends(self) -> tuple[Any, Any]:
+        return self.choices[0], self.choices[-1]
 
     def to_plain(self) -> dict[str, Any]:
         return {"choices": list(self.choices)}

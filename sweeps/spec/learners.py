@@ -43,7 +43,7 @@ def _learner(key: str, node: Node, benchmark: str, network: Node | None, base_di
     given = {name: dimensions.read(entry, _setting(method, name, entry)) for name, entry in entries.items()}
     space = {name: value for name, value in given.items() if isinstance(value, Dimension)}
     with replace(node, value=entries).blamed():
-        some = {name: d.first for name, d in space.items()}
+        some = {name: d.ends[0] for name, d in space.items()}
         fixed = {name: value for name, value in method.values(given | some, benchmark).items() if name not in space}
     baseline = _reference(reference, method, benchmark, fixed, space) if reference else None
     if baseline is not None and not space:

@@ -9,6 +9,7 @@ from typing import Any
 from sweeps.spec import overlays
 from sweeps.spec.dimensions import checked
 from sweeps.spec.document import Node
+from sweeps.spec.durations import seconds_in
 from sweeps.spec.learners import read_learners
 from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
 from tacl.benchmarks import BENCHMARKS
@@ -17,6 +18,7 @@ from tacl.core import Count, Setting, check_values, settings_of, unknown
 
 FULL = "full"
 MAX_RUNS = 1_000_000
+_RACING_CONFIGS_IN_FLIGHT = 8  # each has one seed at first
 _KEYS = ["benchmark", "learners", *settings_of(Options), "resources", "only", "name", "base_dir", "format"]
 _IGNORED = re.compile(r"provenance$|x-|[._]")  # what a sweep notes down, and places to keep anchors
 
@@ -54,6 +56,11 @@ def resolve(
     options = {key: checked(entries[key], s) for key, s in settings_of(Options).items() if key in entries}
     if (storage := options.get("storage_path")) and "://" not in storage:
         options["storage_path"] = str(base_dir / Path(storage).expanduser())
+    if options.get("racing"):
+        options.setdefault("configs_in_flight", _RACING_CONFIGS_IN_FLIGHT)
+    if options.get("time_limit") is not None:
+        with entries["time_limit"].blamed():
+            seconds_in(options["time_limit"])
     selected = _selected(learners, entries.get("only"))
     spec = Spec(
         name,
@@ -65,7 +72,7 @@ def resolve(
         base_dir,
         tuple(label for label in learners if label not in selected),
     )
-    if (runs := sum(map(spec.planned_runs, spec.learners.values()))) > MAX_RUNS:
+    if (runs := sum(map(spec.most_runs, spec.learners.values()))) > MAX_RUNS:
         culprit = entries.get("configs" if spec.options.configs >= spec.options.final_seeds else "final_seeds", root)
         culprit.fail(f"the sweep would take {runs:,} runs, and the limit is {MAX_RUNS:,}. Use fewer configs or seeds.")
     return spec

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
+from sweeps.spec.durations import seconds_in
 from tacl.catalog import BenchmarkChoice, Method, paper, traits_by_name
 from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
 
@@ -37,10 +38,16 @@ class Options:
     final_seeds: Count = 10
     sampler: Sampler = "tpe"
     racing: bool = False
+    search_seed: int = 0
+    time_limit: str | None = None
     configs_in_flight: Count = 4
     precision: Precision = "float32"
     snapshot_seconds: Positive = 60.0
     storage_path: str | None = None
+
+    @property
+    def seconds_allowed(self) -> float | None:
+        return None if self.time_limit is None else seconds_in(self.time_limit)
 
 
 @dataclass(frozen=True)
@@ -110,9 +117,11 @@ class Spec:
         published = learner.reference == "paper"
         return learner.fixed | (paper.table_2(self.benchmark, learner.method) if published else dict(learner.reference))  # type: ignore[arg-type]
 
-    def planned_runs(self, learner: LearnerSpec) -> int:
-        fresh_stages = bool(learner.space) + (self.reference_values(learner) is not None)
-        return self.budget(learner) * self.options.seeds + fresh_stages * self.options.final_seeds
+    def fresh_runs(self, learner: LearnerSpec) -> int:
+        return (bool(learner.space) + (self.reference_values(learner) is not None)) * self.options.final_seeds
+
+    def most_runs(self, learner: LearnerSpec) -> int:
+        return self.budget(learner) * self.options.seeds + self.fresh_runs(learner)
 
     def method(self, learner: LearnerSpec) -> Method:
         method = Method.named(learner.method, self.base_dir)

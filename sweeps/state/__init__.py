@@ -2,4 +2,15 @@
 
 from sweeps.state.folder import Sweep, SweepFolder, file_name
 from sweeps.state.provenance import Provenance, commit_of, package_versions
-from sweeps.state.records import Config, Dropped, Job, Journal, Origin, Records, RecordsFile, SeedRun
+from sweeps.state.records import (
+    WORKER_DIED,
+    Config,
+    Dropped,
+    Job,
+    Journal,
+    Origin,
+    OutOfTime,
+    Records,
+    RecordsFile,
+    SeedRun,
+)

@@ -12,9 +12,11 @@ from sweeps.spec import Stage
 from tacl.core import InputError, Values
 from tacl.experiment import Result
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+WORKER_DIED = "The worker died"
 
-Origin = Literal["random", "model", "reference"]
+# "start" is the reference as a config of the search, and "corner" has every value at one end of its range.
+Origin = Literal["start", "corner", "random", "model", "reference"]
 
 
 class Job(NamedTuple):
@@ -34,11 +36,20 @@ class Config:
 
 @dataclass(frozen=True)
 class Dropped:
-    """Racing gave up on a config."""
+    """Racing gave up on a config. Only format 1 wrote this down."""
 
     learner: str
     config: int
     reason: Literal["worse", "diverged"]
+
+
+@dataclass(frozen=True)
+class OutOfTime:
+    """The time limit ended a learner's search."""
+
+    learner: str
+    configs: int
+    seconds_allowed: float
 
 
 @dataclass(frozen=True)
@@ -59,8 +70,14 @@ class SeedRun:
     def status(self) -> Literal["ok", "diverged", "failed"]:
         return self.result.status if self.result else "failed"
 
+    @property
+    def was_lost(self) -> bool:
+        """It failed with its worker, which says nothing of its config."""
+        return self.error.startswith(WORKER_DIED)
 
-Entry = Config | Dropped | SeedRun
+
+Entry = Config | Dropped | OutOfTime | SeedRun
+_KINDS: dict[str, type[Config | Dropped | OutOfTime]] = {"config": Config, "dropped": Dropped, "out_of_time": OutOfTime}
 
 
 @dataclass
@@ -71,12 +88,15 @@ class Records:
     configs: dict[str, list[Config]] = field(default_factory=lambda: defaultdict(list))
     runs: dict[Job, SeedRun] = field(default_factory=dict)
     dropped: dict[tuple[str, int], Dropped] = field(default_factory=dict)
+    out_of_time: dict[str, OutOfTime] = field(default_factory=dict)
 
     def add(self, entry: Entry) -> None:
         if isinstance(entry, Config):
             self.configs[entry.learner].append(entry)
         elif isinstance(entry, Dropped):
             self.dropped[entry.learner, entry.config] = entry
+        elif isinstance(entry, OutOfTime):
+            self.out_of_time[entry.learner] = entry
         else:
             self.runs[entry.job] = entry
         self.entries.append(entry)
@@ -91,7 +111,7 @@ class RecordsFile(Records):
     def __init__(self, path: Path, added_values: Mapping[str, Values] | None = None) -> None:
         super().__init__()
         self._added_values = added_values or {}
-        self._path, self._size, self._lines = path, 0, 0
+        self._path, self._size, self._lines, self._format = path, 0, 0, 0
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -107,7 +127,7 @@ class RecordsFile(Records):
 
     def _read(self, line: bytes) -> None:
         try:
-            data: dict[str, Any] = json.loads(line) if line.strip() else {"format": FORMAT_VERSION}
+            data: dict[str, Any] = json.loads(line) if line.strip() else {"format": self._format}
             if "values" in data:
                 data["values"] = self._added_values.get(data["learner"], {}) | data["values"]
             if "format" not in data:
@@ -117,7 +137,8 @@ class RecordsFile(Records):
                 f"{self._path}:{self._lines + 1}: this record is damaged. Restore the file from a copy, or, if the "
                 "line is a run's, delete it and that seed will run again."
             ) from None
-        if data.get("format", 0) > FORMAT_VERSION:
+        self._format = data.get("format", self._format)
+        if self._format > FORMAT_VERSION:
             raise InputError(f"{self._path} has format {data['format']}, too new to read. Upgrade tacl-sweeps.")
 
 
@@ -126,7 +147,7 @@ class Journal(RecordsFile):
 
     def __init__(self, path: Path, added_values: Mapping[str, Values] | None = None) -> None:
         super().__init__(path, added_values)
-        if not self._size:
+        if self._format < FORMAT_VERSION:
             self._append({"format": FORMAT_VERSION})
 
     def add(self, entry: Entry) -> None:
@@ -147,7 +168,7 @@ def _encode(entry: Entry) -> dict[str, Any]:
     if isinstance(entry, SeedRun):
         details = {key: value for key, value in vars(entry).items() if key not in ("job", "result")}
         return {"kind": "run", **entry.job._asdict(), **details, "result": entry.result and entry.result.to_json()}
-    return {"kind": "config" if isinstance(entry, Config) else "dropped", **vars(entry)}
+    return {"kind": next(name for name, kind in _KINDS.items() if isinstance(entry, kind)), **vars(entry)}
 
 
 def _decode(data: dict[str, Any]) -> Entry:
@@ -155,4 +176,4 @@ def _decode(data: dict[str, Any]) -> Entry:
     if kind == "run":
         job, result = Job(*(data.pop(key) for key in Job._fields)), data.pop("result")
         return SeedRun(job, result and Result.from_json(result), **data)
-    return Config(**data) if kind == "config" else Dropped(**data)
+    return _KINDS[kind](**data)

@@ -8,7 +8,7 @@ from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from sweeps.search.standings import Standings
 from sweeps.spec import Stage
-from sweeps.state import Dropped, SeedRun, Sweep, file_name
+from sweeps.state import SeedRun, Sweep, file_name
 from sweeps.tracking import views
 from sweeps.tracking.store import Store
 from sweeps.tracking.views import RunView
@@ -23,27 +23,32 @@ class Mirror:
         self.experiment = self._experiment(store)
         self.known = dict(self._known_runs())
         self._seen = 0
+        self._states: dict[tuple[str, Stage, int], str] = {}
         self._runs: dict[tuple[str, Stage, int], dict[int, SeedRun]] = defaultdict(dict)
 
     def copy_new_records(self) -> Iterator[None]:
         """Yields after each run, as a sign of life."""
         records = self.sweep.records
         records.catch_up()
+        new, self._seen = records.entries[self._seen :], len(records.entries)
         changed: dict[tuple[str, Stage, int], list[int]] = defaultdict(list)
-        for entry in records.entries[self._seen :]:
-            if isinstance(entry, SeedRun):
-                self._runs[entry.job[:3]][entry.job.seed] = entry
-                changed[entry.job[:3]].append(entry.job.seed)
-            elif isinstance(entry, Dropped):
-                changed[entry.learner, "search", entry.config] += []
-        self._seen = len(records.entries)
-        for (learner, stage, number), seeds in changed.items():
-            if learner in self.sweep.spec.learners:
-                group = Standings.of(self.sweep).group(records.configs[learner][number], stage)
-                runs = self._runs[learner, stage, number]
-                parent = self._put(views.config_view(self.sweep, group, list(runs.values())))
+        for run in (entry for entry in new if isinstance(entry, SeedRun)):
+            self._runs[run.job[:3]][run.job.seed] = run
+            changed[run.job[:3]].append(run.job.seed)
+        standings, learners = Standings.of(self.sweep), self.sweep.spec.learners
+        judged = {
+            group.job(0)[:3]: group for learner in learners.values() for group in standings.searched(learner) if new
+        }
+        for key, group in judged.items():  # in a race, one config's score can drop another or bring it back
+            if self._runs[key] and self._states.get(key) != group.state:
+                self._states[key] = group.state
+                changed[key] += []
+        for key, seeds in changed.items():
+            if key[0] in learners:
+                group = judged.get(key) or standings.group(records.configs[key[0]][key[2]], key[1])
+                parent = self._put(views.config_view(self.sweep, group, list(self._runs[key].values())))
                 for seed in seeds:
-                    self._put(views.seed_view(self.sweep, group, runs[seed]), parent)
+                    self._put(views.seed_view(self.sweep, group, self._runs[key][seed]), parent)
                     yield
 
     def copy_report(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from sweeps.search.standings import Group
+from sweeps.search.group import Group
 from sweeps.state import SeedRun, Sweep, file_name
 from tacl.experiment import Result
 
@@ -34,7 +34,7 @@ def config_view(sweep: Sweep, group: Group, runs: Sequence[SeedRun]) -> RunView:
     if group.complete:  # a mean over some of the seeds would look like the others, and not be comparable
         points += [("score_mean", 0, group.mean), *_mean_curves(results)]
         points += [("score_sd", 0, stdev(group.scores))] if len(results) > 1 else []
-    elif group.dropped:
+    elif group.dropped and results:
         points.append(("score_when_dropped", 0, group.mean))
     points += [("n", 0, len(results)), ("diverged", 0, group.diverged)]
     saved = [sweep.folder.saved_learner(group.job(seed)) for seed in group.results] if group.stage == "final" else []

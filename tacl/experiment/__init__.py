@@ -2,4 +2,4 @@
 
 from tacl.experiment.evaluation import REPLAY_STEPS
 from tacl.experiment.result import Result
-from tacl.experiment.single_run import Experiment, Run
+from tacl.experiment.single_run import BLOWN_UP, Experiment, Run

@@ -24,7 +24,7 @@ _GPU_STEPS_PER_CHECK = 50
 # A shorter run would spend more time on compiling than it saves, even where others follow it in a sweep.
 _STEPS_WORTH_COMPILING = 100
 # An MSE this many times the trivial one has blown up, even if it is still finite.
-_BLOWN_UP = 10
+BLOWN_UP = 10
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Run:
                 if self.diverged or time.perf_counter() >= deadline:
                     return
 
-    def result(self) -> Result:
+    def result(self, for_figures: bool = True) -> Result:
         """Evaluate the finished run. Runs on test data also get what only the figures need."""
         problem, learner = self.problem, self.learner
         online = self.online_scores[: self.step].double().cpu().numpy()
@@ -84,10 +84,10 @@ class Run:
         curve = [finite_or_none(value) for value in thinned]
         final = [] if self.diverged else self._final_scores(online)
         adapted = np.array([row.score for row in final if row.adapted], dtype=float)
-        ceiling = _BLOWN_UP * problem.trivial_score if problem.loss == "mse" else math.inf
+        ceiling = BLOWN_UP * problem.trivial_score if problem.loss == "mse" else math.inf
         if self.diverged or not adapted.mean() <= ceiling:
             return Result("diverged", float(problem.trivial_score), self.step, self.scores, {}, steps, curve)
-        for_figures = self.experiment.split == "test" and problem.iterations is not None
+        for_figures &= self.experiment.split == "test" and problem.iterations is not None
         replay = evaluation.replay(learner, problem, self.seed) if for_figures else []
         fits = evaluation.fits(learner, problem, self.seed) if for_figures else []
         scores = self.scores + final

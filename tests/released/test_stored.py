@@ -89,6 +89,7 @@ def test_an_unfinished_race_goes_on_from_its_snapshot(project):
     assert resumed.result.score == pytest.approx(alone.score, rel=1e-4)
     states = parquet.read_table(folder / "runs.parquet").to_pandas().groupby("lr")["config_state"].first()
     assert (states[0.02], states[1e-6], states[1e6]) == ("complete", "dropped: worse", "dropped: diverged")
+    assert sweep.folder.records.read_text().count('{"format":') == 2
 
 
 def test_saved_learners_give_the_scores_that_were_recorded():

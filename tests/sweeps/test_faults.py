@@ -157,7 +157,12 @@ def test_racing_drops_configs_and_snapshots_go_to_the_storage_path(tmp_path, out
     states = dict(zip(runs["lr"], runs["config_state"], strict=True))
     assert (states[0.02], states[1e6]) == ("complete", "dropped: diverged")
     assert "dropped: worse" in states.values()
-    assert len(runs) < 3 * 6
+    assert len(runs) == 4 + 2 * 5
+    _, tracked = mlflow_runs(Store(output).prepared_uri(), "space-full")
+    configs = [
+        run.data for run in tracked if (run.data.tags["kind"], run.data.tags.get("stage")) == ("config", "search")
+    ]
+    assert {float(config.params["lr"]): config.tags["state"] for config in configs} == states
     assert not any(path.is_file() for path in store.rglob("*"))
 
 
@@ -165,6 +170,7 @@ def test_troubled_learners_beside_another_sweep_with_mlflow_locked(tmp_path, out
     troubles = {
         name: {"method": TROUBLED, "trouble": name, "knob": KNOB} for name in ("raises", "diverges", "dies once")
     }
+    troubles["picky"] = {"method": TROUBLED, "trouble": "raises for most", "knob": KNOB}
     troubles["dies once"]["marker"] = str(tmp_path / "died")
     files = write_spec(tmp_path, learners=troubles, configs=6), write_spec(tmp_path, "other", learners={"adam": {}})
     with closing(sqlite3.connect(output / "mlflow.db")) as connection:
@@ -175,10 +181,12 @@ def test_troubled_learners_beside_another_sweep_with_mlflow_locked(tmp_path, out
     assert "-m sweeps report" in printed_by_other
     printed = finish(troubled, expect=1)
     assert printed.count("Traceback") == printed.count("RuntimeError: the knob") == 1
+    assert re.search(r"picky: \d+ runs failed, with no score. Their configs count as worse", printed)
     assert "every config diverged, so there is no winner" in printed
     assert "died. That seed will run again" in printed
     statuses = Counter((run.job.learner, run.status) for run in seed_runs(output / "space-full"))
-    assert 3 <= statuses.pop(("raises", "failed")) < 12
+    assert 5 <= statuses.pop(("raises", "failed")) <= 12
+    assert min(statuses.pop(("picky", "ok")), statuses.pop(("picky", "failed"))) >= 2
     assert statuses == {("diverges", "diverged"): 12, ("dies once", "ok"): 14}
     cli("sweeps", "report", output / "other-full")
     assert len(mlflow_runs(Store(output).prepared_uri(), "other-full")[1]) == 4

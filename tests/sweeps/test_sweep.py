@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from statistics import fmean
+from statistics import fmean, geometric_mean
 
 import pytest
 from pyarrow import parquet
@@ -54,7 +54,7 @@ def test_a_score_is_what_the_run_gives_without_ray(swept):
 
 def test_best_yaml_is_a_search_space_file_with_the_winner(swept):
     search = rows(swept, "runs", learner="metabgd", stage="search")
-    best = min(search, key=lambda row: fmean(r["score"] for r in search if r["config"] == row["config"]))
+    best = min(search, key=lambda row: geometric_mean(r["score"] for r in search if r["config"] == row["config"]))
     spec = resolve(document.read(swept.folder / "best.yaml"), swept.folder / "best.yaml")
     assert spec.learners["metabgd"].fixed["eta"] == best["eta"]
     assert {row["eta"] for row in rows(swept, "runs", learner="metabgd", stage="final")} == {best["eta"]}

@@ -20,7 +20,7 @@ class Troubled:
         return x * (float("nan") if self.trouble == "diverges" else self.knob)
 
     def observe(self, x, y):
-        if self.trouble == "raises":
+        if self.trouble == "raises" or (self.trouble == "raises for most" and self.knob > 1e-4):
             raise RuntimeError(f"the knob is at {self.knob}")
         if self.in_worker and self.trouble == "dies once" and not Path(self.marker).exists():
             Path(self.marker).touch()

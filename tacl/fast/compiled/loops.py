@@ -16,7 +16,7 @@ _SCATTERED = 10  # what a vector costs whose lanes lie apart, or have to be fold
 
 class Registers(NamedTuple):
     lanes: int
-    count: int
+    available: int
 
 
 class _Span(NamedTuple):
@@ -47,7 +47,7 @@ class Loops:
         self.kept = sorted(set(axes) - set(self.folded), key=lambda axis: axis == self.along)
         self.folded.sort(key=lambda axis: axis == self.along)
 
-        vectors = 1 if self.along in self.folded else registers.count // 8
+        vectors = 1 if self.along in self.folded else registers.available // 8
         self.steps = dict.fromkeys(axes, 1) | {self.along: vectors * self.lanes}
         if self.folded and (others := [axis for axis in self.kept if axis != self.along]):
             self.steps[others[-1]] = 6  # rows of the tile: with their operands, they fill the registers

@@ -25,7 +25,7 @@ def _clamp(x: Expression, low: Expression | None = None, high: Expression | None
 
 def _power(x: Expression, exponent: Expression) -> Expression:
     if exponent in (1, 2, 3):
-        return x if exponent == 1 else apply("mul", x, _power(x, exponent - 1))  # type: ignore[operator]
+        return x if exponent == 1 else apply("mul", x, _power(x, exponent - 1))
     return apply("pow", x, exponent)
 
 
@@ -175,7 +175,7 @@ class _Lowering(Schedule):
         return whole
 
     def lower_arange(self, _: Shape, *limits: float, dtype: torch.dtype | None = None, **__: object) -> Pending:
-        return self.constant(torch.arange(*limits, dtype=dtype))  # type: ignore[call-overload]
+        return self.constant(torch.arange(*limits, dtype=dtype))
 
     def lower_mm(self, _: Shape, a: Pending, b: Pending) -> Pending:
         return self.product(a, b)

@@ -28,7 +28,7 @@ class Program:
 
         for buffer, tensor in lowered.constants.items():
             view(buffer)[:] = tensor.numpy().ravel()
-        self._inputs = [buffer and view(buffer) for buffer in lowered.inputs]
+        self._inputs = [view(buffer) if buffer else None for buffer in lowered.inputs]
         self._output, self._output_shape = view(lowered.output), lowered.output_shape
         self._engine = _compile(lowered.kernels, offsets, 8 * dtype.itemsize)
         self._run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._engine.get_function_address("run"))

@@ -29,7 +29,7 @@ def trace(function: Callable[..., Tensor], inputs: Sequence[Tensor]) -> torch.fx
                 tracer.refuse(f"it calls {method.__name__}")
             return method(*args, **kwargs or {})
 
-    with Operators(), Methods():
+    with Operators(), Methods():  # type: ignore[no-untyped-call]
         result = function(*inputs)
     if tracer.refusal:  # the function may have caught it
         tracer.refuse(tracer.refusal)

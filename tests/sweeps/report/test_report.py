@@ -69,12 +69,40 @@ def test_bold_marks_the_best_and_what_cannot_be_told_from_it(tmp_path, final_see
             "mas": 0.2 + 0.01 * (job.seed % 2),
             "bgd_multihead": -0.5,
         }
-        return 1 + job.seed % 10 + gap[job.learner]
+        return (1 + job.seed % 10) * (1 + gap[job.learner])
 
     learners = {name: {} for name in ("adam", "sgd", "mas", "bgd_multihead")}
     table = result_tables.results(Comparison(made_up_sweep(tmp_path, learners, score, final_seeds=final_seeds)))
     assert sorted(table.rows[row][0] for row, _ in table.bold) == bold
     assert ("too few seeds" in table.note) == (not bold)
+
+
+def test_diverging_is_last_and_never_bold_though_the_trivial_score_is_the_lowest_mean(tmp_path):
+    scores = {"mas": 0, "adam": 8.0, "sgd": 30.0}
+    sweep = made_up_sweep(
+        tmp_path, {name: {} for name in scores}, lambda job, _: scores[job.learner] * (1 + job.seed % 2 / 9)
+    )
+    table = result_tables.results(Comparison(sweep))
+    assert [(row[0], row[-1]) for row in table.rows] == [("mas", 3), ("adam", 1), ("sgd", 2)]
+    assert table.bold == {(1, 2)}
+
+
+def test_mse_is_reported_as_a_ratio_on_the_same_seeds(tmp_path):
+    def score(job, _):
+        return 10.0 ** -(job.seed % 4) * (1 if job.stage == "reference" else 0.4 * 2 ** (-1) ** job.seed)
+
+    comparison = Comparison(made_up_sweep(tmp_path, {"bgd": {"eta": ETA, "reference": "paper"}}, score))
+    # Half the ratios are 0.2 and half 0.8, so the interval is 0.4·2^(±2.262/3).
+    assert list(comparison.gains_from_tuning()) == [
+        "bgd: the tuned MSE is 0.4 times Table 2's, 95% interval 0.24 to 0.67."
+    ]
+    assert result_tables.differences(comparison).rows[0][-1] == "A is better"
+
+
+def test_a_winner_that_diverged_in_the_search_is_owned_up_to(tmp_path):
+    sweep = made_up_sweep(tmp_path, {"bgd": {"samples": {"choices": [1, 2]}}}, lambda job, _: float(job.seed != 1))
+    (warning,) = audit.warnings(sweep)
+    assert "every config diverged or failed on some seed of the search, the winner on 1 of 2" in warning
 
 
 def test_values_are_called_table_2_only_where_they_are(tmp_path):

@@ -1,6 +1,5 @@
 """The planner, with scores that the test makes up in place of runs."""
 
-import math
 import random
 from collections import Counter
 
@@ -8,39 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeps.search.planner import ATTEMPTS, Planner
-from sweeps.search.standings import Standings
+from sweeps.search.planner import ATTEMPTS
 from sweeps.state.records import Records, SeedRun
-from tacl.core.losses import METRICS
 from tacl.experiment.result import Result
-from tests.helpers import ETA, spec_of
+from tests.helpers import ETA
+from tests.sweeps.search.made_up import DIVERGED, bowl, planner_for, run_all, winner
 
 
-def planner_for(records=None, loss="mse", learners=None, **options):
-    keys = {"configs": 6, "seeds": 3, "final_seeds": 2, "sampler": "random"} | options
-    spec = spec_of({"benchmark": "sine", "learners": learners or {"bgd": {"eta": ETA}}, **keys})
-    return Planner(Standings(spec, records or Records(), METRICS[loss]))
-
-
-def bowl(values, seed):
-    return Result("ok", (0.1 + math.log(values.get("eta", 5) / 5) ** 2) * (1 + seed % 3), 1)
-
-
-def run_all(planner, objective=bowl):
-    jobs = []
-    while job := planner.next_job():
-        jobs.append(job)
-        planner.record(SeedRun(job, objective(planner.standings.records.config_of(job).values, job.seed), error="x"))
-    return jobs
-
-
-def winner(planner):
-    standings = planner.standings
-    best = standings.best(standings.searched(standings.spec.learners["bgd"]))
-    return best and best.config.values["eta"]
-
-
-def test_diverged_seeds_stay_in_the_mean():
+def test_a_config_is_never_scored_on_its_survivors():
     def objective(values, seed):
         if values["eta"] == 1:
             return Result("ok", 0.99, 1) if seed == 0 else Result("diverged", 0.1, 1)
@@ -51,11 +25,71 @@ def test_diverged_seeds_stay_in_the_mean():
     assert winner(planner) == 2
 
 
-def test_a_config_is_never_scored_on_its_survivors():
+def test_a_config_that_diverged_wins_only_if_all_did():
+    def objective(values, seed):
+        return DIVERGED if seed < values["eta"] - 1 else Result("ok", 40 / values["eta"] ** 9, 1)
+
+    for choices, expected in [([1, 2, 3], 1), ([2, 3, 4], 2)]:
+        run_all(planner := planner_for(learners={"bgd": {"eta": {"choices": choices}}}), objective)
+        assert winner(planner) == expected
+
+
+def test_mse_is_compared_in_ratios_so_that_no_hard_seed_decides_alone():
+    scores = {1: [0.1, 0.1, 12], 2: [0.5, 0.5, 8]}
+    planner = planner_for(learners={"bgd": {"eta": {"choices": [1, 2]}}})
+    run_all(planner, lambda values, seed: Result("ok", scores[values["eta"]][seed % 3], 1))
+    assert winner(planner) == 1
+
+
+@pytest.mark.parametrize(("loss", "worst_finished"), [("mse", 50.0), ("cross_entropy", 0.0)])
+def test_going_wrong_costs_more_than_any_finished_run(loss, worst_finished):
+    cost = planner_for(loss=loss).standings.cost
+    finished, diverged = cost(Result("ok", worst_finished, 1)), cost(Result("diverged", cost.trivial_score, 1))
+    assert finished < diverged == cost(None)
+    assert cost.tempered(finished) < cost.tempered(diverged)
+
+
+def test_a_config_that_raises_cannot_win_and_the_sweep_is_complete_without_it():
     planner = planner_for(learners={"bgd": {"eta": {"choices": [1, 2]}}})
     run_all(planner, lambda values, seed: None if (values["eta"], seed) == (1, 2) else Result("ok", values["eta"], 1))
     assert winner(planner) == 2
-    assert not planner.standings.is_complete(planner.standings.spec.learners["bgd"])
+    assert planner.standings.complete
+
+
+@pytest.mark.parametrize("racing", [False, True])
+@pytest.mark.parametrize("search_seed", range(5))
+def test_a_search_finds_the_small_part_of_a_range_that_works(racing, search_seed):
+    learners = {"bgd": {"eta": {"low": 1, "high": 100}}}
+    planner = planner_for(learners=learners, configs=8, sampler="tpe", racing=racing, search_seed=search_seed)
+    run_all(planner, lambda values, seed: None if values["eta"] > 5 else bowl(values, seed))
+    assert planner.standings.complete
+
+
+def test_the_sampler_stays_away_from_where_configs_raise():
+    def failures(sampler):
+        planner = planner_for(configs=40, seeds=1, sampler=sampler)
+        run_all(planner, lambda values, seed: None if values["eta"] > 3 else bowl({"eta": 3 * values["eta"]}, seed))
+        return sum(not run.result for run in planner.standings.records.runs.values())
+
+    assert failures("tpe") < 0.6 * failures("random")
+
+
+def test_a_lost_worker_is_no_verdict_and_the_next_invocation_tries_again():
+    planner = planner_for(learners=(learners := {"bgd": {"eta": {"choices": [5, 9]}}}))
+    for _ in range(ATTEMPTS):
+        planner.worker_died(lost := planner.next_job())
+    run_all(planner)
+    assert not planner.standings.complete
+    assert lost in run_all(again := planner_for(planner.standings.records, learners=learners))
+    assert (again.standings.complete, winner(again)) == (True, 5)
+
+
+@pytest.mark.parametrize(("reference", "origins"), [({"eta": 7}, ["start", "random"]), ({"eta": 99}, ["random"] * 2)])
+def test_a_reference_inside_the_ranges_is_the_first_config(reference, origins):
+    run_all(planner := planner_for(learners={"bgd": {"eta": ETA, "reference": reference}}, configs=2))
+    configs = planner.standings.records.configs["bgd"]
+    assert [config.origin for config in configs] == [*origins, "reference"]
+    assert (configs[0].values["eta"] == reference["eta"]) == ("start" in origins)
 
 
 def test_no_winner_is_tested_where_every_config_diverges():
@@ -74,7 +108,7 @@ def test_a_crash_is_retried_up_to_a_cap_and_is_no_divergence():
 def test_a_learner_whose_runs_all_fail_alike_is_stopped_and_others_go_on():
     planner = planner_for(learners={"bgd": {"eta": ETA}, "adam": {}}, configs=50)
     jobs = run_all(planner, lambda values, seed: None if "eta" in values else bowl(values, seed))
-    assert Counter(job.learner for job in jobs) == {"bgd": 3, "adam": 2}
+    assert Counter(job.learner for job in jobs) == {"bgd": 5, "adam": 2}
 
 
 @pytest.mark.parametrize("sampler", ["gp", "tpe"])
@@ -93,23 +127,6 @@ def test_a_wide_cluster_gets_bounded_configs_and_work_from_every_learner():
         learners={"bgd": {"eta": ETA}, "metabgd": {"eta": ETA}, "adam": {}}, configs=40, sampler="tpe"
     )
     assert Counter(job.learner for job in iter(planner.next_job, None)) == {"bgd": 4 * 3, "metabgd": 4 * 3, "adam": 2}
-
-
-def test_racing_spends_fewer_seeds_on_the_same_winner():
-    full, raced = (planner_for(configs=30, seeds=10, racing=racing) for racing in (False, True))
-    assert len(run_all(raced)) < len(run_all(full)) / 2
-    assert winner(raced) == winner(full)
-    records = raced.standings.records
-    assert {dropped.reason for dropped in records.dropped.values()} == {"worse"}
-    history = raced.plans["bgd"]._history()
-    assert [cost for _, cost in history] == pytest.approx([cost for _, cost in full.plans["bgd"]._history()])
-    run_all(planner_for(records, configs=30, seeds=10))  # with racing off again, the dropped configs are made up
-    assert sum(job.stage == "search" for job in records.runs) == 300
-
-
-def test_racing_drops_a_config_at_its_first_divergence():
-    planner = planner_for(racing=True, seeds=10)
-    assert len(run_all(planner, lambda *_: Result("diverged", 5.0, 1))) == 6
 
 
 def test_changing_ones_mind_reuses_all_that_was_done():
@@ -160,4 +177,5 @@ def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, w
         )
     stages = Counter(job.stage for job in records.runs)
     assert stages["reference"] == 4
-    assert racing or stages["search"] == 8 * 4
+    for learner in [] if racing else planner.standings.spec.learners.values():
+        assert all(len(group.results) == 4 or group.failed for group in planner.standings.searched(learner))

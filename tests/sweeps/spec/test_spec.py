@@ -100,6 +100,7 @@ BOMB = "x-0: &a0 [1, 1]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}
         (PLAIN + "seed: 3", ":6: seed: .*Did you mean 'seeds'"),
         (PLAIN + "iterations: 3", ":6: iterations: .*benchmark.iterations"),
         (PLAIN + "only: [sgd]", ":6: only: 'sgd' is not in the file.*metaella"),
+        (PLAIN + "time_limit: 120", ":6: time_limit: .*as in 2h"),
         (PLAIN + "seeds: 0", ":6: seeds: must be at least 1"),
         (PLAIN + "    mu: 1", ":6: .*duplicate key, first given at .*:5"),
         (PLAIN + "    η: 1", ":6: .*duplicate key"),
@@ -117,7 +118,7 @@ BOMB = "x-0: &a0 [1, 1]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}
         (BOMB + PLAIN, "more than 100,000"),
         ("a: &a [*a]", "contains itself"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_bad_files(tmp_path, content, message):
     (path := tmp_path / "space.yaml").write_text(content)

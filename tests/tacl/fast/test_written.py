@@ -123,7 +123,7 @@ def test_the_benchmarks_baseline_does_the_same_mathematics(learner):
 @pytest.mark.parametrize("learner", ["metabgd", "metacog", "metaella"])
 @pytest.mark.parametrize("name", ["sine", "wide relu"])
 def test_so_does_the_jax_peer(name, learner):
-    jax, peer = pytest.importorskip("jax"), pytest.importorskip("benchmarks.jax_peer")
+    jax, peer = pytest.importorskip("jax", reason="needs the extra `peers`"), pytest.importorskip("benchmarks.jax_peer")
     torch.manual_seed(0)
     architecture, shape, loss = NETWORKS[name]
     model = Model(networks.build(architecture, "glorot", torch.default_generator), loss)
