@@ -33,10 +33,11 @@ learners:
   adam: {}
 
 profiles:
-  quick:  # under ten minutes on two cores
+  quick:  # on a stream too short to rank the learners
     benchmark: {tasks: 3, iterations: 100, batch_size: 64, hidden: [32, 32]}
-    configs: 12
-    seeds: 2
+    configs: 26
+    racing: true
+    time_limit: 10m
     final_seeds: 5
     resources: {gpu: 0}
     learners:

@@ -35,10 +35,11 @@ learners:
   adam: {}
 
 profiles:
-  quick:  # under ten minutes on two cores
+  quick:  # on a stream too short to rank the learners
     benchmark: {tasks: 8, characters: 5, epochs: 8, batch_size: 15, channels: [8, 8], hidden: [64]}
-    configs: 12
-    seeds: 2
+    configs: 26
+    racing: true
+    time_limit: 10m
     final_seeds: 5
     resources: {gpu: 0}
     only: [metabgd, bgd, bgd_multihead, adam]  # `--learner metacog` or `--learner metaella` adds another

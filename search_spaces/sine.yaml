@@ -32,12 +32,10 @@ learners:
   adam: {}
 
 profiles:
-  quick:  # a few minutes on two cores: enough to see the tool work, too little to rank the learners
+  quick:  # a few minutes on two cores, on a stream too short to rank the learners
     benchmark: {tasks: 4, iterations: 75, batch_size: 32}
-    configs: 12
-    seeds: 5
+    configs: 26
     racing: true
-    final_seeds: 5
     learners:
       metabgd: {samples: 4}
       metacog: {samples: 4}
