@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from tacl.catalog import BenchmarkChoice, Method
 from tacl.core import reuse_large_allocations, torch
-from tacl.experiment import Experiment, Run, evaluation
+from tacl.experiment import Experiment, Run
 
 LEARNERS = ["metabgd", "metacog", "metaella", "cavia+bgd", "leo+bgd", "cnp+bgd", "maml+online_ewc", "bgd_multihead"]
 
@@ -28,7 +28,7 @@ def peaks(benchmark: str, learner: str, steps: list[int]) -> list[int]:
     for stop in steps:
         while run.step < stop and not run.finished:
             run.advance(0)
-        evaluation.score_task(run.learner, run.problem, 0, "end", 0)
+        run.examiner.score(run.learner, 0, adapted=True)
         found.append(
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (10**6 if sys.platform == "darwin" else 1000)
         )

@@ -10,7 +10,7 @@ import copy
 import importlib.util
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import torch
@@ -95,8 +95,7 @@ def steps_of(case: Case, name: str, device: str) -> dict[str, Step]:
     return steps
 
 
-def compare(steps: dict[str, Step], device: str, budget: float) -> list[str]:
-    cold_start = {side: seconds(step, device) for side, step in steps.items()}["ours"]
+def best_times(steps: Mapping[str, Step], device: str, budget: float) -> dict[str, float]:
     times: dict[str, list[float]] = {side: [] for side in steps}
     while len(times["ours"]) < 3 or sum(map(sum, times.values())) < budget:
         for side, step in steps.items():
@@ -104,7 +103,12 @@ def compare(steps: dict[str, Step], device: str, budget: float) -> list[str]:
             times[side].append(seconds(step, device))
             while time.perf_counter() < turn:
                 times[side].append(seconds(step, device))
-    best = {side: min(each) for side, each in times.items()}
+    return {side: min(each) for side, each in times.items()}
+
+
+def compare(steps: dict[str, Step], device: str, budget: float) -> list[str]:
+    cold_start = {side: seconds(step, device) for side, step in steps.items()}["ours"]
+    best = best_times(steps, device, budget)
     others = (f"{best[side] / best['ours']:.1f}×" if side in best else "" for side in ("loop", "uncompiled", "JAX"))
     return [f"{best['ours'] * 1e3:.2f}", *others, f"{max(0, cold_start - best['ours']):.1f}"]
 

@@ -16,7 +16,7 @@ def publish(sweep: Sweep, mirror: MirrorProcess | None, store: Store, terminal: 
     comparison = Comparison(sweep)
     if comparison.entries:
         terminal.table(result_tables.results(comparison))
-    terminal.say("".join(f"\n{gain}" for gain in comparison.gains_from_tuning()))
+    terminal.say("".join(f"\n{remark}" for remark in comparison.remarks()))
     for warning in audit.warnings(sweep):
         terminal.warn(warning)
     write_report(sweep, comparison)

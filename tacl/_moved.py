@@ -15,6 +15,7 @@ MOVED = {
     "tacl.settings": "tacl.core.settings",
     "tacl.benchmarks.arrays": "tacl.benchmarks.user_data.arrays",
     "tacl.benchmarks.images": "tacl.benchmarks.user_data.images",
+    "tacl.benchmarks.label_permuted_mnist": "tacl.benchmarks.image_sets",
     "tacl.benchmarks.table": "tacl.benchmarks.user_data.table",
 }
 

@@ -48,25 +48,23 @@ class Learner:
         **hyperparameters: Any,
     ) -> None:
         self._method = Method.named(method)
-        if self._method.traits.told_task or self._method.whole:
+        if self._method.traits.is_bound or self._method.whole:
             raise InputError(f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd.")
         self._values = self._method.values(hyperparameters)
-        input_checks.refuse_stateful_layers(network)
-        model = Model(copy.deepcopy(network), Setting("loss", LossName).check(loss))
-        online = self._method.start(model, self._values, Setting("seed", int).check(seed))
-        assert isinstance(online, Online)
-        self._online = online
+        self._seed = Setting("seed", int).check(seed)
+        self._start(Model(copy.deepcopy(network), Setting("loss", LossName).check(loss)))
         self._takes_indices = any(isinstance(layer, torch.nn.Embedding) for layer in network.modules())
         self._batches_by_size: Counter[int] = Counter()
         self._output_shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     def predict(self, x: Any) -> Tensor:
         """Values, or logits for classes, on the task that the last observed batch came from."""
-        return self._online.predict(self._inputs(x))
+        inputs = self._inputs(x)
+        return self._online.predict(inputs)
 
     def observe(self, x: Any, y: Any) -> None:
         """Learn from a batch, which becomes the next context. After any error the learner is as it was."""
-        stepped, batch = self._online.clone(), self._batch(x, y)
+        batch, stepped = self._batch(x, y), self._online.clone()
         stepped.learn(batch)
         if not stepped.is_finite():
             raise DivergenceError(
@@ -80,7 +78,8 @@ class Learner:
 
     def recall(self, x: Any, y: Any) -> Predictor:
         """A predictor for the task that the examples (x, y) come from. The learner is left unchanged."""
-        predict = self._online.recall(self._batch(x, y))
+        context = self._batch(x, y)
+        predict = self._online.recall(context)
         return lambda x: predict(self._inputs(x))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -105,12 +104,19 @@ class Learner:
         except RuntimeError as error:
             raise InputError(f"The network differs from the one that {path} was saved with. {error}") from None
         learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
+        if (layers := header.get("layers")) and list(layers.items()) != list(learner._online.model.layers.items()):
+            learner._start(Model(learner._online.model.network, header["loss"], layers))
         saved_shapes = {name.removeprefix("rule/"): t.shape for name, t in tensors.items() if name.startswith("rule/")}
         if saved_shapes != {name: tensor.shape for name, tensor in learner._online.state.items()}:
             raise InputError(f"{path} was saved with another method, or with other parameters frozen. Pass the same.")
         learner._online.restore(tensors)
         learner._count(dict(header.get("batches_by_size", [])))
         return learner
+
+    def _start(self, model: Model) -> None:
+        online = self._method.start(model, self._values, self._seed)
+        assert isinstance(online, Online)
+        self._online = online
 
     def _count(self, batches_by_size: dict[int, int]) -> None:
         self._batches_by_size.update(batches_by_size)
@@ -119,6 +125,11 @@ class Learner:
 
     def _inputs(self, x: Any) -> Tensor:
         inputs = input_checks.as_inputs(self._online.model, x, self._takes_indices)
+        if not (self._output_shapes or self._online.steps):  # only inputs show in which order the layers are used
+            before = self._online.model
+            model = input_checks.fitted(before.network, before.loss, inputs)
+            if list(model.layers.items()) != list(before.layers.items()):
+                self._start(model)
         if (shape := tuple(inputs.shape)) not in self._output_shapes:
             self._output_shapes[shape] = tuple(input_checks.probe(self._online.model, inputs).shape)
         return inputs

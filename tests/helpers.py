@@ -25,10 +25,10 @@ TINY_SINE = {"name": "sine", "tasks": 2, "iterations": 6, "batch_size": 8, "hidd
 ETA = {"low": 1, "high": 30, "log": True}
 
 
-def new_run(learner, benchmark=TINY_SINE, seed=0, split="test", data_dir=None, device="cpu", **values):
+def new_run(learner, benchmark=TINY_SINE, seed=0, split="test", data_dir=None, device="cpu", score="adapted", **values):
     settings = dict(benchmark)
     choice, method = BenchmarkChoice.named(settings.pop("name"), settings), Method.named(learner)
-    experiment = Experiment(choice, method, method.values(values, choice.name), seed, split)
+    experiment = Experiment(choice, method, method.values(values, choice.name), seed, split, score)
     return Run(experiment, choice.load(data_dir).arrays(split), device)
 
 

@@ -25,7 +25,8 @@ def plan(standings: Standings, provenance: Provenance, progress: list[LearnerPro
         yield f"Left out   {', '.join(spec.left_out)}: name one with --learner to add it"
     searching = any(each.space for each in spec.learners.values())
     search = f"{options.sampler} search on validation data, then " if searching else ""
-    yield f"Scoring    {standings.metric.name}; {search}{counted(options.final_seeds, 'fresh seed')} on test data"
+    score = f"{options.score} " * (options.score != "adapted") + standings.metric.name
+    yield f"Scoring    {score}; {search}{counted(options.final_seeds, 'fresh seed')} on test data"
     if options.time_limit:
         yield f"Time limit {options.time_limit} for all invocations together: the searches end early if they must"
     done, remaining = sum(each.done for each in progress), sum(each.remaining for each in progress)

@@ -83,7 +83,9 @@ class SeedTrainable(tune.Trainable):
         self.cpu_at_start = time.process_time()
         self.resumed_at_step, self.has_snapshot = 0, False
         experiment = self.order.experiment
-        self.run = Run(experiment, ray.get(self.workshop.data[experiment.split]), self.device)
+        self.run = Run(
+            experiment, ray.get(self.workshop.data[experiment.split]), self.device, self.order.job.stage != "search"
+        )
         if snapshot := self.workshop.snapshots.read(self.order.snapshot_name):
             self.has_snapshot = True
             with contextlib.suppress(InputError):  # a damaged one: start again

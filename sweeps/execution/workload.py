@@ -47,7 +47,9 @@ class Workload:
     def experiment(self, learner: str, stage: Stage, values: Values, seed: int) -> Experiment:
         method = self.methods[learner]
         split: Split = "validation" if stage == "search" else "test"
-        return Experiment(self.benchmark, method, method.values(values, self.benchmark.name), seed, split)
+        return Experiment(
+            self.benchmark, method, method.values(values, self.benchmark.name), seed, split, self.spec.options.score
+        )
 
     def fingerprint(self, learner: str, experiment: Experiment) -> str:
         """The same only for runs that compute the same, so that a snapshot is never taken for another run's."""
@@ -60,7 +62,7 @@ class Workload:
         values = without(known.added_values.get(learner, {}), experiment.values)
         inputs = (self.benchmark.name, settings, known.data, known.benchmark_code, known.results_version)
         run = (method.name, method.code_digests, values, experiment.seed, experiment.split)
-        return hashlib.sha256(repr((inputs, run)).encode()).hexdigest()[:24]
+        return hashlib.sha256(repr((inputs, run, *{experiment.score} - {"adapted"})).encode()).hexdigest()[:24]
 
     def seconds_per_run(self) -> dict[str, float]:
         """Measured on a few steps of each learner, where this machine has the device that the seeds will use."""
@@ -83,7 +85,7 @@ class Workload:
     def _probe(self, learner: LearnerSpec) -> float:
         mild = {key: d.high if isinstance(d, Range) and d.integer else d.ends[0] for key, d in learner.space.items()}
         experiment = self.experiment(learner.label, "search", learner.fixed | mild, seed=0)
-        run = Run(experiment, self.dataset.validation, self.device)
+        run = Run(experiment, self.dataset.validation, self.device, thorough=False)
         run.advance(0)  # the first step has no context
         run.advance(0)  # and the second pays for what is done once
         start, first = time.perf_counter(), run.step

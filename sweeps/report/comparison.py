@@ -1,8 +1,11 @@
 """The learners side by side on the fresh seeds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
+
+import numpy as np
 
 from sweeps.report import statistics
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
@@ -11,7 +14,7 @@ from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec
 from sweeps.state import Sweep
 from tacl.catalog import paper
-from tacl.experiment import Result
+from tacl.experiment import SCORES_IN_WORDS, Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,10 @@ class Entry:
     def survivors(self) -> list[Result]:
         return [result for result in self.group.results.values() if result.status == "ok"]
 
+    def curves(self, curve: Callable[[Result], Any]) -> np.ndarray:
+        """Of the seeds that did not diverge and have it, with NaN where a prediction was not finite."""
+        return np.array([found for found in map(curve, self.survivors) if len(found)], dtype=float)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -49,7 +56,7 @@ class Comparison:
         self.sweep, self.metric, self.cost = sweep, sweep.metric, Standings.of(sweep).cost
         self.entries = [entry for learner in sweep.spec.learners.values() for entry in self._entries(learner)]
         complete = [entry for entry in self.entries if entry.group.complete]
-        self.contenders = [entry for entry in complete if not entry.learner.traits.told_task]
+        self.contenders = [entry for entry in complete if not entry.learner.traits.is_bound]
         winners = (entry for entry in self.contenders if entry.group.can_win)
         self.best = min(winners, key=lambda entry: entry.group.cost, default=None)
         pairs = [
@@ -87,7 +94,33 @@ class Comparison:
         interval = [None, None] if low is None or high is None else sorted(map(self.cost.as_score, (low, high)))
         return [self.cost.as_score(mean), *interval]
 
-    def gains_from_tuning(self) -> Iterator[str]:
+    @property
+    def adapted(self) -> bool:
+        """Whether the tasks' scores that go with the sweep's score are those with a context."""
+        return self.sweep.spec.options.score == "adapted"
+
+    @property
+    def score_in_words(self) -> str:
+        in_row_order = any(result.task_scores("online") for entry in self.entries for result in entry.survivors)
+        return SCORES_IN_WORDS["online" if in_row_order else self.sweep.spec.options.score]
+
+    def remarks(self) -> list[str]:
+        return [*self._gains_from_tuning(), *self._effect_of_the_context()]
+
+    def _effect_of_the_context(self) -> Iterator[str]:
+        entries = [e for e in self.contenders if e.leads and e.survivors and e.survivors[0].task_scores("end")]
+
+        def ranking(adapted: bool) -> list[tuple[Entry, float]]:
+            means = {e: float(np.mean(e.curves(lambda r: r.task_scores("end", adapted)))) for e in entries}
+            return sorted(means.items(), key=lambda item: self.metric.cost(item[1]))
+
+        cued, uncued = ranking(True), ranking(False)
+        place = {entry: self.metric.cost(mean) for entry, mean in uncued}
+        if any(place[a] > place[b] for (a, x), (b, y) in combinations(cued, 2) if x != y):
+            first, second = (", ".join(f"{e.learner.title} {mean:.3g}" for e, mean in each) for each in (cued, uncued))
+            yield f"The context changes the ranking at the end. With it: {first}. Without it: {second}."
+
+    def _gains_from_tuning(self) -> Iterator[str]:
         for difference in (each for each in self.differences if each.first.learner is each.second.learner):
             tuned, other, (value, low, high) = difference.first, difference.second, self.in_scores(difference)
             whose, form = (

@@ -22,18 +22,19 @@ _RUNS |= {"current": pa.bool_(), "config_state": pa.string(), "oracle": pa.bool_
 _SCORES = _WHO | {"task": pa.int64(), "moment": pa.string(), "split": pa.string(), "adapted": pa.bool_()}
 _SCORES |= {"score": pa.float64(), "oracle": pa.bool_()}
 _CURVES = _WHO | {"curve": pa.string(), "step": pa.int64(), "score": pa.float64(), "oracle": pa.bool_()}
+_MATRIX = _WHO | {"tasks_learned": pa.int64(), "task": pa.int64(), "score": pa.float64(), "oracle": pa.bool_()}
 
 
 def write_tables(sweep: Sweep) -> None:
     runs = [run for job, run in sorted(sweep.records.runs.items()) if job.learner in sweep.spec.learners]
-    for name, build in {"runs": _runs, "scores": _scores, "curves": _curves}.items():
+    for name, build in {"runs": _runs, "scores": _scores, "curves": _curves, "matrix": _matrix}.items():
         metadata = {"tacl_format": str(FORMAT_VERSION), "metric": sweep.metric.name}
         pq.write_table(build(sweep, runs).replace_schema_metadata(metadata), sink := pa.BufferOutputStream())
         write_atomically(sweep.folder.path / f"{name}.parquet", sink.getvalue().to_pybytes())
     _write_best(sweep)
 
 
-def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.ReportTable:
+def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
     groups = [group for learner in sweep.spec.learners.values() for group in Standings.of(sweep).groups(learner)]
     states = {group.job(seed): group.state for group in groups if group for seed in group.seeds}
     rows = [
@@ -57,7 +58,7 @@ def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.ReportTable:
     return table
 
 
-def _scores(sweep: Sweep, runs: list[SeedRun]) -> pa.ReportTable:
+def _scores(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
     rows = [
         (*job, task, moment, "validation" if job.stage == "search" else "test", adapted, score, _oracle(sweep, job))
         for job, result in ((run.job, run.result) for run in runs if run.result)
@@ -66,7 +67,7 @@ def _scores(sweep: Sweep, runs: list[SeedRun]) -> pa.ReportTable:
     return _table(_SCORES, rows)
 
 
-def _curves(sweep: Sweep, runs: list[SeedRun]) -> pa.ReportTable:
+def _curves(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
     tables = [_table(_CURVES, [])]
     for job, result in ((run.job, run.result) for run in runs if run.result):
         points = [("online", *point) for point in zip(result.online_steps, result.online, strict=True)]
@@ -75,11 +76,21 @@ def _curves(sweep: Sweep, runs: list[SeedRun]) -> pa.ReportTable:
     return pa.concat_tables(tables)
 
 
+def _matrix(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
+    rows = [
+        (*run.job, after, task, score, _oracle(sweep, run.job))
+        for run in runs
+        for after, scores in enumerate(run.result.matrix if run.result else [])
+        for task, score in enumerate(scores)
+    ]
+    return _table(_MATRIX, rows)
+
+
 def _oracle(sweep: Sweep, job: Job) -> bool:
-    return sweep.spec.learners[job.learner].traits.told_task
+    return sweep.spec.learners[job.learner].traits.is_bound
 
 
-def _table(columns: dict[str, pa.DataType], rows: list[tuple[Any, ...]]) -> pa.ReportTable:
+def _table(columns: dict[str, pa.DataType], rows: list[tuple[Any, ...]]) -> pa.Table:
     values = list(zip(*rows, strict=True)) or [()] * len(columns)
     return pa.table(
         {name: pa.array(column, kind) for (name, kind), column in zip(columns.items(), values, strict=True)}

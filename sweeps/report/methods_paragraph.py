@@ -60,7 +60,8 @@ def _tuning(sweep: Sweep) -> Iterator[str]:
 def _testing(comparison: Comparison) -> Iterator[str]:
     sweep = comparison.sweep
     seeds = counted(sweep.spec.options.final_seeds, "seed")
-    yield f"We report test {comparison.metric.name} over {seeds} that no search used, the same for every learner."
+    yield f"We report test {comparison.metric.name} {comparison.score_in_words}."
+    yield f"It is the mean over {seeds} that no search used, the same for every learner."
     yield f"In the means, a run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
     yield how_runs_are_ranked(comparison)
     for learner in sweep.spec.learners.values():

@@ -1,11 +1,14 @@
 """The paper's Figures 2 to 6, and the online curve, from the fresh seeds."""
 
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
 from sweeps.report import style
@@ -14,12 +17,14 @@ from sweeps.report.style import Picture
 from tacl.experiment import REPLAY_STEPS, Result
 
 Curve = Callable[[Result], Sequence[float | None]]
+_MATRICES_IN_A_ROW = 4
 _HIGHEST = 4  # times the trivial error, so that one wild seed does not flatten every other curve
 
 
 class ResultFigures:
     def __init__(self, comparison: Comparison) -> None:
         self.metric, self.trivial = comparison.metric, comparison.sweep.provenance.trivial_score
+        self.adapted = comparison.adapted
         self.looks = style.looks(comparison.sweep.spec.learners)
         self.results = [result for entry in comparison.entries for result in entry.survivors]
         leading, others = ([entry for entry in comparison.entries if entry.leads == leads] for leads in (True, False))
@@ -36,23 +41,21 @@ class ResultFigures:
     def __iter__(self) -> Iterator[Picture]:
         if not self.results:
             return
-        example = self.results[0]
+        example, adapted = self.results[0], self.adapted
         if example.task_scores("end"):
-            yield self._by_task(
-                "tasks_at_end",
-                f"Each task at the end of the stream, given a context batch (Figures 2 and 4). {self.spread}",
-                {"at the end": lambda result: result.task_scores("end")},
-            )
-            yield self._by_task(
-                "learned_and_end",
-                "Each task right after it was learned, at the end, and at the end with no context (Figure 6). "
-                f"{self.spread}",
-                {
-                    "just learned": lambda result: result.task_scores("learned"),
-                    "at the end": lambda result: result.task_scores("end"),
-                    "with no context": lambda result: result.task_scores("end", adapted=False),
-                },
-            )
+            cue = "given a context batch (Figures 2 and 4)" if adapted else "with no context"
+            caption = f"Each task at the end of the stream, {cue}. {self.spread}"
+            yield self._by_task("tasks_at_end", caption, {"at the end": lambda r: r.task_scores("end", adapted)})
+        if any(result.task_scores("learned") for result in self.results):
+            moments: dict[str, Curve] = {
+                "just learned": lambda result: result.task_scores("learned", adapted),
+                "at the end, with a context": lambda result: result.task_scores("end"),
+                "at the end, with none": lambda result: result.task_scores("end", adapted=False),
+            }
+            caption = f"Each task right after it was learned, and at the end (Figure 6). {self.spread}"
+            yield self._by_task("learned_and_end", caption, moments)
+        if any(len(result.matrix) > 2 for result in self.results):
+            yield self._matrices()
         if example.fits:
             yield self._fits()
         if example.replay:
@@ -71,12 +74,13 @@ class ResultFigures:
         for row, (moment, curve) in zip(axes, moments.items(), strict=True):
             for ax, (title, entries) in zip(row, self.panels.items(), strict=True):
                 for index, entry in enumerate(entries):
-                    seeds = self._seeds(entry, curve)
+                    if not (seeds := self._seeds(entry, curve)).size:
+                        continue
                     mean, sd = seeds.mean(0), seeds.std(0, ddof=1) if len(seeds) > 1 else None
                     x = np.arange(1, len(mean) + 1) + 0.5 * ((index + 0.5) / len(entries) - 0.5)
                     look: dict[str, Any] = self.looks[entry.learner.label]._asdict()
                     handles[entry.learner.title] = ax.errorbar(x, mean, sd, elinewidth=0.8, linewidth=0.8, **look)
-                self._label(ax, title if row is axes[0] else "", "task", f"test {self.metric.name} {moment}")
+                self._label(ax, title if row is axes[0] else "", "task", f"test {self.metric.name}\n{moment}")
         style.legend(figure, handles)
         return Picture(name, caption, figure)
 
@@ -92,6 +96,28 @@ class ResultFigures:
             self._label(ax, title, x_label, f"{'test' if name == 'replay' else 'online'} {self.metric.name}")
         style.legend(figure, handles)
         return Picture(name, caption, figure)
+
+    def _matrices(self) -> Picture:
+        entries = [entry for entries in self.panels.values() for entry in entries if entry.leads]
+        means = {entry: seeds.mean(0)[1:] for entry in entries if len(seeds := entry.curves(lambda r: r.matrix))}
+        columns = max(1, min(len(means), _MATRICES_IN_A_ROW))
+        figure, rows = style.grid(max(1, math.ceil(len(means) / columns)), columns, width=2.2, height=2.2)
+        axes, higher = [ax for row in rows for ax in row], self.metric.higher_is_better
+        colours = ScalarMappable(Normalize(0, 1 if higher else 2 * self.trivial), "viridis" if higher else "viridis_r")
+        for ax, (entry, mean) in zip(axes, means.items(), strict=False):
+            edge = len(mean) + 0.5
+            ax.imshow(colours.to_rgba(mean), extent=(0.5, edge, edge, 0.5), interpolation="nearest")
+            ax.set(title=style.literal(entry.learner.title), xlabel="task", ylabel="after task")
+            ax.grid(False)
+            for axis in (ax.xaxis, ax.yaxis):
+                axis.set_major_locator(MaxNLocator(5, integer=True))
+        for unused in axes[len(means) :]:
+            unused.set_axis_off()
+        figure.colorbar(colours, ax=axes, label=f"test {self.metric.name}", extend="neither" if higher else "max")
+        cue = "a context batch" if self.adapted else "no context"
+        return Picture(
+            "matrix", f"Each task after each task, with {cue}. The mean of the seeds that did not diverge.", figure
+        )
 
     def _fits(self) -> Picture:
         entries = next(iter(self.panels.values()))
@@ -117,7 +143,7 @@ class ResultFigures:
         return Picture("predictions", caption, figure)
 
     def _seeds(self, entry: Entry, curve: Curve) -> np.ndarray:
-        length = len(curve(self.results[0]))
+        length = len(curve((entry.survivors or self.results)[0]))
         rows = [curve(result) if result.status == "ok" else [None] * length for result in entry.group.results.values()]
         return np.asarray(np.nan_to_num(np.array(rows, dtype=float), nan=self.trivial))
 

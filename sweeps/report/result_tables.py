@@ -10,10 +10,13 @@ from sweeps.report.statistics import ALPHA, FEWEST_SEEDS
 from sweeps.search.cost import DIVERGED_MSE
 from sweeps.search.standings import Standings
 from tacl.catalog import paper
+from tacl.experiment.evaluation import finite_or_none
 
 _SUMMARIES = {
     "learned_score": "just learned",
+    "adapted_score": "end, context",
     "unadapted_score": "end, no context",
+    "anytime_score": "anytime",
     "forgetting": "forgetting",
     "online_score": "online",
     "recovery_steps": "steps to recover",
@@ -29,15 +32,15 @@ def results(comparison: Comparison) -> ReportTable:
         rows.append([entry.learner.title, values, *statistics.estimate(entry.group.scores), entry.group.diverged])
         rows[-1] += [*[comparison.cost.as_score(entry.group.cost)] * in_ratios, comparison.rank(entry)]
     note = (
-        f"Mean over tasks, on fresh seeds, with a 95% t interval. There a diverged seed counts at the trivial score, "
+        f"Scored {comparison.score_in_words}, on fresh seeds, with a 95% t interval. "
+        "There a diverged seed counts at the trivial score, "
         f"{comparison.sweep.provenance.trivial_score:.4g}. {how_runs_are_ranked(comparison)} "
     )
     if comparison.has_enough_seeds:
         note += "Bold marks the best and all that can't be told from it (paired t-tests, Holm, 5%)."
     else:
         note += f"There are too few seeds to tell which is best: that takes at least {FEWEST_SEEDS}."
-    if any(entry.learner.traits.told_task for entry in entries):
-        note += " The oracle is told the task, and does not compete."
+    note += bounds_in_words(comparison)
     header = [
         "learner",
         "values",
@@ -59,7 +62,8 @@ def results(comparison: Comparison) -> ReportTable:
 
 def recall(comparison: Comparison) -> ReportTable:
     rows: list[list[Cell]] = []
-    for entry in comparison.entries:
+    is_sequential = any(result.task_scores("learned") for entry in comparison.entries for result in entry.survivors)
+    for entry in comparison.entries if is_sequential else []:
         by_seed = [(result.task_scores("end"), result.task_scores("end", adapted=False)) for result in entry.survivors]
         if by_seed and len(by_seed[0][0]) > 1:
             columns = zip(*((cued[:-1], uncued[:-1], cued[-1:]) for cued, uncued in by_seed), strict=True)
@@ -77,6 +81,7 @@ def recall(comparison: Comparison) -> ReportTable:
 
 def summaries(comparison: Comparison) -> ReportTable:
     measured = {key for entry in comparison.entries for result in entry.survivors for key in result.summaries}
+    measured.discard(f"{comparison.sweep.spec.options.score}_score")
     keys, rows = [key for key in _SUMMARIES if key in measured], list[list[Cell]]()
     for entry in comparison.entries:
         runs = entry.survivors
@@ -86,6 +91,37 @@ def summaries(comparison: Comparison) -> ReportTable:
     title = _title(f"Mean forgetting and recovery, in {comparison.metric.name}", comparison)
     note = f"{_NOT_DIVERGED} Divergence is judged at the end, so a seed that blew up and came back is among them."
     return ReportTable("summaries", title, note, header, rows, number_format=".3g")
+
+
+def transfer(comparison: Comparison) -> ReportTable:
+    rows: list[list[Cell]] = []
+    for entry in comparison.entries:
+        runs = [result.summaries for result in entry.survivors if "backward_transfer" in result.summaries]
+        if runs := [run for run in runs if "forward_transfer" in run]:
+            estimates = (
+                statistics.estimate([run[f"{way}_transfer"] for run in runs]) for way in ("backward", "forward")
+            )
+            rows.append([entry.title, len(runs), *(cell for estimate in estimates for cell in estimate[:2])])
+    note = (
+        f"As Lopez-Paz and Ranzato (2017) define them, {_cue(comparison)}. Backward is the gain on a task from when it "
+        f"was learned to the end, and forward that from the start to just before it. {_NOT_DIVERGED}"
+    )
+    header = ["learner", "n", "backward", "SD backward", "forward", "SD forward"]
+    title = _title(f"Backward and forward transfer, in {comparison.metric.name}", comparison)
+    return ReportTable("transfer", title, note, header, rows, number_format=".3g")
+
+
+def matrix(comparison: Comparison) -> ReportTable:
+    means = {entry: seeds.mean(0) for entry in comparison.entries if len(seeds := entry.curves(lambda r: r.matrix))}
+    rows: list[list[Cell]] = [
+        [entry.title, after, *map(finite_or_none, row)]
+        for entry, mean in means.items()
+        for after, row in enumerate(mean.tolist())
+    ]
+    header = ["learner", "after task", *(str(task) for task in range(1, len(rows[0]) - 1 if rows else 0))]
+    note = f"{_cue(comparison).capitalize()}; after task 0 is before the stream. Mean over the finished seeds."
+    title = _title(f"Test {comparison.metric.name} on each task, after each task", comparison)
+    return ReportTable("matrix", title, note, header, rows, number_format=".3f")
 
 
 def differences(comparison: Comparison) -> ReportTable:
@@ -131,6 +167,16 @@ def how_runs_are_ranked(comparison: Comparison) -> str:
     if comparison.cost.in_ratios:
         return f"Ranks and tests are of log MSE, with a diverged seed at {DIVERGED_MSE} times the trivial MSE."
     return "In ranks and tests a diverged seed counts as just below an accuracy of 0."
+
+
+def bounds_in_words(comparison: Comparison) -> str:
+    traits = [entry.learner.traits for entry in comparison.entries]
+    told = " The oracle is told the task, and does not compete." * any(each.told_task for each in traits)
+    return told + " The bound gets the stream shuffled, and does not compete." * any(each.shuffled for each in traits)
+
+
+def _cue(comparison: Comparison) -> str:
+    return "with a context batch" if comparison.adapted else "with no context"
 
 
 def _title(subject: str, comparison: Comparison) -> str:

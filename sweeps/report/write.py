@@ -27,6 +27,8 @@ def write_report(sweep: Sweep, comparison: Comparison) -> None:
         result_tables.recall(comparison),
         result_tables.differences(comparison),
         result_tables.summaries(comparison),
+        result_tables.transfer(comparison),
+        result_tables.matrix(comparison),
         result_tables.hyperparameters(comparison),
         audit.budget_table(sweep),
         audit.selection_table(sweep),
@@ -44,7 +46,7 @@ def write_report(sweep: Sweep, comparison: Comparison) -> None:
         search_figures=_render(SearchFigures(sweep), files),
         warnings=list(audit.warnings(sweep)),
         test_data_use=audit.test_data_use(sweep),
-        gains=list(comparison.gains_from_tuning()),
+        remarks=comparison.remarks(),
         methods=methods_paragraph(comparison),
     )
     folder = sweep.folder.report

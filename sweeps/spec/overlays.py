@@ -22,14 +22,18 @@ def matching(key: str, keys: Iterable[str]) -> str | None:
 
 
 def with_profile(base: Node, profile: Node, path: tuple[str, ...] = ()) -> Node:
-    """Mappings merge, down to a hyperparameter, which is replaced whole. So is a benchmark of another name."""
+    """Mappings merge, down to a hyperparameter or a schedule, which is replaced whole. So is another benchmark."""
     if path == ("benchmark",):
         base, profile = as_benchmark(base), as_benchmark(profile)
         if "name" in profile.value and "name" in base.value and profile.value["name"].value != base.value["name"].value:
             return profile
     if profile.value is None and (not path or (path[0] == "learners" and len(path) < 3)):
         return base
-    if len(path) == 3 or not (isinstance(base.value, dict) and isinstance(profile.value, dict)):
+    if (
+        len(path) == 3
+        or path == ("benchmark", "schedule")
+        or not (isinstance(base.value, dict) and isinstance(profile.value, dict))
+    ):
         return profile
     merged = dict(base.value)
     for key, entry in profile.value.items():

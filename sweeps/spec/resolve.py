@@ -14,6 +14,7 @@ from sweeps.spec.learners import read_learners
 from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
 from tacl.benchmarks import BENCHMARKS
 from tacl.catalog import BenchmarkChoice
+from tacl.catalog.stream_settings import STREAM_SETTINGS
 from tacl.core import Count, Setting, check_values, settings_of, unknown
 
 FULL = "full"
@@ -83,7 +84,7 @@ def _top_level(root: Node) -> dict[str, Node]:
     if (version := _value(entries, "format", Count) or 1) > FORMAT_VERSION:
         entries["format"].fail(f"is {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps.")
     for key, node in entries.items():
-        if key not in _KEYS and any(key in settings_of(benchmark) for benchmark in BENCHMARKS.values()):
+        if key not in _KEYS and any(key in each for each in (STREAM_SETTINGS, *map(settings_of, BENCHMARKS.values()))):
             node.fail(f"is a setting of the benchmark, not of the sweep. Write it as benchmark.{key}.")
         if key not in _KEYS:
             node.fail(unknown("key", key, [*_KEYS, "profiles"]))

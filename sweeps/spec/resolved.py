@@ -14,6 +14,7 @@ from sweeps.spec.dimensions import Dimension
 from sweeps.spec.durations import seconds_in
 from tacl.catalog import BenchmarkChoice, Method, paper, traits_by_name
 from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
+from tacl.experiment import ScoreName
 
 FORMAT_VERSION = 2
 # Searches use seeds 0, 1, … and final runs count on from here, so more of one never runs into the other.
@@ -36,6 +37,7 @@ class Options:
     configs: Count = 40
     seeds: Annotated[int, Field(ge=1, le=FIRST_FINAL_SEED)] = 10
     final_seeds: Count = 10
+    score: ScoreName = "adapted"
     sampler: Sampler = "tpe"
     racing: bool = False
     search_seed: int = 0

@@ -53,7 +53,7 @@ def _with_later_settings(old: Sweep, spec: Spec) -> Sweep:
         if same and (new := gained(spec.method(after).settings, before.fixed | before.space)):
             learners[label], added[label] = replace(before, fixed=before.fixed | new), added.get(label, {}) | new
     same = _unlocated(old.spec.benchmark) == _unlocated(spec.benchmark)
-    new = gained(spec.benchmark_choice().component.settings, old.spec.benchmark_values) if same else {}
+    new = gained(spec.benchmark_choice().settings, old.spec.benchmark_values) if same else {}
     return replace(
         old,
         spec=replace(old.spec, learners=learners, benchmark_values=old.spec.benchmark_values | new),
@@ -84,6 +84,7 @@ def _shared(spec: Spec, provenance: Provenance) -> dict[str, Any]:
             for key, value in spec.benchmark_values.items()
             if key != "path" or not provenance.data
         },
+        "score": spec.options.score,
         "precision": spec.options.precision,
         "the data's digest": provenance.data,
         "the benchmark's code": provenance.benchmark_code,

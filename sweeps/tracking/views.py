@@ -101,8 +101,9 @@ def _tags(sweep: Sweep, group: Group) -> dict[str, str]:
         "stage": group.stage,
         "config": str(group.config.number),
         "split": "validation" if group.stage == "search" else "test",
+        "score": sweep.spec.options.score,
         "metric": sweep.metric.name,
-        "oracle": str(sweep.spec.learners[group.config.learner].traits.told_task).lower(),
+        "oracle": str(sweep.spec.learners[group.config.learner].traits.is_bound).lower(),
     }
 
 

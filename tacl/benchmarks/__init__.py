@@ -1,6 +1,6 @@
 """Benchmarks by name."""
 
-from tacl.benchmarks.label_permuted_mnist import LabelPermutedMNIST
+from tacl.benchmarks.image_sets import CIFAR10, CIFAR100, MNIST, FashionMNIST, LabelPermutedMNIST
 from tacl.benchmarks.omniglot import Omniglot
 from tacl.benchmarks.sine import Sine
 from tacl.benchmarks.user_data.arrays import NpzArrays
@@ -9,7 +9,10 @@ from tacl.benchmarks.user_data.table import Table
 
 BENCHMARKS: dict[str, type] = {
     "sine": Sine,
-    "mnist": LabelPermutedMNIST,
+    "mnist": MNIST,
+    "fashion_mnist": FashionMNIST,
+    "cifar10": CIFAR10,
+    "cifar100": CIFAR100,
     "omniglot": Omniglot,
     "table": Table,
     "arrays": NpzArrays,

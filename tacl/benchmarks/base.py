@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -36,17 +36,40 @@ class Dataset:
 
 
 @dataclass(frozen=True)
+class Rearranged:
+    """Acts as a `Batch` whose inputs have their values moved, as by a rotation. Tasks so share one copy of the data."""
+
+    original: Batch
+    source: Tensor  # for each value of a flat input, where it comes from
+
+    @property
+    def x(self) -> Tensor:
+        return self.take(slice(None)).x
+
+    @property
+    def y(self) -> Tensor:
+        return self.original.y
+
+    def take(self, rows: Tensor | slice) -> Batch:
+        x, y = self.original.take(rows)
+        return Batch(x.flatten(1).gather(1, self.source.expand(len(x), -1)).view_as(x), y)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.take(slice(None)))
+
+
+@dataclass(frozen=True)
 class Task:
     """`outputs` are the network's outputs that belong to this task alone, where tasks do not share them."""
 
-    train: Batch
-    held_out: Batch
+    train: Batch | Rearranged
+    held_out: Batch | Rearranged
     outputs: range | None = None
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One seed's network and tasks. Each task is streamed for `iterations` batches.
+    """One seed's network and tasks. Each task is streamed for `iterations` batches, or for `epochs` if that is set.
 
     With `iterations=None` each task is streamed once in row order, and the score is the online score on the last.
     `trivial_score` is what a diverged run counts as: the score of a predictor that has learned nothing.
@@ -58,15 +81,20 @@ class Problem:
     batch_size: int
     iterations: int | None
     trivial_score: float
+    epochs: float | None = None
 
     @property
     def task_steps(self) -> list[int]:
+        if self.iterations and self.epochs:
+            return [max(1, int(self.epochs * max(1, len(task.train.y) / self.batch_size))) for task in self.tasks]
         return [self.iterations or math.ceil(len(task.train.y) / self.batch_size) for task in self.tasks]
 
     def to(self, device: torch.device) -> Problem:
         moved: dict[int, Tensor] = {}  # tasks often share their inputs
 
-        def move(batch: Batch) -> Batch:
+        def move(batch: Any) -> Any:
+            if isinstance(batch, Rearranged):
+                return Rearranged(move(batch.original), batch.source.to(device))
             for tensor in batch:
                 if id(tensor) not in moved:
                     moved[id(tensor)] = tensor.to(device)

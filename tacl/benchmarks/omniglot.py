@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -28,6 +28,7 @@ class Omniglot:
     kernel: Count = 5
     hidden: tuple[Count, ...] = (300,)
     init: networks.Init = "glorot"
+    order: Literal["sorted"] | None = None  # the first alphabets and their first characters, for every seed
 
     def __post_init__(self) -> None:
         self._architecture()
@@ -45,8 +46,8 @@ class Omniglot:
         rng = generator(seed, "tasks")
         large_enough = np.flatnonzero(np.bincount(data["alphabet"]) >= self.characters)
         tasks = []
-        for index, alphabet in enumerate(_choose(large_enough, self.tasks, rng)):
-            characters = _choose(np.flatnonzero(data["alphabet"] == alphabet), self.characters, rng)
+        for index, alphabet in enumerate(self._choose(large_enough, self.tasks, rng)):
+            characters = self._choose(np.flatnonzero(data["alphabet"] == alphabet), self.characters, rng)
             outputs = range(index * self.characters, (index + 1) * self.characters)
             train, held_out = (_examples(data[part][characters], outputs) for part in ("images", "held_images"))
             tasks.append(Task(train, held_out, outputs))
@@ -60,10 +61,9 @@ class Omniglot:
     def _architecture(self) -> networks.Architecture:
         return networks.cnn((1, SIDE, SIDE), self.channels, self.kernel, self.hidden, self.tasks * self.characters)
 
-
-def _choose(candidates: np.ndarray, count: int, rng: torch.Generator) -> np.ndarray:
-    chosen: np.ndarray = candidates[torch.randperm(len(candidates), generator=rng)[:count].numpy()]
-    return chosen
+    def _choose(self, candidates: np.ndarray, count: int, rng: torch.Generator) -> np.ndarray:
+        ordered = candidates if self.order else candidates[torch.randperm(len(candidates), generator=rng).numpy()]
+        return ordered[:count]
 
 
 def _examples(images: np.ndarray, outputs: range) -> Batch:

@@ -11,7 +11,8 @@ from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tacl.catalog.component import Component
-from tacl.core import Values, check_values, seeded_globally
+from tacl.catalog.stream_settings import STREAM_SETTINGS
+from tacl.core import Setting, Values, check_values, seeded_globally
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,21 @@ class BenchmarkChoice:
     @classmethod
     def named(cls, name: str, given: Mapping[str, Any], folder: Path = Path()) -> BenchmarkChoice:
         component = Component.named(name, "benchmark", BENCHMARKS, folder).require("benchmark", "build")
-        values = check_values(component.settings, given)
+        values = check_values(_settings(component), given)
         component.make(values)  # its own checks, on settings that depend on each other
         return cls(component, values, folder.resolve())
 
     @property
     def name(self) -> str:
         return self.component.name
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        return _settings(self.component)
+
+    def of_the_stream(self, key: str) -> Any:
+        """A field of that name in a user's benchmark is that benchmark's own, and means nothing to the stream."""
+        return STREAM_SETTINGS[key].default if key in self.component.settings else self.values[key]
 
     def load(self, data_dir: Path | None = None) -> Dataset:
         if not self.component.has("load"):
@@ -46,3 +55,7 @@ class BenchmarkChoice:
         path = self.values.get("path")
         located = {"path": str(self.folder / Path(path).expanduser())} if isinstance(path, str) else {}
         return self.component.make(self.values | located)
+
+
+def _settings(component: Component) -> dict[str, Setting]:
+    return component.settings | {key: each for key, each in STREAM_SETTINGS.items() if key not in component.settings}

@@ -18,6 +18,7 @@ def serialize(online: Online, method: Method, values: Values, batches_by_size: M
         "seed": online.seed,
         "dtype": str(online.rule.estimate(online.state).dtype).removeprefix("torch."),
         "batches_by_size": list(batches_by_size.items()),  # so that it goes on by the same path, bit for bit
+        "layers": online.model.layers,
         "architecture": networks.architecture_of(network),
     }
     weights = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}

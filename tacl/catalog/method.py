@@ -9,6 +9,7 @@ from typing import Any
 
 from tacl.catalog import paper
 from tacl.catalog.component import Component
+from tacl.catalog.named_networks import NETWORKS
 from tacl.core import (
     InputError,
     Model,
@@ -23,10 +24,13 @@ from tacl.core import (
     traits_of,
     unknown,
 )
+from tacl.learners.continual_maml import ContinualMAML
+from tacl.learners.naive import NAIVE
 from tacl.learners.online import Online, StreamLearner
 from tacl.learners.own_learner import OwnLearner
+from tacl.memory import MEMORIES
 from tacl.rules import RULES
-from tacl.what_how import WHAT_HOWS
+from tacl.what_how import CMAML, WHAT_HOWS
 from tacl.what_how.multi_head import MultiHead
 
 # Raise this when a change alters what learners compute, so that sweeps do not mix old scores with new.
@@ -37,18 +41,29 @@ SHORT_NAMES = {
     "metabgd": "maml+bgd",
     "metacog": "metacog+bgd",
     "metaella": "metaella+bgd",
+    "cmaml": "cmaml+adam",
+    "joint": "joint+sgd",
     **{rule: f"plain+{rule}" for rule in RULES},
+    **{memory: f"plain+sgd+{memory}" for memory in MEMORIES},
 }
+LEARNERS = [*SHORT_NAMES, ORACLE, *NAIVE]
+_LOOPS: dict[type, type[Online]] = {CMAML: ContinualMAML}  # where the context is not simply the previous batch
+_PARTS = [
+    ("What & How", WHAT_HOWS, ("init", "what", "how")),
+    ("rule", RULES, ("init", "step", "estimate")),
+    ("memory", MEMORIES, ("terms", "store")),
+]
 _OUTER_LOSS = Component("outer loss", OuterLoss)
 
 
 @dataclass(frozen=True)
 class Method:
-    """A What & How with a rule, or a user's whole learner. `network`, if given, replaces the benchmark's."""
+    """A What & How with a rule and perhaps a memory, or a whole learner. `network` replaces the benchmark's."""
 
     name: str
     what_how: Component | None = None
     rule: Component | None = None
+    memory: Component | None = None
     whole: Component | None = None
     network: Component | None = None
 
@@ -57,33 +72,36 @@ class Method:
         name = name.strip()
         if name.lower() == ORACLE:
             return replace(cls.named("bgd"), name=ORACLE)
-        first, plus, second = (part.strip() for part in SHORT_NAMES.get(name.lower(), name).partition("+"))
-        if plus:
-            return cls.pair(
-                Component.named(first, "What & How", WHAT_HOWS, folder), Component.named(second, "rule", RULES, folder)
-            )
-        if ":" not in name:
-            pairs = [f"{what_how}+bgd" for what_how in WHAT_HOWS if f"{what_how}+bgd" not in SHORT_NAMES.values()]
+        first, *rest = (part.strip() for part in name.split("+"))
+        if not rest or (len(rest) == 1 and rest[0].lower() in MEMORIES):  # as in metabgd+er
+            first, *rest = *SHORT_NAMES.get(first.lower(), first).split("+"), *rest
+        if rest:
+            return cls._of_parts([first, *rest], folder)
+        if ":" not in name and name.lower() not in NAIVE:
+            pairs = [f"{each}+bgd" for each in WHAT_HOWS if not any(p.startswith(each) for p in SHORT_NAMES.values())]
             raise InputError(
-                f"{unknown('learner', name, [*SHORT_NAMES, ORACLE, *pairs])} "
-                "Any What & How pairs with any rule, as in maml+mas, and your own is named file.py:Name."
+                f"{unknown('learner', name, [*LEARNERS, *pairs])} Any What & How goes with any rule and memory, "
+                "as in maml+mas or maml+bgd+er, and your own is named file.py:Name."
             )
-        own = Component.named(name, "learner", {}, folder)
+        own = Component.named(name, "learner", NAIVE, folder)
         if own.has("what", "how"):
             raise InputError(f"{name} is a What & How. Pair it with a rule, as in {name}+bgd.")
         if own.has("step", "estimate"):
             raise InputError(f"{name} is a rule. Pair it with a What & How, as in maml+{name} or plain+{name}.")
-        return cls(name, whole=own.require("learner", "start", "predict", "observe"))
+        return cls(own.name, whole=own.require("learner", "start", "predict", "observe"))
 
     @classmethod
-    def pair(cls, what_how: Component, rule: Component) -> Method:
-        what_how.require("What & How", "init", "what", "how")
-        rule.require("rule", "init", "step", "estimate")
-        name = f"{what_how.name}+{rule.name}"
-        return cls(next((short for short, pair in SHORT_NAMES.items() if pair == name), name), what_how, rule)
+    def _of_parts(cls, names: list[str], folder: Path) -> Method:
+        if len(names) > len(_PARTS):
+            raise InputError(f"{'+'.join(names)} has too many parts. Name a What & How, a rule and at most one memory.")
+        parts = [
+            Component.named(name, kind, table, folder).require(kind, *methods)
+            for name, (kind, table, methods) in zip(names, _PARTS, strict=False)
+        ]
+        return cls(_short_name("+".join(part.name for part in parts)), *parts)
 
     def with_network(self, reference: str, folder: Path) -> Method:
-        network = Component.named(reference, "network", {}, folder)
+        network = Component.named(reference, "network", NETWORKS, folder)
         return replace(self, network=network.require("network", "build"))
 
     @property
@@ -93,7 +111,7 @@ class Method:
     @property
     def parts(self) -> list[Component]:
         outer = None if self.whole else _OUTER_LOSS
-        return [part for part in (self.what_how, self.rule, outer, self.whole, self.network) if part]
+        return [part for part in (self.what_how, self.rule, self.memory, outer, self.whole, self.network) if part]
 
     @property
     def settings(self) -> dict[str, Setting]:
@@ -120,7 +138,12 @@ class Method:
         defaults: Values = {}
         for part in reversed(self.parts):  # a What & How's conventions win over its rule's
             defaults |= paper.conventions(benchmark, part.name)
-        return check_values(self.settings, defaults | paper.table_2(benchmark, self.name) | dict(given))
+        return check_values(self.settings, defaults | self.published(benchmark) | dict(given))
+
+    def published(self, benchmark: str | None) -> Values:
+        """Table 2's values for this What & How and rule, with or without a memory."""
+        pair = _short_name(f"{self.what_how.name}+{self.rule.name}") if self.what_how and self.rule else self.name
+        return paper.table_2(benchmark, pair)
 
     def build_network(self, values: Values, input_shape: tuple[int, ...], outputs: int, seed: int) -> torch.nn.Module:
         assert self.network is not None
@@ -136,7 +159,12 @@ class Method:
         assert self.what_how is not None
         assert self.rule is not None
         what_how = MultiHead(tuple(task_outputs)) if self.traits.told_task else self.what_how.make(values)
-        return Online(model, what_how, self.rule.make(values), _OUTER_LOSS.make(values), seed)
+        memory, loop = self.memory.make(values) if self.memory else None, _LOOPS.get(type(what_how), Online)
+        return loop(model, what_how, self.rule.make(values), _OUTER_LOSS.make(values), seed, memory)
+
+
+def _short_name(name: str) -> str:
+    return next((short for short, parts in SHORT_NAMES.items() if parts == name), name)
 
 
 def traits_by_name(method: str) -> Traits:

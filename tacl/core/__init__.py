@@ -5,10 +5,11 @@ from tacl.core.files import write_atomically
 from tacl.core.lazy import Tensor, llvmlite, pyarrow, torch, torchvision
 from tacl.core.losses import METRICS, LossName, Metric, example_losses, score
 from tacl.core.meta_model import MetaModel, WhatHow
-from tacl.core.model import Batch, Layout, Model, Params, Predictor
-from tacl.core.objective import Objective, OuterLoss
+from tacl.core.model import Batch, Layout, Model, OutputLoss, Params, Predictor
+from tacl.core.network_state import Modes, StatefulMetaModel, in_training
+from tacl.core.objective import Objective, OuterLoss, Term, merged
 from tacl.core.process_settings import Precision, reuse_large_allocations, set_precision
-from tacl.core.randomness import derive_seed, generator, normal, seeded_globally
+from tacl.core.randomness import derive_seed, generator, normal, seeded_globally, seeded_torch
 from tacl.core.settings import (
     Count,
     Decay,

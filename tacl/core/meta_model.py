@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Protocol
 
 from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Batch, Layout, Model, Params, Predictor
+from tacl.core.model import Batch, Layout, Model, OutputLoss, Params, Predictor
 
 # On a CPU, batching the samples pays only while a step is bound by overhead rather than arithmetic.
 _CPU_CHUNK_FLOATS = 16_000_000
@@ -31,33 +32,51 @@ class WhatHow(Protocol):
         """The predictor for the task that `code` stands for."""
 
 
+@dataclass
+class _Findings:
+    """What is found out once about a network. Copies of a meta model share it."""
+
+    activations_per_example: int | None = None
+    can_batch: bool = True
+
+
 class MetaModel:
     """f̂ = How(What(context; θ_meta)), as a function of the flat vector θ_meta."""
 
     def __init__(self, model: Model, what_how: WhatHow, layout: Layout) -> None:
         self.model, self.what_how, self.layout = model, what_how, layout
-        self._activations_per_example: int | None = None
-        self._can_batch = True
+        self._found = _Findings()
 
     def predictor(self, meta: Tensor, context: Batch | None, noise: Params | None = None) -> Predictor:
-        named = self.layout.unflatten(meta) | (noise or {})
-        return self.what_how.how(self.model, named, self.what_how.what(self.model, named, context))
+        return self._composed(self.model, self.model, meta, context, noise)
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
         """As `predictor`, for a caller that needs no gradients."""
         return self.predictor(meta, context)
 
-    def gradients(self, samples: Tensor, context: Batch | None, batch: Batch, noise: Params | None = None) -> Tensor:
-        """∇ of the mean loss on `batch` at each row of `samples`. Each row runs its own inner loop."""
-        gradient = torch.func.grad(lambda meta: self.model.batch_loss(self.predictor(meta, context, noise), batch))
-        if len(samples) > 1 and self._can_batch:
+    def gradients(
+        self,
+        samples: Tensor,
+        context: Batch | None,
+        batch: Batch,
+        noise: Params | None = None,
+        loss: OutputLoss | None = None,
+    ) -> Tensor:
+        """∇ of `loss`, or else the mean loss, on `batch` at each row of `samples`. Each row runs its own inner loop."""
+
+        def outer_loss(meta: Tensor) -> Tensor:
+            predict = self.predictor(meta, context, noise)
+            return loss(predict(batch.x)) if loss else self.model.batch_loss(predict, batch)
+
+        gradient = torch.func.grad(outer_loss)
+        if len(samples) > 1 and self._found.can_batch:
             try:
-                batched: Tensor = torch.func.vmap(gradient)(samples)
+                batched: Tensor = torch.func.vmap(gradient, randomness="same")(samples)
                 return batched
             except RuntimeError:
                 # vmap refuses some networks, and a chunk may not fit. Any other error comes again from the loop.
-                self._can_batch = False
-        return torch.stack([gradient(sample) for sample in samples])
+                self._found.can_batch = False
+        return gradient(samples[0])[None] if len(samples) == 1 else torch.stack(list(map(gradient, samples)))
 
     def chunk(self, batch: Batch) -> int:
         """How many samples to give `gradients` at once. It depends on sizes alone, so that runs repeat."""
@@ -65,9 +84,15 @@ class MetaModel:
         return max(1, room // (_COPIES * self.floats_per_pass(batch)))
 
     def floats_per_pass(self, batch: Batch) -> int:
-        if self._activations_per_example is None:
-            self._activations_per_example = self._count_activations(batch.x) // len(batch.x)
-        return self.layout.size + self._activations_per_example * len(batch.x)
+        if self._found.activations_per_example is None:
+            self._found.activations_per_example = self._count_activations(batch.x) // len(batch.x)
+        return self.layout.size + self._found.activations_per_example * len(batch.x)
+
+    def _composed(
+        self, of_what: Model, of_how: Model, meta: Tensor, context: Batch | None, noise: Params | None
+    ) -> Predictor:
+        named = self.layout.unflatten(meta) | (noise or {})
+        return self.what_how.how(of_how, named, self.what_how.what(of_what, named, context))
 
     def _count_activations(self, x: Tensor) -> int:
         sizes: list[int] = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tacl.core.errors import InputError
@@ -13,6 +13,7 @@ from tacl.core.settings import Reduction
 
 Params: TypeAlias = dict[str, Tensor]
 Predictor: TypeAlias = Callable[[Tensor], Tensor]
+OutputLoss: TypeAlias = Callable[[Tensor], Tensor]  # from the outputs on a batch to one number
 
 
 class Batch(NamedTuple):
@@ -22,12 +23,22 @@ class Batch(NamedTuple):
     def take(self, rows: Tensor | slice) -> Batch:
         return Batch(self.x[rows], self.y[rows])
 
+    @classmethod
+    def joined(cls, batches: Sequence[Batch]) -> Batch:
+        return batches[0] if len(batches) == 1 else cls(*map(torch.cat, zip(*batches, strict=True)))
+
 
 class Model:
-    """A torch module and its loss. The module's own parameters serve as initial values and never change."""
+    """A torch module and its loss. The module's own parameters serve as initial values and never change.
 
-    def __init__(self, network: torch.nn.Module, loss: LossName) -> None:
+    `layers` names the fully connected layers in the order of their use, and says of each whether a BatchNorm takes
+    its output. Without it they count in the order of the module's attributes.
+    """
+
+    def __init__(self, network: torch.nn.Module, loss: LossName, layers: Mapping[str, bool] | None = None) -> None:
         self.network, self.loss = network, loss
+        dense = (name for name, module in network.named_modules() if isinstance(module, torch.nn.Linear))
+        self.layers = dict.fromkeys(dense, False) if layers is None else dict(layers)
         self.initial: Params = {name: p.detach() for name, p in network.named_parameters() if p.requires_grad}
         if not self.initial:
             raise InputError("The network has no trainable parameters. Set requires_grad on those to learn.")
@@ -56,14 +67,16 @@ class Model:
 
     def dense_layers(self) -> list[tuple[str, str]]:
         """The names of the weight and the bias of each trainable fully connected layer."""
-        prefixes = [
-            f"{name}.".lstrip(".") for name, m in self.network.named_modules() if isinstance(m, torch.nn.Linear)
-        ]
-        layers = [(f"{prefix}weight", f"{prefix}bias") for prefix in prefixes]
+        layers = [(f"{name}.weight".lstrip("."), f"{name}.bias".lstrip(".")) for name in self.layers]
         layers = [layer for layer in layers if set(layer) <= self.initial.keys()]
         if not layers:
             raise InputError("This method needs a trainable torch.nn.Linear layer with a bias. Add one, or use maml.")
         return layers
+
+    def code_bias(self) -> str:
+        """Where a task code can enter: the first bias that no BatchNorm would cancel."""
+        biases = [bias for _, bias in self.dense_layers()]
+        return next((bias for bias in biases if not self.layers[bias.rpartition(".")[0]]), biases[-1])
 
     def features(self, weights: Params, x: Tensor) -> Tensor:
         """What the last fully connected layer receives."""

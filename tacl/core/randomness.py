@@ -27,6 +27,17 @@ def normal(shape: tuple[int, ...], rng: torch.Generator, like: Tensor) -> Tensor
 
 
 @contextmanager
+def seeded_torch(seed: int, device: torch.device) -> Iterator[torch.Generator]:
+    """For layers that draw from the device's global generator. It is put back afterwards."""
+    rng = torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator
+    before = rng.get_state()
+    try:
+        yield rng.manual_seed(seed)
+    finally:
+        rng.set_state(before)
+
+
+@contextmanager
 def seeded_globally(*purpose: int | str) -> Iterator[None]:
     """For users' code, which may draw from global generators. They are put back afterwards."""
     seed, gpus = derive_seed(*purpose), [torch.cuda.current_device()] if torch.cuda.is_initialized() else []

@@ -12,9 +12,15 @@ class Traits:
 
     told_task: bool = False
     context_steps: int = 0
+    shuffled: bool = False  # it gets the examples of the stream in random order
+
+    @property
+    def is_bound(self) -> bool:
+        """It gets what no continual learner has, so it is shown and does not compete."""
+        return self.told_task or self.shuffled
 
     def title(self, label: str) -> str:
-        return f"{label} (oracle)" if self.told_task else label
+        return f"{label} ({'oracle' if self.told_task else 'bound'})" if self.is_bound else label
 
 
 def traits_of(component: object) -> Traits:

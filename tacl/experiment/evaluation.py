@@ -1,10 +1,11 @@
 """Measurements of a learner on held-out data. None of them changes the learner or its randomness."""
 
 import math
+from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from tacl.benchmarks.base import Problem
+from tacl.benchmarks.base import Problem, Rearranged
 from tacl.core import Batch, Predictor, score, torch
 from tacl.experiment.stream import batches, context_batch
 from tacl.learners.online import StreamLearner
@@ -40,42 +41,45 @@ def finite_or_none(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def score_task(learner: StreamLearner, problem: Problem, task: int, moment: Moment, seed: int) -> list[Score]:
-    """The score with and without the steps on a context batch."""
-    told, held_out = learner.told(task), problem.tasks[task].held_out
-    return [
-        Score(task, moment, context is not None, _score(problem, told.recall(context), held_out))
-        for context in (context_batch(problem, task, seed), None)
-    ]
+@dataclass(frozen=True)
+class Examiner:
+    problem: Problem
+    seed: int
+    context_size: int
 
+    def score(self, learner: StreamLearner, task: int, adapted: bool) -> float | None:
+        """With or without the steps on a context batch."""
+        return self._score(self._predictor(learner, task, adapted), self.problem.tasks[task].held_out)
 
-def replay(learner: StreamLearner, problem: Problem, seed: int) -> list[float | None]:
-    """Figure 5: a copy of the learner meets all tasks again, and is scored before each batch."""
-    learner, curve = learner.clone(), []
-    for index, task in enumerate(problem.tasks):
-        learner = learner.told(index)
-        held_out = task.held_out.take(slice(None, None, math.ceil(len(task.held_out.y) / _REPLAY_EXAMPLES)))
-        for batch in islice(batches(problem, index, seed, purpose="replay"), REPLAY_STEPS):
-            curve.append(_score(problem, learner.predict, held_out))
-            learner.learn(batch)
-    return curve
+    def replay(self, learner: StreamLearner) -> list[float | None]:
+        """Figure 5: a copy of the learner meets all tasks again, and is scored before each batch."""
+        learner, curve = learner.clone(), []
+        for index, task in enumerate(self.problem.tasks):
+            learner = learner.told(index)
+            held_out = task.held_out.take(slice(None, None, math.ceil(len(task.held_out.y) / _REPLAY_EXAMPLES)))
+            for batch in islice(batches(self.problem, index, self.seed, purpose="replay"), REPLAY_STEPS):
+                curve.append(self._score(learner.predict, held_out))
+                learner.learn(batch)
+        return curve
 
+    def fits(self, learner: StreamLearner, adapted: bool) -> list[Fit]:
+        """Figure 3: the predictions on an early task and on the last, where inputs and targets are single numbers."""
+        example, last = self.problem.tasks[0].held_out.take(slice(1)), len(self.problem.tasks) - 1
+        if self.problem.loss != "mse" or example.x.numel() != 1 or example.y.numel() != 1:
+            return []
+        result = []
+        for task in sorted({_EARLY_TASK if last > _EARLY_TASK else 0, last}):
+            held_out = self.problem.tasks[task].held_out
+            x, y = held_out.take(held_out.x.flatten().argsort()[:: math.ceil(len(held_out.y) / _CURVE_POINTS)])
+            predicted = self._predictor(learner, task, adapted)(x).flatten().tolist()
+            result.append(Fit(task, x.flatten().tolist(), y.flatten().tolist(), list(map(finite_or_none, predicted))))
+        return result
 
-def fits(learner: StreamLearner, problem: Problem, seed: int) -> list[Fit]:
-    """Figure 3: the predictions on an early task and on the last, where inputs and targets are single numbers."""
-    example = problem.tasks[0].held_out
-    if problem.loss != "mse" or example.x[0].numel() != 1 or example.y[0].numel() != 1:
-        return []
-    last = len(problem.tasks) - 1
-    result = []
-    for task in sorted({_EARLY_TASK if last > _EARLY_TASK else 0, last}):
-        held_out = problem.tasks[task].held_out
-        x, y = held_out.take(held_out.x.flatten().argsort()[:: math.ceil(len(held_out.y) / _CURVE_POINTS)])
-        predicted = learner.told(task).recall(context_batch(problem, task, seed))(x).flatten().tolist()
-        result.append(Fit(task, x.flatten().tolist(), y.flatten().tolist(), [finite_or_none(p) for p in predicted]))
-    return result
+    def _predictor(self, learner: StreamLearner, task: int, adapted: bool) -> Predictor:
+        context = context_batch(self.problem, task, self.seed, self.context_size) if adapted else None
+        return learner.told(task).recall(context)
 
-
-def _score(problem: Problem, predict: Predictor, examples: Batch) -> float | None:
-    output = torch.cat([predict(x) for x in examples.x.split(_EXAMPLES_PER_PASS)])
-    return finite_or_none(float(score(problem.loss, output, examples.y)))
+    def _score(self, predict: Predictor, examples: Batch | Rearranged) -> float | None:
+        starts = range(0, len(examples.y), _EXAMPLES_PER_PASS)
+        output = torch.cat([predict(examples.take(slice(row, row + _EXAMPLES_PER_PASS)).x) for row in starts])
+        return finite_or_none(float(score(self.problem.loss, output, examples.y)))

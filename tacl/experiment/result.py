@@ -10,7 +10,7 @@ from tacl.experiment.evaluation import Fit, Moment, Score
 
 @dataclass(frozen=True)
 class Result:
-    """`score` is the mean over tasks at the end, adapted. For a diverged run it is the trivial score."""
+    """`score` is of the kind that the experiment names. For a diverged run it is the trivial score."""
 
     status: Literal["ok", "diverged"]
     score: float
@@ -21,6 +21,7 @@ class Result:
     online: list[float | None] = field(default_factory=list)
     replay: list[float | None] = field(default_factory=list)
     fits: list[Fit] = field(default_factory=list)
+    matrix: list[list[float | None]] = field(default_factory=list)  # each task before the stream, and after each task
 
     def task_scores(self, moment: Moment, adapted: bool = True) -> list[float | None]:
         return [row.score for row in sorted(self.scores) if row.moment == moment and row.adapted == adapted]

@@ -2,20 +2,21 @@
 
 import math
 import time
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from itertools import accumulate, islice
 
 import numpy as np
 
 from tacl.benchmarks.base import Arrays, Split
 from tacl.catalog import BenchmarkChoice, Method
 from tacl.catalog.learner_file import serialize
-from tacl.core import METRICS, Model, Values, saving, score, torch
-from tacl.experiment import evaluation, summaries
-from tacl.experiment.evaluation import Score, finite_or_none
+from tacl.core import METRICS, InputError, Model, Values, saving, score, torch
+from tacl.experiment import summaries
+from tacl.experiment.evaluation import Examiner, Score, finite_or_none
 from tacl.experiment.result import Result
-from tacl.experiment.stream import batches
+from tacl.experiment.schedule import Schedule
+from tacl.experiment.scorecard import Scorecard, ScoreName
+from tacl.experiment.stream import stream
 from tacl.learners import input_checks
 from tacl.learners.online import Online
 
@@ -34,24 +35,29 @@ class Experiment:
     values: Values
     seed: int
     split: Split
+    score: ScoreName = "adapted"
 
 
 class Run:
-    def __init__(self, experiment: Experiment, data: Arrays, device: str = "cpu") -> None:
+    """One that is not `thorough` serves a search, and leaves out the evaluations that only a report reads."""
+
+    def __init__(self, experiment: Experiment, data: Arrays, device: str = "cpu", thorough: bool = True) -> None:
         self.experiment = experiment
-        self.seed, method = experiment.seed, experiment.method
-        self.problem = experiment.benchmark.build(self.seed, experiment.split, data).to(torch.device(device))
-        self.metric = METRICS[self.problem.loss]
-        task_outputs = [task.outputs for task in self.problem.tasks]
+        self.seed, method, benchmark = experiment.seed, experiment.method, experiment.benchmark
+        self.problem = problem = benchmark.build(self.seed, experiment.split, data).to(torch.device(device))
+        self.metric, self.schedule = METRICS[problem.loss], self._schedule()
+        task_outputs = [task.outputs for task in problem.tasks]
         self.learner = method.start(self._model(device), experiment.values, self.seed, task_outputs)
-        self.starts = [0, *accumulate(self.problem.task_steps)]
-        self.total_steps = self.starts[-1]
+        self.total_steps = self.schedule.steps
         if isinstance(self.learner, Online) and self.total_steps >= _STEPS_WORTH_COMPILING:
-            self.learner.usual_sizes = {self.problem.batch_size}
+            self.learner.usual_sizes = {problem.batch_size}
+        self.examiner = Examiner(problem, self.seed, benchmark.of_the_stream("context_size") or problem.batch_size)
+        self.card = Scorecard(experiment.score, thorough, self.examiner, self.schedule)
         self.online_scores = torch.zeros(self.total_steps, device=device)
-        self.scores: list[Score] = []
         self.step = 0
         self.diverged = False
+        self._stream = stream(problem, self.schedule, self.seed)
+        self._checkpoints = [step for step, _ in self.schedule.checkpoints] if problem.iterations else []
         self._steps_per_check = 1 if device == "cpu" else _GPU_STEPS_PER_CHECK
 
     @property
@@ -61,44 +67,48 @@ class Run:
     def advance(self, seconds: float = math.inf) -> None:
         """Stream batches until the end, or until `seconds` have passed. Takes at least one step."""
         deadline = time.perf_counter() + seconds
+        if self.step == 0 and self._checkpoints:
+            self.card.before_the_stream(self.learner)
         while not self.finished:
-            task = bisect_right(self.starts, self.step) - 1
-            end = self.starts[task + 1]
+            task, batch = next(self._stream)
             self.learner = self.learner.told(task)
-            for batch in islice(batches(self.problem, task, self.seed, self.step - self.starts[task]), end - self.step):
+            if self.card.needs_online:
                 self.online_scores[self.step] = score(self.problem.loss, self.learner.predict(batch.x), batch.y)
-                self.learner.learn(batch)
-                self.step += 1
-                if (self.step % self._steps_per_check == 0 or self.step == end) and not self.learner.is_finite():
-                    self.diverged = True
-                elif self.step == end and self.problem.iterations:
-                    self.scores += evaluation.score_task(self.learner, self.problem, task, "learned", self.seed)
-                if self.diverged or time.perf_counter() >= deadline:
-                    return
+            self.learner.learn(batch)
+            self.step += 1
+            due = range(bisect_left(self._checkpoints, self.step), bisect_right(self._checkpoints, self.step))
+            if self.step % self._steps_per_check == 0 or due or self.finished:
+                self.diverged = not self.learner.is_finite()
+            for checkpoint in () if self.diverged else due:
+                self.card.at_checkpoint(self.learner, checkpoint)
+            if time.perf_counter() >= deadline:
+                return
 
-    def result(self, for_figures: bool = True) -> Result:
-        """Evaluate the finished run. Runs on test data also get what only the figures need."""
-        problem, learner = self.problem, self.learner
-        online = self.online_scores[: self.step].double().cpu().numpy()
+    def result(self) -> Result:
+        """Of the finished run. A thorough one on test data also gets what only the figures need."""
+        problem, card = self.problem, self.card
+        online = self.online_scores[: self.step if card.needs_online else 0].double().cpu().numpy()
         steps, thinned = summaries.thinned(np.where(np.isfinite(online), online, np.nan))
-        curve = [finite_or_none(value) for value in thinned]
-        final = [] if self.diverged else self._final_scores(online)
-        adapted = np.array([row.score for row in final if row.adapted], dtype=float)
-        ceiling = BLOWN_UP * problem.trivial_score if problem.loss == "mse" else math.inf
-        if self.diverged or not adapted.mean() <= ceiling:
-            return Result("diverged", float(problem.trivial_score), self.step, self.scores, {}, steps, curve)
-        for_figures &= self.experiment.split == "test" and problem.iterations is not None
-        replay = evaluation.replay(learner, problem, self.seed) if for_figures else []
-        fits = evaluation.fits(learner, problem, self.seed) if for_figures else []
-        scores = self.scores + final
-        summary = summaries.of_run(problem, scores, online, np.array(replay, dtype=float))
-        return Result("ok", float(adapted.mean()), self.step, scores, summary, steps, curve, replay, fits)
+        curve, scores = [finite_or_none(value) for value in thinned], card.scores
+        value = (
+            math.nan if self.diverged else card.means(online)[card.name] if problem.iterations else self._last(online)
+        )
+        if not value <= (BLOWN_UP * problem.trivial_score if problem.loss == "mse" else math.inf):
+            before_the_end = [row for row in scores if row.moment == "learned"]
+            return Result("diverged", float(problem.trivial_score), self.step, before_the_end, {}, steps, curve)
+        for_figures = card.thorough and self.experiment.split == "test" and problem.iterations is not None
+        replay = self.examiner.replay(self.learner) if for_figures else []
+        fits = self.examiner.fits(self.learner, card.adapted) if for_figures else []
+        summary = summaries.of_run(card, online, np.array(replay, dtype=float))
+        scores = scores if problem.iterations else [Score(0, "online", True, value)]
+        matrix = card.matrix if len(card.matrix) > len(problem.tasks) else []
+        return Result("ok", value, self.step, scores, summary, steps, curve, replay, fits, matrix)
 
     def snapshot(self) -> bytes | None:
         """All that `restore` needs to go on bit for bit. A user's whole learner has no such form."""
         if not isinstance(self.learner, Online):
             return None
-        header = {"step": self.step, "scores": self.scores}
+        header = {"step": self.step, "scores": self.card.scores, "matrix": self.card.matrix}
         return saving.pack("snapshot", header, self.learner.tensors() | {"online_scores": self.online_scores})
 
     def restore(self, snapshot: bytes) -> None:
@@ -106,7 +116,9 @@ class Run:
         header, tensors = saving.unpack("snapshot", snapshot, "The snapshot")
         self.learner.restore(tensors)
         self.online_scores.copy_(tensors["online_scores"])
-        self.step, self.scores = header["step"], [Score(*row) for row in header["scores"]]
+        self.step, self.card.scores = header["step"], [Score(*row) for row in header["scores"]]
+        self.card.matrix = header.get("matrix", [])
+        self._stream = stream(self.problem, self.schedule, self.seed, self.step)
 
     def saved_learner(self) -> bytes | None:
         """The file for `tacl.Learner.load`, for the learners that it can load."""
@@ -119,23 +131,35 @@ class Run:
             dict.fromkeys(self.learner.usual_sizes, self.step),
         )
 
+    def _schedule(self) -> Schedule:
+        experiment, traits = self.experiment, self.experiment.method.traits
+        schedule = Schedule.of(self.problem, experiment.benchmark.of_the_stream("schedule"), self.seed)
+        if self.problem.iterations is None and (traits.shuffled or experiment.score in ("unadapted", "anytime")):
+            culprit = experiment.method.name if traits.shuffled else f"`score: {experiment.score}`"
+            raise InputError(
+                f"{culprit} needs tasks, and this data has none. Remove it, or name a `task` or `scenario`."
+            )
+        if traits.told_task and any(len(segment.examples) > 1 for segment in schedule.segments):
+            raise InputError(
+                f"{experiment.method.name} is told each batch's task, and a {schedule.kind} schedule mixes tasks in a "
+                "batch. Remove that learner, or use blocks or recurring."
+            )
+        return schedule.shuffled(self.seed) if traits.shuffled else schedule
+
     def _model(self, device: str) -> Model:
         method, model = self.experiment.method, Model(self.problem.network, self.problem.loss)
-        x = self.problem.tasks[0].train.x[:2]
+        x, y = self.problem.tasks[0].train.take(slice(2))
         if method.network:
-            outputs = model(model.initial, x).shape[1]
+            outputs = input_checks.probe(model, x).shape[1]
             network = method.build_network(self.experiment.values, tuple(x.shape[1:]), outputs, self.seed)
             model = Model(network.to(device), self.problem.loss)
         if not method.whole and (method.network or self.experiment.benchmark.component.code_digests):
-            input_checks.refuse_stateful_layers(model.network)
-            input_checks.as_targets(model, self.problem.tasks[0].train.y[:2], tuple(input_checks.probe(model, x).shape))
+            model = input_checks.fitted(model.network, model.loss, x)
+            input_checks.as_targets(model, y, tuple(input_checks.probe(model, x).shape))
         return model
 
-    def _final_scores(self, online: np.ndarray) -> list[Score]:
-        problem = self.problem
-        if problem.iterations is not None:
-            tasks = range(len(problem.tasks))
-            return [row for t in tasks for row in evaluation.score_task(self.learner, problem, t, "end", self.seed)]
-        rows = len(problem.tasks[-1].train.y)
-        sizes = np.diff([*range(0, rows, problem.batch_size), rows])
-        return [Score(0, "online", True, finite_or_none(float(np.average(online[self.starts[-2] :], weights=sizes))))]
+    def _last(self, online: np.ndarray) -> float:
+        """The online score on the last part of a stream with no tasks, by example."""
+        rows = len(self.problem.tasks[-1].train.y)
+        sizes = np.diff([*range(0, rows, self.problem.batch_size), rows])
+        return float(np.average(online[-len(sizes) :], weights=sizes))

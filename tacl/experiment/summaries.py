@@ -5,35 +5,51 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tacl.benchmarks.base import Problem
 from tacl.core import METRICS, Metric
-from tacl.experiment.evaluation import REPLAY_STEPS, Moment, Score
+from tacl.experiment.evaluation import REPLAY_STEPS, Moment
+from tacl.experiment.scorecard import Scorecard
 
 _RECOVERED = 0.9
 _CURVE_POINTS = 200
 
 
-def of_run(problem: Problem, scores: Sequence[Score], online: np.ndarray, replay: np.ndarray) -> dict[str, float]:
-    """Those that the problem has, and that are finite."""
-    metric, found = METRICS[problem.loss], {"online_score": float(online.mean())}
+def of_run(card: Scorecard, online: np.ndarray, replay: np.ndarray) -> dict[str, float]:
+    """Those that the schedule has, that were measured, and that are finite."""
+    problem, schedule = card.examiner.problem, card.schedule
+    metric, found = METRICS[problem.loss], {f"{name}_score": mean for name, mean in card.means(online).items()}
 
-    def by_task(moment: Moment, adapted: bool = True) -> list[float]:
-        picked = [row.score for row in scores if (row.moment, row.adapted) == (moment, adapted)]
+    def by_task(moment: Moment, adapted: bool = card.adapted) -> list[float]:
+        picked = [row.score for row in card.scores if (row.moment, row.adapted) == (moment, adapted)]
         return [math.nan if value is None else value for value in picked]
 
     def recovery(tasks: list[np.ndarray], levels: list[float]) -> float:
         pairs = zip(tasks, levels, strict=True)
         return float(np.mean([steps_to_recover(*pair, problem.trivial_score, metric) for pair in pairs]))
 
-    if problem.iterations is not None:
-        found["unadapted_score"] = float(np.mean(by_task("end", adapted=False)))
-        found["learned_score"] = float(np.mean(by_task("learned")))
-        if after_switch := np.split(online, len(problem.tasks))[1:]:
-            found["forgetting"] = forgetting(by_task("learned"), by_task("end"), metric)
+    if learned := by_task("learned"):
+        found["learned_score"] = float(np.mean(learned))
+    if len(learned) > 1:
+        found["forgetting"] = forgetting(learned, by_task("end"), metric)
+        if schedule.kind == "blocks":
+            after_switch = np.split(online, [step for step, _ in schedule.checkpoints[:-1]])[1:]
             found["recovery_steps"] = recovery(after_switch, [settled_level(task) for task in after_switch])
-            if len(replay):
-                found["replay_recovery_steps"] = recovery(list(replay.reshape(-1, REPLAY_STEPS)), by_task("learned"))
+        if len(replay):
+            found["replay_recovery_steps"] = recovery(list(replay.reshape(-1, REPLAY_STEPS)), by_task("learned", True))
+        if len(card.matrix) > len(learned):
+            found["backward_transfer"], found["forward_transfer"] = transfer(np.array(card.matrix, dtype=float), metric)
     return {name: value for name, value in found.items() if math.isfinite(value)}
+
+
+def transfer(matrix: np.ndarray, metric: Metric) -> tuple[float, float]:
+    """Lopez-Paz and Ranzato 2017, with R[i, j] the score on task j after task i, and b the scores before any.
+
+        backward = mean R[T, j] − R[j, j] over j < T;  forward = mean R[j − 1, j] − b[j] over j > 1
+
+    Both are signed so that a gain is positive, also for an error.
+    """
+    b, r = matrix[0], matrix[1:]
+    backward, forward = (r[-1] - r.diagonal())[:-1].mean(), (r.diagonal(1) - b[1:]).mean()
+    return -metric.cost(float(backward)), -metric.cost(float(forward))
 
 
 def forgetting(learned: Sequence[float], end: Sequence[float], metric: Metric) -> float:

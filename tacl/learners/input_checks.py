@@ -3,50 +3,60 @@
 from __future__ import annotations
 
 import math
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
-from tacl.core import InputError, Model, Tensor, torch
+from tacl.core import InputError, LossName, Model, Modes, Tensor, seeded_torch, torch
 
 
-def refuse_stateful_layers(network: torch.nn.Module) -> None:
-    for name, layer in network.named_modules():
-        if getattr(layer, "track_running_stats", False):
-            raise InputError(
-                f"Layer {name!r} keeps running statistics. They would follow the latest task, outside the protection "
-                "of the rule. Use LayerNorm or GroupNorm, or pass track_running_stats=False."
-            )
-        if isinstance(layer, torch.nn.modules.dropout._DropoutNd) and layer.p > 0:
-            raise InputError(
-                f"Layer {name!r} is dropout. Its masks would differ between the steps of the inner loop, which the "
-                "meta gradient differentiates through. Remove it, or set p=0."
-            )
+def fitted(network: torch.nn.Module, loss: LossName, x: Tensor) -> Model:
+    """The model, with its fully connected layers in the order in which it uses them on `x`."""
+    model, outputs, normalised = Model(network, loss), dict[str, Tensor](), set[str]()
+
+    def watch(name: str, learns: bool, layer: torch.nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        if name in model.layers:
+            outputs[name] = output
+        elif learns or layer.running_mean is None:
+            normalised.update(earlier for earlier, result in outputs.items() if result is inputs[0])
+
+    with ExitStack() as hooks:
+        for name, layer in network.named_modules():
+            if name in model.layers or isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
+                hooks.enter_context(layer.register_forward_hook(partial(watch, name, layer.training)))
+        probe(model, x)
+    return Model(network, loss, {name: name in normalised for name in outputs} or None)
 
 
 def probe(model: Model, x: Tensor) -> Tensor:
-    """The network's output on `x`, after making sure that it is a pure function of its weights."""
+    """The network's prediction on `x`, after making sure that it is a pure function of the weights and one row."""
     buffers = {name: buffer.clone() for name, buffer in model.network.named_buffers()}
-    with torch.random.fork_rng(devices=[x.device] if x.is_cuda else []):
-        randomness = _random_state(x)
+    predict = Modes(model).predicting(buffers).predictor(model.initial)
+    with seeded_torch(0, x.device) as rng, torch.no_grad():
+        unused = rng.get_state()
         try:
-            output = model(model.initial | buffers, x)
+            output, among_its_like = predict(x), predict(x[[0] * len(x)])
         except (RuntimeError, IndexError, ValueError) as error:
             raise InputError(f"The network can't take x of shape {tuple(x.shape)}: {error}") from None
-        if not torch.equal(randomness, _random_state(x)):
+        if not torch.equal(unused, rng.get_state()):
             raise InputError(
-                "The network draws random numbers, as dropout does, so runs would not repeat. Remove that."
+                "The network draws random numbers in eval mode, so a prediction would not repeat. "
+                "Draw them only if self.training, as in F.dropout(x, p, self.training)."
             )
-    if not all(torch.equal(buffers[name], buffer) for name, buffer in model.network.named_buffers()):
-        raise InputError("The network writes to a buffer, which no rule would protect. Only constant buffers work.")
+    for name, buffer in model.network.named_buffers():
+        if not torch.equal(buffers[name], buffer):
+            raise InputError(f"The network writes to its buffer {name!r} in eval mode. Write only if self.training.")
     if not torch.is_tensor(output) or output.ndim == 0 or len(output) != len(x):
         raise InputError(
             f"The network must return one tensor with a row for each of the {len(x)} examples. "
             "Does x lack its batch dimension? A single example is x[None]."
         )
+    if (output[0] - among_its_like[0]).norm() > 0.01 * output[0].norm() + 1e-6:
+        raise InputError(
+            "The network's output for a row depends on the other rows of its batch, so a score would depend on their "
+            "order. Normalise with a BatchNorm layer, and pass batch_first=True to recurrent and attention layers."
+        )
     return output
-
-
-def _random_state(x: Tensor) -> Tensor:
-    return torch.cuda.get_rng_state(x.device) if x.is_cuda else torch.get_rng_state()
 
 
 def as_inputs(model: Model, x: Any, takes_indices: bool) -> Tensor:

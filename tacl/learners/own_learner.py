@@ -13,6 +13,7 @@ from tacl.core import (
     Traits,
     example_losses,
     generator,
+    in_training,
     seeded_globally,
     torch,
 )
@@ -22,7 +23,7 @@ class OwnLearner:
     traits = Traits(context_steps=BASELINE_CONTEXT_STEPS)
 
     def __init__(self, learner: Any, model: Model, seed: int) -> None:
-        self.learner, self.seed, self.steps = learner, seed, 0
+        self.learner, self.network, self.seed, self.steps = learner, model.network, seed, 0
         self._last_output: Tensor | None = None
         self._diverged = False
         loss = model.loss
@@ -30,7 +31,7 @@ class OwnLearner:
             learner.start(model.network, lambda out, y: example_losses(loss, out, y).mean(), generator(seed, "learner"))
 
     def predict(self, x: Tensor) -> Tensor:
-        with seeded_globally(self.seed, "predict", self.steps):
+        with seeded_globally(self.seed, "predict", self.steps), in_training(self.network):
             self._last_output = torch.as_tensor(self.learner.predict(x)).detach()
         return self._last_output
 

@@ -1,7 +1,9 @@
 """Instances of the What & How framework (section 3.1), by name."""
 
 from tacl.what_how.cavia import CAVIA
+from tacl.what_how.cmaml import CMAML
 from tacl.what_how.cnp import CNP
+from tacl.what_how.joint import Joint
 from tacl.what_how.leo import LEO
 from tacl.what_how.maml import MAML
 from tacl.what_how.metacog import MetaCoG
@@ -16,4 +18,6 @@ WHAT_HOWS: dict[str, type] = {
     "cavia": CAVIA,
     "leo": LEO,
     "cnp": CNP,
+    "cmaml": CMAML,
+    "joint": Joint,
 }

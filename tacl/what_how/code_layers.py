@@ -27,13 +27,13 @@ def output_shape(model: Model) -> tuple[int, int]:
 
 
 def init_code_input(model: Model, code_size: int, rng: torch.Generator) -> Params:
-    _, bias = model.dense_layers()[0]
+    bias = model.code_bias()
     return {"code_input/weight": glorot(model, len(model.initial[bias]), code_size, rng)}
 
 
 def with_code_input(model: Model, meta: Params, code: Tensor) -> Params:
-    """Weights that give the first fully connected layer `code` as an extra input: [W U]·[h; c] + b = Wh + (b + Uc)."""
-    _, bias = model.dense_layers()[0]
+    """Weights that give a fully connected layer `code` as an extra input: [W U]·[h; c] + b = Wh + (b + Uc)."""
+    bias = model.code_bias()
     return model.weights_in(meta) | {bias: meta[bias] + meta["code_input/weight"] @ code}
 
 

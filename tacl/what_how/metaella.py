@@ -18,6 +18,7 @@ class MetaELLA(InnerLoop):
     mu: NonNegative = 0.01
     components: Count = 10
     dictionary_scale: Positive = 1.0
+    keep_weights: bool = False  # start with Ls at the network's own weights, as pretrained ones need
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
         def component(weight: Tensor) -> Tensor:
@@ -25,8 +26,10 @@ class MetaELLA(InnerLoop):
             shuffled = weight.flatten()[torch.randperm(weight.numel(), generator=rng).to(weight.device)]
             return weight.mean() + self.dictionary_scale * (shuffled - weight.mean())
 
-        rows = [torch.cat([component(weight) for weight in model.initial.values()]) for _ in range(self.components)]
-        return {"dictionary": torch.stack(rows)}
+        rows = torch.stack([torch.cat(list(map(component, model.initial.values()))) for _ in range(self.components)])
+        if self.keep_weights:
+            rows += Layout(model.initial).flatten(model.initial) - rows.mean(0)
+        return {"dictionary": rows}
 
     def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
         start = {"s": meta["dictionary"].new_full((self.components,), 1 / self.components)}

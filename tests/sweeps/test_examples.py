@@ -8,10 +8,16 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+from huggingface_hub import hf_hub_download
 from pyarrow import parquet
+from torch.testing import assert_close
 
+from sweeps.execution.workload import Workload
 from sweeps.spec import document
-from tests.helpers import ROOT, cli
+from sweeps.spec.overlays import parse_assignment
+from sweeps.spec.resolve import resolve
+from tacl.experiment import Run
+from tests.helpers import ROOT, cli, finished
 
 SMALL = ["--set=configs=2", "--set=seeds=1", "--set=final_seeds=1", "--set=benchmark.iterations=5"]
 
@@ -42,6 +48,24 @@ def test_a_learner_of_ones_own(tmp_path, output):
     assert "learners.replay.code: was" in cli(
         "sweeps.run", code.with_suffix(".yaml"), "--output", output, *SMALL, expect=2
     )
+
+
+@pytest.mark.slow
+def test_a_frozen_pretrained_backbone_by_name_and_from_a_folder(tmp_path):
+    subprocess.run([sys.executable, shutil.copy(ROOT / "examples/digits/make_data.py", tmp_path)], check=True)
+    name, file = "timm/resnet18.a1_in1k", ROOT / "examples/pretrained/pretrained.yaml"
+    for part in ("config.json", "model.safetensors"):
+        hf_hub_download(name, part, local_dir=tmp_path / "weights")
+    spec = resolve(document.read(file), file, assignments=[parse_assignment(f"benchmark.path={tmp_path}/digits.npz")])
+    workload, values = Workload(spec, "full", None), spec.learners["er"].fixed
+    by_name, from_folder = (
+        Run(workload.experiment("er", "final", values | {"weights": weights}, 0), workload.dataset.test, thorough=False)
+        for weights in (name, str(tmp_path / "weights"))
+    )
+    assert values["weights"] == name
+    assert_close(by_name.learner.model.network.state_dict(), from_folder.learner.model.network.state_dict())
+    assert len(by_name.learner.state["theta"]) == 513 * 10
+    assert finished(by_name).score > 0.7
 
 
 @pytest.mark.slow

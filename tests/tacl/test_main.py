@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from tacl.__main__ import app
+from tacl.__main__ import app, main
 
 SMALL = ["--set", "benchmark.tasks=2", "--set", "benchmark.iterations=3", "--device", "cpu"]
 
@@ -40,3 +40,13 @@ def test_the_library_imports_no_sweep_machinery():
     imported = {line.split("|")[-1].strip().partition(".")[0] for line in lines}
     assert "torch" in imported
     assert not imported & {"ray", "optuna", "mlflow", "sweeps"}
+
+
+def test_a_program_can_call_it_with_a_schedule_and_a_score(capsys):
+    assert (
+        main(["sine", "er", *SMALL, "--set", "benchmark.schedule={recurring: 0.5}", "--score", "online", "--json"]) == 0
+    )
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["score"] == printed["online_score"]
+    assert "forgetting" not in printed
+    assert main(["sine", "nothing"]) == 2

@@ -25,7 +25,7 @@ class Images(OwnData):
         super().__post_init__()
         if self.scenario is None:
             raise SettingError(
-                "scenario", "images need one for their tasks: split_classes, permute_labels or permute_inputs."
+                "scenario", "images need one for their tasks: split_classes, permute_labels, permute_inputs or rotate."
             )
         self.architecture((1, self.size, self.size), 1)
 

@@ -1,16 +1,16 @@
 """What the benchmarks on a user's data share: from examples to tasks and a network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
-from tacl.benchmarks import scenarios
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats, labels
+from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, in_order, refuse_separate_outputs
 from tacl.benchmarks.user_data import preparation
 from tacl.benchmarks.user_data.examples import Examples
-from tacl.core import Batch, Count, InputError, SettingError, Share, generator, listed, networks
+from tacl.core import Batch, Count, InputError, Positive, Share, generator, listed, networks
 
 _DEFAULT_TASKS = 5
 
@@ -19,9 +19,9 @@ _DEFAULT_TASKS = 5
 class OwnData:
     path: str
     problem: Literal["regression", "classification"] | None = None
-    scenario: Literal["permute_labels", "permute_inputs", "split_classes"] | None = None
+    scenario: ScenarioName | None = None
     tasks: Count | None = None
-    outputs: Literal["shared", "separate"] = "shared"
+    outputs: Outputs = "shared"
     iterations: Count = 200
     batch_size: Count = 32
     hidden: tuple[Count, ...] = (64, 64)
@@ -31,10 +31,11 @@ class OwnData:
     test_share: Share = 0.2
     validation_share: Share = 0.2
     tuning_share: Share = 0.3
+    order: Order = field(default=None, kw_only=True)
+    epochs: Positive | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if self.outputs == "separate" and self.scenario != "split_classes":
-            raise SettingError("outputs", "separate outputs need `scenario: split_classes`.")
+        refuse_separate_outputs(self.scenario, self.outputs)
 
     def read(self) -> Examples:
         raise NotImplementedError
@@ -50,21 +51,28 @@ class OwnData:
         if examples.task is not None and (self.scenario or self.tasks):
             raise InputError("The data names its tasks, so `scenario` and `tasks` have nothing to do. Remove them.")
         if examples.task is not None:
-            task, names = preparation.in_order_of_appearance(examples.task)
-            notes.append(f"{len(names)} tasks, in order of appearance: {listed(names)}.")
+            task, names = self._tasks_in_order(examples.task)
+            notes.append(
+                f"{len(names)} tasks, in {'this order' if self.order else 'order of appearance'}: {listed(names)}."
+            )
             parts = preparation.split_within_tasks(
                 task, names, y if classes else None, self.test_share, self.validation_share
             )
         elif self.scenario:
             task = np.zeros(len(y), np.int64)
-            notes.append(f"{self._scenario_tasks(len(classes))} tasks by {self.scenario}, drawn anew for each seed.")
+            (scenario := self._scenario(len(classes))).check(classes, examples.x.shape[1:])
+            drawn = (
+                "in a fixed order" if self.order and self.scenario == "split_classes" else "drawn anew for each seed"
+            )
+            notes.append(f"{scenario.tasks} tasks by {self.scenario}, {drawn}.")
             groups, names = (y, classes) if self.scenario == "split_classes" else (task, ["the data"])
             parts = preparation.split_within_tasks(
                 groups, names, y if classes else None, self.test_share, self.validation_share
             )
-        elif self.tasks:
+        elif self.tasks or self.order or self.epochs:
             raise InputError(
-                "`tasks` needs a `scenario` to make them: permute_labels, permute_inputs or split_classes."
+                "`tasks`, `order` and `epochs` need tasks. Name a column with `task`, or a `scenario` to make them: "
+                f"{', '.join(get_args(ScenarioName))}."
             )
         else:
             task, parts = None, preparation.split_in_order(len(y), self.tuning_share)
@@ -77,45 +85,42 @@ class OwnData:
             split: preparation.arrays(examples.x, y, task, len(classes), train, held_out, self.scaling)
             for split, (train, held_out) in parts.items()
         }
+        if self.order and self.scenario:
+            arrays = {split: each | {"class_names": np.array(classes)} for split, each in arrays.items()}
         return Dataset(arrays["validation"], arrays["test"], tuple(notes))
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
         classes = int(data["classes"])
         target = labels if classes else floats
-        whole = Task(Batch(floats(data["x"]), target(data["y"])), Batch(floats(data["held_x"]), target(data["held_y"])))
+        train, held_out = (Batch(floats(data[f"{part}x"]), target(data[f"{part}y"])) for part in ("", "held_"))
         if "task" not in data:
-            tasks = [Task(rows, rows) for rows in (whole.train, whole.held_out) if len(rows.y)]
+            tasks = [Task(rows, rows) for rows in (train, held_out) if len(rows.y)]
         elif self.scenario:
-            tasks = self._scenario(whole, classes, seed)
+            scenario, names = self._scenario(classes), list(map(str, data.get("class_names", range(classes))))
+            tasks, classes = scenario.make(train, held_out, names, seed), scenario.output_count(classes)
         else:
             of_train, of_held_out = labels(data["task"]), labels(data["held_task"])
             count = int(of_train.max()) + 1
-            tasks = [Task(whole.train.take(of_train == t), whole.held_out.take(of_held_out == t)) for t in range(count)]
-        if self.scenario == "split_classes" and self.outputs == "shared":
-            classes = -(-classes // len(tasks))
+            tasks = [Task(train.take(of_train == t), held_out.take(of_held_out == t)) for t in range(count)]
         architecture = self.architecture(data["x"].shape[1:], classes or data["y"].shape[1])
         network = networks.build(architecture, self.init, generator(seed, "network"))
         iterations = self.iterations if "task" in data else None
         if classes:
-            return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, 1 / classes)
+            return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, 1 / classes, self.epochs)
         predicting_the_mean = np.mean(
             [float(task.held_out.y.square().mean()) for task in tasks[-1 if iterations is None else 0 :]]
         )
-        return Problem(network, "mse", tasks, self.batch_size, iterations, max(1.0, float(predicting_the_mean)))
+        return Problem(
+            network, "mse", tasks, self.batch_size, iterations, max(1.0, float(predicting_the_mean)), self.epochs
+        )
 
-    def _scenario_tasks(self, classes: int) -> int:
-        if self.scenario != "permute_inputs" and not classes:
-            raise InputError(f"{self.scenario} needs classes. Set `problem: classification`, or use permute_inputs.")
-        most = classes // 2 if self.scenario == "split_classes" else None
-        tasks = self.tasks or min(_DEFAULT_TASKS, most or _DEFAULT_TASKS)
-        if most is not None and tasks > most:
-            raise InputError(f"{classes} classes make at most {most} tasks of two or more classes. Lower `tasks`.")
-        return tasks
+    def _scenario(self, classes: int) -> Scenario:
+        assert self.scenario
+        most = max(1, classes // 2) if self.scenario == "split_classes" else _DEFAULT_TASKS
+        return Scenario(self.scenario, self.tasks or min(_DEFAULT_TASKS, most), self.outputs, self.order)
 
-    def _scenario(self, whole: Task, classes: int, seed: int) -> list[Task]:
-        tasks, rng = self._scenario_tasks(classes), generator(seed, "tasks")
-        if self.scenario == "permute_labels":
-            return scenarios.permute_labels(whole, classes, tasks, rng)
-        if self.scenario == "permute_inputs":
-            return scenarios.permute_inputs(whole, tasks, rng)
-        return scenarios.split_classes(whole, classes, tasks, self.outputs == "shared", rng)
+    def _tasks_in_order(self, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        levels, first, indices = np.unique(values, return_index=True, return_inverse=True)
+        names = list(map(str, levels))
+        order = np.array(in_order(self.order, names, "task")) if self.order else first.argsort()
+        return order.argsort()[indices], [names[index] for index in order]

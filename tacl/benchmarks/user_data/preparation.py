@@ -39,11 +39,6 @@ def targets(y: np.ndarray, problem: str | None) -> tuple[np.ndarray, list[str], 
     return indices, names, f"Classification{inferred} into {len(names)} classes: {listed(names)}."
 
 
-def in_order_of_appearance(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    levels, first, indices = np.unique(values, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[indices], [str(level) for level in levels[first.argsort()]]
-
-
 def split_within_tasks(
     task: np.ndarray, names: Sequence[str], classes: np.ndarray | None, test_share: float, validation_share: float
 ) -> Parts:

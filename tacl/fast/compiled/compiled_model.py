@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
 
-from tacl.core import Batch, MetaModel, Params, Predictor, Tensor, generator, torch
+from tacl.core import Batch, MetaModel, OutputLoss, Params, Predictor, Tensor, generator, torch
 from tacl.fast.compiled.expressions import NotCompilableError
 from tacl.fast.compiled.fingerprint import fingerprint
 from tacl.fast.compiled.lowering import lower
@@ -46,21 +46,30 @@ class CompiledMetaModel(MetaModel):
     def chunk(self, batch: Batch) -> int:
         return self.otherwise.chunk(batch)  # BGD's noise depends on it
 
-    def gradients(self, samples: Tensor, context: Batch | None, batch: Batch, noise: Params | None = None) -> Tensor:
-        found = self._run("gradient", samples, context, batch, noise or {})
-        return self.otherwise.gradients(samples, context, batch, noise) if found is None else found
+    def gradients(
+        self,
+        samples: Tensor,
+        context: Batch | None,
+        batch: Batch,
+        noise: Params | None = None,
+        loss: OutputLoss | None = None,
+    ) -> Tensor:
+        found = None if loss else self._run("gradient", samples, context, batch, noise or {})
+        return self.otherwise.gradients(samples, context, batch, noise, loss) if found is None else found
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
         otherwise = cache(lambda: self.otherwise.frozen_predictor(meta, context))
 
         def predict(x: Tensor) -> Tensor:
-            found = context and self._run("prediction", meta[None], context, Batch(x, context.y), {})
+            found = None
+            if context is not None and context.x.shape == x.shape:
+                found = self._run("prediction", meta[None], context, Batch(x, context.y), {})
             return otherwise()(x) if found is None else found[0]
 
         return predict
 
     def _run(self, purpose: Purpose, rows: Tensor, context: Batch | None, batch: Batch, noise: Params) -> Tensor | None:
-        if context is None or context.x.shape != batch.x.shape:
+        if context is None or context.x.shape[1:] != batch.x.shape[1:]:
             return None
         inputs = [*context, *batch, *noise.values(), *self._floats.values(), *self._held.values()]
         if (key := (purpose, batch.x.shape, batch.y.shape, context.y.shape)) not in self._chosen:
@@ -79,7 +88,9 @@ class CompiledMetaModel(MetaModel):
         if self._traced_as == b"" or (self._traced_as and self._is_written):  # written paths serve only our own code
             return bool(self._traced_as)
         try:
-            now = fingerprint((self.model.network, self._without_floats, self.model.loss), self._held.values())
+            now = fingerprint(
+                (self.model.network, self._without_floats, self.model.loss, self.model.layers), self._held.values()
+            )
             if now != (self._traced_as or now):
                 raise NotCompilableError("its attributes or the globals that it reads have changed")
         except Exception as error:

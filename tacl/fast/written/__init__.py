@@ -7,12 +7,14 @@ from tacl.fast.written.metacog import FastMetaCoG
 from tacl.fast.written.metaella import FastMetaELLA
 from tacl.fast.written.multi_head import FastMultiHead
 from tacl.fast.written.plain import FastPlain
-from tacl.what_how import MAML, MetaCoG, MetaELLA, Plain
+from tacl.what_how import CMAML, MAML, Joint, MetaCoG, MetaELLA, Plain
 from tacl.what_how.base import WhatHow
 from tacl.what_how.multi_head import MultiHead
 
 _FAST: dict[type, type[FastPlain]] = {
     Plain: FastPlain,
+    Joint: FastPlain,
+    CMAML: FastMAML,
     MultiHead: FastMultiHead,
     MAML: FastMAML,
     MetaCoG: FastMetaCoG,

@@ -1,6 +1,6 @@
 from typing import Any
 
-from tacl.core import Batch, Layout, MetaModel, Model, Params, Predictor, Tensor
+from tacl.core import Batch, Layout, MetaModel, Model, OutputLoss, Params, Predictor, Tensor
 from tacl.core.networks import Architecture
 from tacl.fast.written.cuda_graphs import Recordings
 from tacl.fast.written.stack import LaidOutBatch, Pass, Stack, plan
@@ -44,18 +44,25 @@ class FastPlain(MetaModel):
 
         return predict
 
-    def gradients(self, samples: Tensor, context: Batch | None, batch: Batch, noise: Params | None = None) -> Tensor:
+    def gradients(
+        self,
+        samples: Tensor,
+        context: Batch | None,
+        batch: Batch,
+        noise: Params | None = None,
+        loss: OutputLoss | None = None,
+    ) -> Tensor:
         if not (stack := self._stack(batch.x, context)):
-            return super().gradients(samples, context, batch, noise)
-        if samples.is_cuda and context is not None:
+            return super().gradients(samples, context, batch, noise, loss)
+        if samples.is_cuda and context is not None and loss is None:
 
             def step(samples: Tensor, *data: Tensor) -> Tensor:
                 inner, outer = self._context(stack, Batch(*data[:2])), stack.examples(Batch(*data[2:]))
                 return self.meta_gradients(stack, samples, inner, outer)
 
             return self._recordings.call(step, samples, *context, *batch)
-        if self._prepared is None or self._prepared[0] is not context or self._prepared[1] is not batch:
-            self._prepared = context, batch, self._context(stack, context), stack.examples(batch)
+        if self._prepared is None or self._prepared[0] is not context or self._prepared[1] is not batch or loss:
+            self._prepared = context, batch, self._context(stack, context), stack.examples(batch)._replace(loss=loss)
         return self.meta_gradients(stack, samples, *self._prepared[2:])
 
     def chunk(self, batch: Batch) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tacl.core import Batch, Layout, LossName, Reduction, Tensor
+from tacl.core import Batch, Layout, LossName, OutputLoss, Reduction, Tensor, torch
 from tacl.core.networks import Architecture
 from tacl.fast.written.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
 from tacl.fast.written.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
@@ -14,11 +14,15 @@ _LARGEST_FOURIER_AREA = 16 * 16
 
 
 class LaidOutBatch(NamedTuple):
-    """A batch in the layers' layout. `weight` is what each example's loss counts for."""
+    """A batch in the layers' layout. `weight` is what each example's loss counts for.
+
+    `loss` replaces the ordinary one where no Hessian is needed.
+    """
 
     x: Tensor
     target: Tensor
     weight: float
+    loss: OutputLoss | None = None
 
 
 class Stack:
@@ -60,7 +64,10 @@ class Pass:
         # For both losses dy = scale·(prediction − target).
         self.probabilities = None if stack.loss == "mse" else y.softmax(1)
         self.scale = examples.weight * (2 / y.shape[1] if stack.loss == "mse" else 1)
-        dy = ((y if self.probabilities is None else self.probabilities) - examples.target).mul_(self.scale)
+        if examples.loss:
+            dy = _slopes(examples.loss, y)
+        else:
+            dy = ((y if self.probabilities is None else self.probabilities) - examples.target).mul_(self.scale)
         self.gradient = w.new_empty(w.shape) if out is None else out
         for layer, g in zip(reversed(self.layers), reversed(stack.split(self.gradient)), strict=True):
             dy = layer.backward(g, dy)
@@ -77,6 +84,12 @@ class Pass:
         for layer, g in zip(reversed(self.layers), reversed(self.stack.split(g_dot)), strict=True):
             dy_dot = layer.tangent_backward(g, dy_dot)
         return g_dot, dy_dot
+
+
+def _slopes(loss: OutputLoss, y: Tensor) -> Tensor:
+    with torch.inference_mode(False), torch.enable_grad():
+        outputs = y.clone().requires_grad_()
+        return torch.autograd.grad([loss(sample.T) for sample in outputs], outputs)[0].contiguous()
 
 
 def plan(architecture: Architecture, shape: tuple[int, ...]) -> list[Callable[[], Layer]] | None:

@@ -12,7 +12,10 @@ from tacl.rules import RULES
 from tacl.what_how import WHAT_HOWS
 from tests.helpers import TINY_SINE, finished, new_run
 
-PAIRS = [*(f"{name}+bgd" for name in WHAT_HOWS), *(f"maml+{name}" for name in RULES if name != "bgd")]
+PAIRS = [
+    *(f"{name}+bgd" for name in WHAT_HOWS if name != "cmaml"),
+    *(f"maml+{name}" for name in RULES if name != "bgd"),
+]
 
 
 def test_a_seed_fixes_every_bit_and_another_seed_differs():
@@ -23,7 +26,7 @@ def test_a_seed_fixes_every_bit_and_another_seed_differs():
 
 def test_every_learner_sees_the_same_stream():
     first, second = (new_run(name).problem for name in ("metaella", "adam"))
-    assert torch.equal(next(batches(first, 1, 0, start=3)).x, next(batches(second, 1, 0, start=3)).x)
+    assert torch.equal(next(batches(first, 1, 0)).x, next(batches(second, 1, 0)).x)
 
 
 @pytest.mark.parametrize("learner", ["metacog", "bgd", "bgd_multihead", "leo+online_ewc"])
@@ -41,7 +44,7 @@ def test_a_snapshot_goes_on_bit_for_bit(learner):
 def test_evaluation_leaves_learning_untouched(learner, monkeypatch):
     evaluated, undisturbed = new_run(learner), new_run(learner)
     finished(evaluated)
-    monkeypatch.setattr(evaluation, "score_task", lambda *_: [])
+    monkeypatch.setattr(evaluation.Examiner, "score", lambda *_: 0)
     undisturbed.advance()
     torch.testing.assert_close(evaluated.learner.state, undisturbed.learner.state, rtol=0, atol=0)
 

@@ -1,0 +1,17 @@
+# Table 2 of Buzzega et al. 2020, class-incremental Split MNIST, with their hyperparameters.
+benchmark:
+  name: mnist
+  scenario: split_classes
+  outputs: separate
+  order: sorted
+  epochs: 1
+  batch_size: 10
+  hidden: [100, 100]
+score: unadapted
+learners:
+  joint: {lr: 0.03}
+  sgd: {lr: 0.03}
+  ER 200: {method: er, capacity: 200, lr: 0.01, replay_size: 10}
+  ER 500: {method: er, capacity: 500, lr: 0.1, replay_size: 10}
+  DER++ 200: {method: derpp, capacity: 200, lr: 0.03, alpha: 0.2, beta: 1, replay_size: 128}
+  DER++ 500: {method: derpp, capacity: 500, lr: 0.03, alpha: 1, beta: 0.5, replay_size: 10}

@@ -1,0 +1,25 @@
+"""Networks that `network:` can name in place of a benchmark's own."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from tacl.core import InputError, torch, torchvision
+
+
+@dataclass(frozen=True)
+class ResNet18:
+    """He et al. 2016, in the usual form for 32×32 images: a 3×3 first convolution with stride 1, and no first pool."""
+
+    def build(self, input_shape: tuple[int, ...], outputs: int) -> torch.nn.Module:
+        side = math.isqrt(input_shape[0])
+        shape = (1, side, side) if input_shape == (side**2,) else (1,) * (len(input_shape) == 2) + input_shape
+        if len(shape) != 3:
+            raise InputError(f"resnet18 takes images, and an example has shape {input_shape}. Name another network.")
+        resnet = torchvision.models.resnet18(num_classes=outputs)
+        resnet.conv1, resnet.maxpool = torch.nn.Conv2d(shape[0], 64, 3, padding=1, bias=False), torch.nn.Identity()
+        return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Unflatten(1, shape), resnet)
+
+
+NETWORKS: dict[str, type] = {"resnet18": ResNet18}

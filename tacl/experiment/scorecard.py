@@ -1,0 +1,83 @@
+"""Which evaluations a run makes, and the score that comes of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from tacl.experiment.evaluation import Examiner, Moment, Score
+from tacl.experiment.schedule import Schedule
+from tacl.learners.online import StreamLearner
+
+ScoreName = Literal["adapted", "unadapted", "online", "anytime"]
+SCORES_IN_WORDS: dict[ScoreName, str] = {
+    "adapted": "at the end of the stream, given a context batch of each task",
+    "unadapted": "at the end of the stream, with no context",
+    "online": "online, predicting each batch before learning it",
+    "anytime": "on the tasks seen so far, with no context, averaged along the stream",
+}
+
+
+@dataclass
+class Scorecard:
+    """A run that is not `thorough`, as a search's, evaluates no more than is stored for its kind of score.
+
+    `matrix` has a row of the tasks' scores before the stream, and one for each checkpoint. It has the context only
+    where the score has.
+    """
+
+    name: ScoreName
+    thorough: bool
+    examiner: Examiner
+    schedule: Schedule
+    scores: list[Score] = field(default_factory=list)
+    matrix: list[list[float | None]] = field(default_factory=list)
+
+    @property
+    def adapted(self) -> bool:
+        return self.name == "adapted"
+
+    @property
+    def needs_online(self) -> bool:
+        return self.thorough or self.name in ("adapted", "online")
+
+    def before_the_stream(self, learner: StreamLearner) -> None:
+        if self.thorough and self.schedule.is_sequential:
+            self.matrix.append([self.examiner.score(learner, task, self.adapted) for task in self._tasks])
+
+    def at_checkpoint(self, learner: StreamLearner, index: int) -> None:
+        known: dict[tuple[int, bool], float | None] = {}
+
+        def measured(task: int, adapted: bool) -> float | None:
+            if (task, adapted) not in known:
+                known[task, adapted] = self.examiner.score(learner, task, adapted)
+            return known[task, adapted]
+
+        is_full, is_sequential = self.thorough or self.adapted, self.schedule.is_sequential
+        cues = (True, False) if is_full else (False,) * (self.name == "unadapted")
+        moments: list[tuple[Moment, range]] = [("learned", self._tasks[index : index + (is_full and is_sequential)])]
+        moments += [("end", self._tasks)] if index == self._tasks[-1] else []
+        self.scores += [
+            Score(t, moment, cue, measured(t, cue)) for moment, tasks in moments for t in tasks for cue in cues
+        ]
+        if (self.thorough and is_sequential) or self.name == "anytime":
+            wanted = self._tasks if self.thorough and is_sequential else self.schedule.checkpoints[index][1]
+            self.matrix.append([measured(task, self.adapted) if task in wanted else None for task in self._tasks])
+
+    def means(self, online: np.ndarray) -> dict[ScoreName, float]:
+        """Each kind of score that was measured. It is NaN where a prediction was not finite."""
+        found: dict[ScoreName, list[float | None]] = {
+            "adapted": [row.score for row in self.scores if row.moment == "end" and row.adapted],
+            "unadapted": [row.score for row in self.scores if row.moment == "end" and not row.adapted],
+            "online": online.tolist() if self.needs_online else [],
+        }
+        if self.matrix and not self.adapted:
+            rows = zip(self.matrix[-len(self._tasks) :], self.schedule.checkpoints, strict=True)
+            found["anytime"] = [np.array(row, dtype=float)[seen].mean() for row, (_, seen) in rows]
+        return {name: float(np.array(values, dtype=float).mean()) for name, values in found.items() if values}
+
+    @property
+    def _tasks(self) -> range:
+        return range(len(self.schedule.checkpoints))

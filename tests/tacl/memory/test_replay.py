@@ -1,0 +1,124 @@
+import copy
+from collections import Counter
+
+import pytest
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy, mse_loss
+
+from tacl import Batch, InputError, Learner, Model
+from tacl.catalog import Method
+from tacl.core import MetaModel, Term, generator, merged, networks
+from tacl.memory import MEMORIES, Reservoir
+from tests.helpers import TINY_SINE, finished, new_run
+
+
+def network():
+    return networks.build(networks.mlp(3, [8], 4), "glorot", generator("network")).double()
+
+
+def batch_of(labels):
+    return Batch(torch.randn(len(labels), 3, generator=generator(str(labels))).double(), torch.tensor(labels))
+
+
+FIRST, SECOND = batch_of([0, 1, 1]), batch_of([2, 1, 2, 2, 2])
+
+
+def er(net, _):
+    return cross_entropy(net(torch.cat([FIRST.x, SECOND.x])), torch.cat([FIRST.y, SECOND.y]))
+
+
+def derpp(net, first_logits):
+    kept = 0.3 * mse_loss(net(FIRST.x), first_logits) + 0.7 * cross_entropy(net(FIRST.x), FIRST.y)
+    return cross_entropy(net(SECOND.x), SECOND.y) + kept
+
+
+def er_ace(net, _):
+    """Class 0 is earlier and absent. Class 3 has not been seen, and stays in."""
+    incoming = cross_entropy(net(SECOND.x)[:, 1:], SECOND.y - 1, reduction="sum")
+    return (incoming + cross_entropy(net(FIRST.x), FIRST.y, reduction="sum")) / 8
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize(("loss", "values"), [(er, {}), (derpp, {"alpha": 0.3, "beta": 0.7}), (er_ace, {})])
+def test_a_step_is_sgd_on_the_published_loss(loss, values, wrapped):
+    net = nn.Sequential(network()) if wrapped else network()
+    learner = Learner(net, loss.__name__, loss="cross_entropy", lr=0.5, **values)
+    optimizer, first_logits = torch.optim.SGD(net.parameters(), 0.5), net(FIRST.x).detach()
+    for batch, objective in [
+        (FIRST, lambda: cross_entropy(net(FIRST.x), FIRST.y)),
+        (SECOND, lambda: loss(net, first_logits)),
+    ]:
+        learner.observe(*batch)
+        optimizer.zero_grad()
+        objective().backward()
+        optimizer.step()
+    torch.testing.assert_close(learner.predict(FIRST.x), net(FIRST.x))
+
+
+@pytest.mark.parametrize("name", ["metabgd", "metacog", "metaella"])
+def test_written_paths_agree_with_the_definition_on_weighted_terms(name):
+    method = Method.named(name)
+    learner = method.start(Model(network(), "cross_entropy"), method.values({}), seed=0)
+    written, samples = learner.meta_model, learner.state["mean"] * torch.tensor([[1.0], [1.3]])
+    rows, loss = merged([Term(SECOND), Term(FIRST, 0.3, lambda outputs: outputs.square().sum(1))], "cross_entropy")
+    defined = MetaModel(written.model, written.what_how, written.layout)
+    assert type(written) is not MetaModel
+    torch.testing.assert_close(*(each.gradients(samples, FIRST, rows, None, loss) for each in (written, defined)))
+
+
+def test_every_example_is_equally_likely_to_be_kept():
+    counts = Counter()
+    for trial in range(1500):
+        kept, rng = Reservoir(), generator(trial)
+        for rows in torch.arange(12).split(5):
+            kept = kept.offer([rows], 3, rng)
+        counts.update(kept.draw(5, rng)[0].tolist())
+    assert counts.total() == 3 * 1500
+    assert all(abs(counts[row] / 1500 - 0.25) < 0.04 for row in range(12))
+
+
+@pytest.mark.parametrize("name", [*MEMORIES, "maml+bgd+er", "cnp+online_ewc+derpp", "cmaml+adam+er_ace", "cmaml"])
+def test_the_buffer_is_saved_and_evaluation_leaves_it_alone(name, tmp_path):
+    values = {"capacity": 6, "replay_size": 2} if name != "cmaml" else {}
+    learner = Learner(network(), name, loss="cross_entropy", **values | ({"gamma": 0} if "cmaml" in name else {}))
+    for batch in (FIRST, SECOND, FIRST):
+        learner.observe(*batch)
+    learner.save(tmp_path / "saved")
+    loaded = Learner.load(tmp_path / "saved")
+    learner.recall(*batch_of([3, 3]))(FIRST.x)
+    for each in (learner, loaded):
+        for labels in ([3], [0, 0, 2], [1, 1]):
+            each.observe(*batch_of(labels))
+    torch.testing.assert_close(learner._online.tensors(), loaded._online.tensors(), rtol=0, atol=0)
+
+
+def test_a_compiled_replay_run_goes_on_from_a_snapshot_bit_for_bit():
+    cut_off = new_run("er", TINY_SINE | {"iterations": 50}, replay_size=12)
+    for _ in range(60):
+        cut_off.advance(0)
+    resumed = type(cut_off)(cut_off.experiment, {})
+    resumed.restore(cut_off.snapshot())
+    assert finished(resumed) == finished(copy.copy(cut_off))
+
+
+def test_names():
+    assert [Method.named(name).name for name in ("plain+sgd+er", "MetaBGD+ER", "adam+derpp")] == [
+        "er",
+        "maml+bgd+er",
+        "plain+adam+derpp",
+    ]
+    assert Method.named("maml+bgd+er").values({}, "sine").items() >= Method.named("metabgd").values({}, "sine").items()
+    for name, problem in {"er+er": "too many parts", "maml+bgd+adam": "unknown memory"}.items():
+        with pytest.raises(InputError, match=problem):
+            Method.named(name)
+
+
+def test_replay_keeps_the_digits_that_sgd_forgets(mnist_dir):
+    split = {"name": "mnist", "scenario": "split_classes", "outputs": "separate", "iterations": 60, "hidden": [32]}
+    scores = {
+        name: finished(new_run(name, split | {"batch_size": 10}, data_dir=mnist_dir, score="unadapted", lr=0.05)).score
+        for name in ("sgd", "joint", *MEMORIES)
+    }
+    assert scores.pop("sgd") < 0.25
+    assert min(scores.values()) > 0.6
