@@ -42,8 +42,9 @@ def check(
         request = Request.read(file, profile, changes, learners or [], on_cluster=bool(machine.cluster_address()))
         root = document.read(file)
         for other in [resolve.FULL, *resolve.profiles_of(root)] if not (profile or changes) else []:
-            resolve.resolve(root, file, other)
-        Terminal().say(f"# {request.heading}\n{document.dump(request.spec.to_plain()).rstrip()}")
+            Request.read(file, other, [], [], on_cluster=False)
+        specs = "---\n".join(document.dump(each.spec.to_plain()) for each in request.sweeps)
+        Terminal().say(f"# {request.heading}\n{specs.rstrip()}")
 
 
 @app.command()
@@ -71,6 +72,38 @@ def report(folder: Folder, tracking_uri: options.TrackingUri = None) -> None:
         if not sweep.folder.owner():  # a running sweep fills MLflow itself
             mirror = stack.enter_context(closing(MirrorProcess(sweep.folder, store, terminal.warn)))
         publish(sweep, mirror, store, terminal)
+
+
+@app.command()
+def compare(
+    folders: Annotated[list[Path], typer.Argument(metavar="SWEEP_DIR...", help="The folders of any sweeps.")],
+    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: comparison, beside the first.")] = None,
+) -> None:
+    """Make one table and one figure over several sweeps, with a column for each. Needs no Ray."""
+    from sweeps.publishing import publish_comparison
+    from sweeps.report.write import is_comparison
+
+    with options.exit_statuses():
+        paths = dict.fromkeys(folder.resolve() for folder in folders)
+        # A shell pattern also matches an earlier comparison.
+        sweeps = [SweepFolder(path).open() for path in paths if len(paths) == 1 or not is_comparison(path)]
+        publish_comparison(sweeps, (output or next(iter(paths)).with_name("comparison")).resolve(), Terminal())
+
+
+@app.command()
+def rerun(
+    folder: Folder,
+    learner: str,
+    config: Annotated[int | None, typer.Option(metavar="N", help="Default: the winner.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="Default: its first fresh seed.")] = None,
+    data_dir: options.DataDir = None,
+) -> None:
+    """Repeat one recorded run in this process, where a debugger works, and say whether its score is the same."""
+    from sweeps import rerunning
+
+    with options.exit_statuses():
+        if not rerunning.rerun(SweepFolder(folder.resolve()).open(), learner, config, seed, data_dir, Terminal()):
+            raise typer.Exit(options.INCOMPLETE)
 
 
 @app.command()

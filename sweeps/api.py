@@ -12,18 +12,23 @@ from sweeps.console.terminal import Terminal
 from sweeps.host import machine
 from sweeps.search.standings import Standings
 from sweeps.spec import Node, Request
+from sweeps.state import SweepFolder
 from sweeps.tracking.store import Store
+from tacl.catalog.inline_code import with_classes_named
 from tacl.core import pyarrow
 
 if TYPE_CHECKING:
-    from sweeps.driver import Driver
+    from sweeps.invocation import Invocation
 
 StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class SweepResult:
-    """`runs` and `scores` are the Parquet tables in `folder`. `best` holds each searched learner's winning values."""
+    """`runs` and `scores` are the Parquet tables in `folder`. `best` holds each searched learner's winning values.
+
+    With `vary`, `folder` holds the comparison, the tables have a column `sweep`, and `best` is by "sweep/learner".
+    """
 
     folder: Path
     complete: bool
@@ -33,7 +38,7 @@ class SweepResult:
 
 
 def run_sweep(
-    file: StrPath,
+    file: StrPath | Mapping[str, Any],
     *,
     profile: str | None = None,
     learners: Sequence[str] = (),
@@ -46,13 +51,20 @@ def run_sweep(
 ) -> SweepResult:
     """Do what `python -m sweeps.run` does. `overrides` maps dotted keys to values, as `--set` does.
 
+    `file` may be a mapping with a file's keys, in which a class stands for its name, and a tuple for a + b.
     A Ray that the caller has started is used, and left running. Bad input raises `tacl.InputError`.
     """
-    changes = [Node.of(value, "overrides", key) for key, value in (overrides or {}).items()]
+    changes = [Node.of(with_classes_named(value, key), "overrides", key) for key, value in (overrides or {}).items()]
     chosen = [learners] if isinstance(learners, str) else learners
     tracking_uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
-    driver = make_driver(file, profile, chosen, changes, output, address, tracking_uri, data_dir, quiet)
-    complete, folder = driver.run(), driver.folder
+    source = Node.of(with_classes_named(file), "the mapping") if isinstance(file, Mapping) else Path(file)
+    invocation = invoke(source, profile, chosen, changes, output, address, tracking_uri, data_dir, quiet)
+    complete = invocation.run()
+    parts = [_result(folder, complete) for folder in invocation.folders]
+    return _joined(invocation.comparison, parts) if invocation.comparison else parts[0]
+
+
+def _result(folder: SweepFolder, complete: bool) -> SweepResult:
     standings = Standings.of(folder.open())
     winners = {label: standings.best(standings.searched(each)) for label, each in standings.spec.learners.items()}
     runs, scores = (pyarrow.parquet.read_table(folder.path / f"{name}.parquet") for name in ("runs", "scores"))
@@ -61,8 +73,18 @@ def run_sweep(
     )
 
 
-def make_driver(
-    file: StrPath,
+def _joined(folder: Path, parts: list[SweepResult]) -> SweepResult:
+    def stacked(name: str) -> pyarrow.Table:
+        tables = [(getattr(part, name), part.folder.name) for part in parts]
+        named = [table.append_column("sweep", pyarrow.repeat(sweep, len(table))) for table, sweep in tables]
+        return pyarrow.concat_tables(named, promote_options="permissive")
+
+    best = {f"{part.folder.name}/{label}": values for part in parts for label, values in part.best.items()}
+    return SweepResult(folder, parts[0].complete, stacked("runs"), stacked("scores"), best)
+
+
+def invoke(
+    source: Path | Node,
     profile: str | None,
     learners: Sequence[str],
     changes: Sequence[Node],
@@ -71,13 +93,11 @@ def make_driver(
     tracking_uri: str | None,
     data_dir: StrPath | None,
     quiet: bool,
-) -> Driver:
+) -> Invocation:
     address = None if address == "local" else address or machine.cluster_address()
-    request = Request.read(
-        Path(file), profile, changes, learners, on_cluster=bool(address) or machine.caller_has_cluster()
-    )
+    request = Request.read(source, profile, changes, learners, on_cluster=bool(address) or machine.caller_has_cluster())
     store = Store(Path(output).expanduser().resolve(), tracking_uri or None)
     (terminal := Terminal(quiet)).say(request.heading)
-    from sweeps.driver import Driver  # Ray and Optuna take seconds to import, so a mistake in the file comes first
+    from sweeps.invocation import Invocation  # Ray and Optuna are slow to import, so a mistake in the file comes first
 
-    return Driver(request, store, address, Path(data_dir).expanduser() if data_dir else None, terminal)
+    return Invocation(request, store, address, Path(data_dir).expanduser() if data_dir else None, terminal)

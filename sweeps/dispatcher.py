@@ -1,11 +1,13 @@
 """Between the planner and Tune: turns jobs into orders, and stores and shows what comes back."""
 
 import time
+from dataclasses import replace
 
+from sweeps.console import announcement
 from sweeps.console.terminal import Terminal
 from sweeps.execution.snapshots import Snapshots
 from sweeps.execution.trainable import Order, Parcel
-from sweeps.execution.workload import Workload
+from sweeps.reuse import Reuse
 from sweeps.search.learner_plan import failure_kind
 from sweeps.search.planner import Planner
 from sweeps.search.progress import LearnerProgress, Pace
@@ -15,32 +17,28 @@ from tacl.core import write_atomically
 
 class SweepDispatcher:
     def __init__(
-        self,
-        planner: Planner,
-        workload: Workload,
-        folder: SweepFolder,
-        snapshots: Snapshots,
-        pace: Pace,
-        terminal: Terminal,
+        self, planner: Planner, reuse: Reuse, folder: SweepFolder, snapshots: Snapshots, pace: Pace, terminal: Terminal
     ) -> None:
-        self.planner, self.workload, self.folder = planner, workload, folder
+        self.planner, self.reuse, self.workload, self.folder = planner, reuse, reuse.keys.workload, folder
         self.snapshots, self.pace, self.terminal = snapshots, pace, terminal
         self._shown_failures: set[str] = set()
         self._warned_of_cpu = False
         self._first_seen: dict[Job, tuple[float, float]] = {}
 
     def next_order(self) -> Order | None:
-        if (job := self.planner.next_job()) is None:
-            return None
-        values = self.planner.standings.records.config_of(job).values
-        experiment = self.workload.experiment(job.learner, job.stage, values, job.seed)
-        return Order(job, experiment, self.workload.fingerprint(job.learner, experiment))
+        while job := self.planner.next_job():
+            values = self.planner.standings.records.config_of(job).values
+            if not (run := self.reuse.run_for(job, values)):
+                experiment = self.workload.experiment(job.learner, job.stage, values, job.seed)
+                return Order(job, experiment, self.workload.snapshot_name(job.learner, experiment))
+            self.planner.record(run)
+        return None
 
     def received(self, order: Order, parcel: Parcel) -> None:
         assert parcel.run
         if parcel.saved_learner:  # first, so that a record always has its file
             write_atomically(self.folder.saved_learner(order.job), parcel.saved_learner)
-        self.planner.record(parcel.run)
+        self.planner.record(replace(parcel.run, key=self.reuse.keys.of_run(order.job.learner, order.experiment)))
         self._first_seen.pop(order.job, None)
         if parcel.has_snapshot:
             self.snapshots.remove(order.snapshot_name)
@@ -77,6 +75,7 @@ class SweepDispatcher:
         if (kind := failure_kind(run.error)) not in self._shown_failures:
             self._shown_failures.add(kind)
             self.terminal.say(f"{self._name(run.job)} failed:\n{run.error.rstrip()}", "red")
+            self.terminal.say(announcement.rerun_line(self.folder, run.job))
         plan = self.planner.plans[run.job.learner]
         if plan.abandoned and not plan.running:
             self.terminal.warn(f"every run of {run.job.learner} fails alike, so it gets no more.")

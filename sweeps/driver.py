@@ -10,21 +10,24 @@ import ray
 from sweeps.console import announcement
 from sweeps.console.terminal import Terminal
 from sweeps.dispatcher import SweepDispatcher
+from sweeps.execution import estimate
 from sweeps.execution.capacity import Capacity
-from sweeps.execution.ray_session import ray_session
+from sweeps.execution.keys import Keys
+from sweeps.execution.probe import Probe
+from sweeps.execution.ray_session import RayOnDemand
 from sweeps.execution.snapshots import Snapshots
 from sweeps.execution.trainable import Workshop
 from sweeps.execution.tuning import run_trials
 from sweeps.execution.workload import Workload
 from sweeps.host.interrupts import Interrupts
-from sweeps.host.machine import caller_has_ray
 from sweeps.publishing import publish
+from sweeps.reuse import Reuse
 from sweeps.search.planner import Planner
 from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.standings import Standings
 from sweeps.search.time_limit import TimeLimit, seconds_used
 from sweeps.spec import Request, Spec
-from sweeps.state import Journal, Records, RecordsFile, Sweep, SweepFolder, resuming
+from sweeps.state import Journal, Records, RecordsFile, Shelf, Sweep, SweepFolder, resuming, revisions
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
 from tacl.core import InputError
@@ -32,80 +35,92 @@ from tacl.core import InputError
 
 class Driver:
     def __init__(
-        self, request: Request, store: Store, address: str | None, data_dir: Path | None, terminal: Terminal
+        self, request: Request, store: Store, cluster: RayOnDemand, data_dir: Path | None, terminal: Terminal
     ) -> None:
         self.request, self.spec, self.store, self.terminal = request, request.spec, store, terminal
-        self.address, self.data_dir = address, data_dir
-        self.embedded = not (address or caller_has_ray())
+        self.cluster, self.data_dir = cluster, data_dir
         self.folder = SweepFolder(store.output / request.folder_name)
-        self.interrupts, self._started = Interrupts(), time.monotonic()
+        self.interrupts = Interrupts()
 
     def dry_run(self) -> None:
-        workload = Workload(self.spec, self.request.profile, self.data_dir)
-        self._continue(workload)
-        self._announce(workload, RecordsFile(self.folder.records, workload.provenance.added_values))
+        with closing(Probe()) as probe:
+            self._plan(Workload(self.spec, self.request.profile, self.data_dir), probe)
 
     def run(self) -> bool:
         """Says whether the sweep is complete."""
+        started = time.monotonic()
         with self.interrupts.handled(), self.folder.locked(), ExitStack() as stack:
-            workload = Workload(self.spec, self.request.profile, self.data_dir)
-            spec, provenance = self._continue(workload), workload.provenance
-            journal = Journal(self.folder.records, provenance.added_values)
-            standings, pace = self._announce(workload, journal)
-            self.folder.write_spec(spec, provenance)
+            with closing(Probe()) as probe:
+                workload = Workload(self.spec, self.request.profile, self.data_dir)
+                spec, shelf, keys, pace = self._plan(workload, probe)
+            self.folder.write_spec(spec, provenance := workload.provenance)
+            journal, reuse = Journal(self.folder.records, provenance.added_values), Reuse(shelf, keys, self.folder)
+            reuse.take_over(standings := self._standings(workload, journal))
             mirror = stack.enter_context(closing(MirrorProcess(self.folder, self.store, self.terminal.warn)))
             if not standings.complete:
-                self._run_seeds(workload, standings, pace)
+                self._run_seeds(reuse, standings, pace, started)
             if standings.complete and spec.learners.keys() == self.spec.learners.keys():
                 shutil.rmtree(self.folder.snapshots, ignore_errors=True)
             with self.interrupts.handled():  # again, as Ray has set handlers of its own
                 publish(Sweep(self.folder, spec, provenance, journal), mirror, self.store, self.terminal)
             return standings.complete
 
-    def _continue(self, workload: Workload) -> Spec:
-        """The spec to store. The workload's provenance takes in that of earlier invocations."""
+    def _plan(self, workload: Workload, probe: Probe) -> tuple[Spec, Shelf, Keys, Pace]:
+        """Says what is going to happen, and writes nothing. The spec is the one to store."""
+        spec, changes = self._continue(workload)
+        shelf, keys = Shelf(self.store.output), Keys(workload)
+        records = RecordsFile(self.folder.records, workload.provenance.added_values).copy()
+        reused = Reuse(shelf, keys, None).take_over(standings := self._standings(workload, records))
+        progress = [LearnerProgress.of(standings, learner) for learner in self.spec.learners.values()]
+        lines = [*announcement.plan(standings, workload.provenance), *changes]
+        self.terminal.say("\n".join(["", *lines, announcement.runs_line(progress, reused, self.folder.path)]))
+        if not any(each.remaining for each in progress):
+            return spec, shelf, keys, Pace({})
+        timings = estimate.timings(standings, workload, keys, shelf, probe)
+        self.terminal.say(announcement.estimate(self.spec, timings, progress, self.cluster.is_embedded) + "\n")
+        return spec, shelf, keys, Pace({label: timing.seconds for label, timing in timings.items()})
+
+    def _continue(self, workload: Workload) -> tuple[Spec, list[str]]:
+        """The workload's provenance takes in that of earlier invocations. Also returns what to say of changes."""
         if not self.folder.spec.exists():
             if RecordsFile(self.folder.records).entries:
-                mend = "Restore it, or choose another --output."
+                mend = "Restore it from a copy, or choose another --output."
                 raise InputError(f"{self.folder.spec} is missing beside its records. {mend}")
-            return self.spec
+            return self.spec, []
         old = self.folder.open()
         spec, workload.provenance = resuming.continued(old, self.spec, workload.provenance)
-        standings = Standings(spec, RecordsFile(self.folder.records, workload.provenance.added_values), workload.cost)
+        standings = self._standings(workload, RecordsFile(self.folder.records, workload.provenance.added_values))
+        before, now = (each.current().keys() & old.records.runs.keys() for each in (Standings.of(old), standings))
+        lines = []
         for label, learner in self.spec.learners.items():
+            if reasons := list(revisions.changes(old, spec, learner, workload.provenance)):
+                gone, back = (sum(job.learner == label for job in jobs) for jobs in (before - now, now - before))
+                lines.append(announcement.change_line(learner, reasons, gone, back))
             changed = learner.space and learner.space != old.spec.learners.get(label, learner).space
             if changed and len(standings.searched(learner)) >= spec.budget(learner):
                 self.terminal.warn(f"{label} has new ranges, and no configs left to search them. Raise `configs`.")
-        return spec
+        return spec, lines
 
-    def _announce(self, workload: Workload, records: Records) -> tuple[Standings, Pace]:
-        standings = Standings(self.spec, records, workload.cost)
-        progress = [LearnerProgress.of(standings, learner) for learner in self.spec.learners.values()]
-        self.terminal.say(
-            "\n".join(["", *announcement.plan(standings, workload.provenance, progress, self.folder.path)])
-        )
-        if not any(each.remaining for each in progress):
-            return standings, Pace({})
-        pace = Pace(workload.seconds_per_run())
-        for run in records.runs.values():
-            pace.add(run)
-        self.terminal.say(announcement.estimate(self.spec, pace, progress, self.embedded) + "\n")
-        return standings, pace
+    def _standings(self, workload: Workload, records: Records) -> Standings:
+        return Standings(self.spec, records, workload.cost, workload.provenance.revision)
 
-    def _run_seeds(self, workload: Workload, standings: Standings, pace: Pace) -> None:
-        options = self.spec.options
+    def _run_seeds(self, reuse: Reuse, standings: Standings, pace: Pace, started: float) -> None:
+        options, workload = self.spec.options, reuse.keys.workload
         snapshots = Snapshots(options.storage_path or str(self.folder.snapshots))
         snapshots.prepare()
-        allowed, used = options.seconds_allowed, seconds_used(standings.records)
-        planner = Planner(standings, TimeLimit(allowed, self._started + allowed - used, pace) if allowed else None)
-        dispatcher = SweepDispatcher(planner, workload, self.folder, snapshots, pace, self.terminal)
+        allowed = options.seconds_allowed
+        limit = TimeLimit(allowed, started + allowed - seconds_used(standings), pace) if allowed else None
+        planner = Planner(standings, limit, {label: reuse.keys.of_search(label) for label in self.spec.learners})
+        dispatcher = SweepDispatcher(planner, reuse, self.folder, snapshots, pace, self.terminal)
         if (first := dispatcher.next_order()) is None:
             return
-        with ray_session(self.address):
-            capacity = Capacity(self.spec.resources, self.embedded)
-            data = {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)}
-            workshop = Workshop(data, snapshots, options.snapshot_seconds, workload.threads, options.precision)
-            try:
-                run_trials(dispatcher, first, workshop, capacity, self.interrupts)
-            finally:
-                self.terminal.end_progress()
+        self.cluster.start()
+        capacity = Capacity(self.spec.resources, self.cluster.is_embedded)
+        data = {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)}
+        workshop = Workshop(
+            data, workload.dataset.raw_form, snapshots, options.snapshot_seconds, workload.threads, options.precision
+        )
+        try:
+            run_trials(dispatcher, first, workshop, capacity, self.interrupts)
+        finally:
+            self.terminal.end_progress()

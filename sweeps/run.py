@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sweeps.api import make_driver
+from sweeps.api import invoke
 from sweeps.console import options
 from sweeps.spec.overlays import parse_assignment
 
@@ -21,9 +21,7 @@ def run(
     output: options.Output = Path("results"),
     address: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="A running Ray cluster.")] = None,
     tracking_uri: options.TrackingUri = None,
-    data_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: TACL_DATA_DIR, then your cache.")
-    ] = None,
+    data_dir: options.DataDir = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and the estimate, and stop.")] = False,
 ) -> None:
     """Search each learner's hyperparameters, test the winners on fresh seeds, and write a report.
@@ -32,10 +30,10 @@ def run(
     """
     with options.exit_statuses("\nStopped. Finished seeds are kept: run the same command again to go on."):
         changes = [parse_assignment(assignment) for assignment in assignments or []]
-        driver = make_driver(file, profile, learners or [], changes, output, address, tracking_uri, data_dir, False)
+        invocation = invoke(file, profile, learners or [], changes, output, address, tracking_uri, data_dir, False)
         if dry_run:
-            driver.dry_run()
-        elif not driver.run():
+            invocation.dry_run()
+        elif not invocation.run():
             raise typer.Exit(options.INCOMPLETE)
 
 

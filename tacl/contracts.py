@@ -4,7 +4,6 @@ from tacl.contracts import check_rule
 check_rule(MyRule(lr=0.05))
 """
 
-import copy
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tacl.core import (
     Model,
     OuterLoss,
     Tensor,
+    detached_copy,
     example_losses,
     generator,
     networks,
@@ -23,7 +23,7 @@ from tacl.core import (
     seeded_globally,
     torch,
 )
-from tacl.learners import input_checks
+from tacl.learners import input_checks, network_checks
 from tacl.learners.online import Online, StreamLearner
 from tacl.learners.own_learner import OwnLearner
 from tacl.rules import Adam
@@ -70,7 +70,7 @@ def check_pair(what_how: Any, rule: Any, *, losses: tuple[LossName, ...] = _LOSS
 def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> None:
     """A whole learner learns a small problem, repeats, and is unchanged by evaluation."""
     for loss in losses:
-        first, second = (OwnLearner(copy.deepcopy(learner), _model(loss), seed=0) for _ in range(2))
+        first, second = (OwnLearner(detached_copy(learner), _model(loss), seed=0) for _ in range(2))
         _check_stream(first, second, loss)
 
 
@@ -94,13 +94,23 @@ def check_benchmark(benchmark: Any, *, data_dir: Path | None = None) -> None:
         model = Model(problem.network, problem.loss)
         for x, y in (examples for task in problem.tasks for examples in (task.train, task.held_out)):
             _require(len(x) == len(y) > 0, "Each task needs training and held-out examples, with one y for each x.")
-            expected = input_checks.as_targets(model, y[:8], tuple(input_checks.probe(model, x[:8]).shape))
+            expected = input_checks.as_targets(model, y[:8], tuple(network_checks.probe(model, x[:8]).shape))
             _require((expected.shape, expected.dtype) == (y[:8].shape, y.dtype), f"y must be like {expected[:2]}.")
-    searched = {
-        row.tobytes() for task in search.tasks for part in (task.train, task.held_out) for row in part.x.numpy()
-    }
-    tested = [row.tobytes() in searched for row in test.tasks[-1].held_out.x.numpy()]
-    _require(not all(tested), "The test examples are among those of the validation split.")
+    trained = [_rows(task.train) for task in search.tasks]
+    searched = {row for rows in (*trained, *(_rows(task.held_out) for task in search.tasks)) for row in rows}
+    # Few distinct values repeat by chance, and then do so within the training data too.
+    by_chance = max(1 - len(set(rows)) / len(rows) for rows in trained)
+    for index, task in list(enumerate(test.tasks))[0 if test.iterations else -1 :]:
+        tested = _rows(task.held_out)
+        leaked, allowed = sum(row in searched for row in tested), 4 * by_chance * len(tested) + 3 * bool(by_chance)
+        _require(
+            leaked <= allowed and (leaked < len(tested) or by_chance > 0.5),
+            f"{leaked} of the {len(tested)} test examples of task {index} are among those of the validation split.",
+        )
+
+
+def _rows(examples: Any) -> list[int]:
+    return [hash((x.tobytes(), y.tobytes())) for x, y in zip(*(part.numpy() for part in examples), strict=True)]
 
 
 def _check_stream(learner: StreamLearner, evaluated: StreamLearner, loss: LossName) -> None:

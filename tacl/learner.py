@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from collections import Counter
 from pathlib import Path
@@ -19,13 +18,16 @@ from tacl.core import (
     Predictor,
     Setting,
     Tensor,
+    Values,
+    detached_copy,
     networks,
     saving,
     torch,
     write_atomically,
 )
-from tacl.learners import input_checks
+from tacl.learners import input_checks, network_checks
 from tacl.learners.online import Online
+from tacl.raw_learner import RawLearner
 
 # A batch size is compiled for once it has followed itself this often. Few ever are, so tracing comes to an end.
 _BATCHES_BEFORE_COMPILING, _MOST_COMPILED_SIZES = 20, 3
@@ -48,14 +50,26 @@ class Learner:
         **hyperparameters: Any,
     ) -> None:
         self._method = Method.named(method)
-        if self._method.traits.is_bound or self._method.whole:
+        if not self._method.can_be_saved:
             raise InputError(f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd.")
         self._values = self._method.values(hyperparameters)
         self._seed = Setting("seed", int).check(seed)
-        self._start(Model(copy.deepcopy(network), Setting("loss", LossName).check(loss)))
-        self._takes_indices = any(isinstance(layer, torch.nn.Embedding) for layer in network.modules())
+        self._network, self._loss = detached_copy(network), Setting("loss", LossName).check(loss)
+        self._started: Online | None = None
+        if not any(map(torch.nn.parameter.is_lazy, network.parameters())):
+            self._start(Model(self._network, self._loss))
+        self._raw_form: Values | None = None
         self._batches_by_size: Counter[int] = Counter()
         self._output_shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
+
+    @property
+    def raw(self) -> RawLearner:
+        """For a learner that a sweep saved: the same calls on unscaled rows, with answers in the data's own terms."""
+        if not self._raw_form:
+            raise InputError(
+                "This learner does not know how its data was scaled. Run its sweep again, or use `predict`."
+            )
+        return RawLearner(self, self._raw_form)
 
     def predict(self, x: Any) -> Tensor:
         """Values, or logits for classes, on the task that the last observed batch came from."""
@@ -71,7 +85,7 @@ class Learner:
                 f"Step {stepped.steps} would make the weights infinite or NaN, so it was not taken. "
                 "Lower lambda_in, eta or lr, or scale the data."
             )
-        context, self._online, size = self._online.context, stepped, batch.x.shape[0]
+        context, self._started, size = self._online.context, stepped, batch.x.shape[0]
         is_counted = size not in stepped.usual_sizes and len(stepped.usual_sizes) < _MOST_COMPILED_SIZES
         if is_counted and context is not None and context.x.shape[0] == size:
             self._count({size: 1})
@@ -83,7 +97,9 @@ class Learner:
         return lambda x: predict(self._inputs(x))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path), serialize(self._online, self._method, self._values, self._batches_by_size))
+        write_atomically(
+            Path(path), serialize(self._online, self._method, self._values, self._batches_by_size, self._raw_form)
+        )
 
     @classmethod
     def load(
@@ -98,7 +114,7 @@ class Learner:
             if header["architecture"] is None:
                 raise InputError(f"{path} was saved with a network of your own. Pass one like it: load(path, network).")
             network = networks.assemble(header["architecture"])
-        network = copy.deepcopy(network).to(getattr(torch, header["dtype"]))
+        network = detached_copy(network).to(getattr(torch, header["dtype"]))
         try:
             network.load_state_dict(weights)
         except RuntimeError as error:
@@ -110,13 +126,20 @@ class Learner:
         if saved_shapes != {name: tensor.shape for name, tensor in learner._online.state.items()}:
             raise InputError(f"{path} was saved with another method, or with other parameters frozen. Pass the same.")
         learner._online.restore(tensors)
+        learner._raw_form = header.get("raw_form")
         learner._count(dict(header.get("batches_by_size", [])))
         return learner
+
+    @property
+    def _online(self) -> Online:
+        if self._started is None:
+            raise InputError("The network has lazy layers, which get their sizes from inputs. Give it a batch first.")
+        return self._started
 
     def _start(self, model: Model) -> None:
         online = self._method.start(model, self._values, self._seed)
         assert isinstance(online, Online)
-        self._online = online
+        self._started = online
 
     def _count(self, batches_by_size: dict[int, int]) -> None:
         self._batches_by_size.update(batches_by_size)
@@ -124,14 +147,13 @@ class Learner:
         self._online.usual_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
 
     def _inputs(self, x: Any) -> Tensor:
-        inputs = input_checks.as_inputs(self._online.model, x, self._takes_indices)
-        if not (self._output_shapes or self._online.steps):  # only inputs show in which order the layers are used
-            before = self._online.model
-            model = input_checks.fitted(before.network, before.loss, inputs)
-            if list(model.layers.items()) != list(before.layers.items()):
-                self._start(model)
+        inputs = input_checks.as_inputs(self._network, x)
+        if not (self._output_shapes or (self._started and self._started.steps)):
+            model = network_checks.fitted(self._network, self._loss, inputs, self._seed)
+            if not self._started or list(model.layers.items()) != list(self._started.model.layers.items()):
+                self._start(model)  # only inputs show how large lazy layers are, and in which order layers are used
         if (shape := tuple(inputs.shape)) not in self._output_shapes:
-            self._output_shapes[shape] = tuple(input_checks.probe(self._online.model, inputs).shape)
+            self._output_shapes[shape] = tuple(network_checks.probe(self._online.model, inputs).shape)
         return inputs
 
     def _batch(self, x: Any, y: Any) -> Batch:

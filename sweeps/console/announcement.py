@@ -4,19 +4,19 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sweeps.search import racing
-from sweeps.search.progress import LearnerProgress, Pace
+from sweeps.search.progress import LearnerProgress, Timing
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Spec
-from sweeps.state import Provenance, SweepFolder
+from sweeps.state import Job, Provenance, SeedRun, SweepFolder
 from sweeps.tracking.store import Store
-from tacl.core import counted, duration
+from tacl.core import counted, duration, listed
 
 
-def plan(standings: Standings, provenance: Provenance, progress: list[LearnerProgress], folder: Path) -> Iterator[str]:
+def plan(standings: Standings, provenance: Provenance) -> Iterator[str]:
     spec, options = standings.spec, standings.spec.options
     yield f"Benchmark  {spec.benchmark_in_words()}: {provenance.steps:,} steps a run"
     yield from (f"           {note}" for note in provenance.data_notes)
@@ -29,24 +29,49 @@ def plan(standings: Standings, provenance: Provenance, progress: list[LearnerPro
     yield f"Scoring    {score}; {search}{counted(options.final_seeds, 'fresh seed')} on test data"
     if options.time_limit:
         yield f"Time limit {options.time_limit} for all invocations together: the searches end early if they must"
-    done, remaining = sum(each.done for each in progress), sum(each.remaining for each in progress)
-    yield f"Runs       {remaining:,} to go{f', {done:,} already done' if done else ''}, in {folder}"
 
 
-def estimate(spec: Spec, pace: Pace, progress: list[LearnerProgress], embedded: bool) -> str:
-    if (seconds := pace.seconds_left(progress, slots=1)) is None:
+def change_line(learner: LearnerSpec, reasons: list[str], gone: int, back: int) -> str:
+    effects = [f"{counted(gone, 'run')} no longer current"] * bool(gone) + [f"{back:,} current again"] * bool(back)
+    return f"Changed    {learner.title}: {'; '.join(reasons)}" + f" ({', '.join(effects)})" * bool(effects)
+
+
+def runs_line(progress: list[LearnerProgress], reused: list[SeedRun], folder: Path) -> str:
+    done, remaining = sum(each.done for each in progress) - len(reused), sum(each.remaining for each in progress)
+    sources = listed(sorted({run.reused_from for run in reused}), most=3)
+    earlier = f", {done:,} already done" * (done > 0) + f", {len(reused):,} reused from {sources}" * bool(reused)
+    return f"Runs       {remaining:,} to go{earlier}, in {folder}"
+
+
+def estimate(spec: Spec, timings: Mapping[str, Timing], progress: list[LearnerProgress], embedded: bool) -> str:
+    due = [(each.remaining, timings.get(each.learner.label)) for each in progress if each.remaining]
+    if not (known := [timing for _, timing in due if timing]):
         return "Estimate   comes with the first seeds, as it can't be measured on this machine"
-    if spec.resources.gpu or not embedded:
-        return f"Estimate   about {duration(seconds)} of one seed at a time, to be shared among the workers"
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    slots = max(1, int(cpus / spec.resources.cpu))
-    return (
-        f"Estimate   about {duration(seconds / slots)} of learning, {counted(slots, 'seed')} at a time, measured here"
-    )
+    usual = sum(timing.seconds for timing in known) / len(known)
+    seconds = sum(runs * (timing.seconds if timing else usual) for runs, timing in due)
+    sources = sorted({timing.source for timing in known})
+    # A recorded run had its share of a GPU. The other sources time a run that has it to itself.
+    share = spec.resources.gpu if sources == ["earlier runs"] else 1
+    hours, unit = (seconds * share, "GPU") if spec.resources.gpu else (seconds * spec.resources.cpu, "core")
+    line = f"Estimate   {hours / 3600:,.{0 if hours > 36_000 else 2}f} {unit}-hours of learning"
+    if embedded and not spec.resources.gpu:
+        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        slots = max(1, int(cpus / spec.resources.cpu))
+        line += f", about {duration(seconds / slots)} with {counted(slots, 'seed')} at a time"
+    return f"{line}, from {' and '.join(sources)}"
+
+
+def rerun_line(folder: SweepFolder, job: Job) -> str:
+    which = ["--config", job.config, "--seed", job.seed]
+    return f"To debug it: {command('sweeps', 'rerun', _short(folder.path), job.learner, *which)}"
 
 
 def report_line(folder: SweepFolder) -> str:
     return f"Report  {_short(folder.report / 'index.html')}"
+
+
+def comparison_line(folder: Path) -> str:
+    return f"Comparison  {_short(folder / 'index.html')}"
 
 
 def mlflow_line(folder: SweepFolder, store: Store, has_everything: bool) -> str:

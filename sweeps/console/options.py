@@ -24,6 +24,7 @@ Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a dotted key, as in benchmark.tasks=3.")
 ]
 Output = Annotated[Path, typer.Option(metavar="DIR", help="The folder for sweeps and their MLflow store.")]
+DataDir = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: TACL_DATA_DIR, then your cache.")]
 TrackingUri = Annotated[
     str | None, typer.Option(metavar="URI", envvar="MLFLOW_TRACKING_URI", help="An MLflow server, in place of SQLite.")
 ]

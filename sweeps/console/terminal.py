@@ -31,8 +31,8 @@ class Terminal:
     def warn(self, text: str) -> None:
         self.say(f"warning: {text}", "yellow")
 
-    def table(self, table: ReportTable) -> None:
-        self.say(f"\n{table.title}", "bold")
+    def table(self, table: ReportTable, where: str = "") -> None:
+        self.say(f"\n{table.title}{where}", "bold")
         self.console.print(_grid(table.header, table.text_rows()))
 
     def standings(self, progress: Sequence[LearnerProgress], metric: str) -> None:

@@ -27,6 +27,20 @@ _LOOPBACK_ONLY = {
 _LONGEST_TEMP_FOLDER = 16
 
 
+class RayOnDemand(ExitStack):
+    """One session for all the sweeps of an invocation, from when the first of them needs it."""
+
+    def __init__(self, address: str | None) -> None:
+        super().__init__()
+        self._address, self._started = address, False
+        self.is_embedded = not (address or caller_has_ray())
+
+    def start(self) -> None:
+        if not self._started:
+            self.enter_context(ray_session(self._address))
+            self._started = True
+
+
 @contextmanager
 def ray_session(address: str | None) -> Iterator[None]:
     """The caller's Ray, which is left running, or the cluster at `address`, or one of our own."""

@@ -12,7 +12,7 @@ from ray import tune
 
 from sweeps.execution.snapshots import Snapshots
 from sweeps.state import Job, SeedRun
-from tacl.core import InputError, Precision, reuse_large_allocations, set_precision, torch
+from tacl.core import InputError, Precision, Values, reuse_large_allocations, set_precision, torch
 from tacl.experiment import Experiment, Result, Run
 
 _SECONDS_PER_REPORT = 5.0
@@ -30,6 +30,7 @@ class Workshop:
     """What all seeds of a sweep share. `data` holds a reference to each split's arrays in Ray's object store."""
 
     data: dict[str, Any]
+    raw_form: Values | None
     snapshots: Snapshots
     snapshot_seconds: float
     threads: int
@@ -97,7 +98,9 @@ class SeedTrainable(tune.Trainable):
         result = run.result()
         keep = self.order.job.stage != "search" and result.status == "ok"
         self.run = None
-        return Parcel(self._record(result), run.saved_learner() if keep else None, self.has_snapshot)
+        return Parcel(
+            self._record(result), run.saved_learner(self.workshop.raw_form) if keep else None, self.has_snapshot
+        )
 
     def _record(self, result: Result | None, error: str = "") -> SeedRun:
         seconds = round(time.monotonic() - self.started, 3)

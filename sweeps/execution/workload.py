@@ -2,19 +2,17 @@
 
 import hashlib
 import math
-import time
 import uuid
 from pathlib import Path
 
 from sweeps.search.cost import Cost
-from sweeps.spec import LearnerSpec, Range, Spec, Stage
-from sweeps.state import Provenance, commit_of, package_versions
+from sweeps.spec import Spec, Stage
+from sweeps.state import Provenance, commit_of, lineage, package_versions
+from sweeps.state.revisions import identity
 from tacl.benchmarks.base import Split
 from tacl.catalog import RESULTS_VERSION
-from tacl.core import METRICS, InputError, Values, torch
-from tacl.experiment import Experiment, Run
-
-_PROBE_SECONDS = 0.3
+from tacl.core import METRICS, Values
+from tacl.experiment import Experiment
 
 
 class Workload:
@@ -51,44 +49,18 @@ class Workload:
             self.benchmark, method, method.values(values, self.benchmark.name), seed, split, self.spec.options.score
         )
 
-    def fingerprint(self, learner: str, experiment: Experiment) -> str:
-        """The same only for runs that compute the same, so that a snapshot is never taken for another run's."""
+    def snapshot_name(self, learner: str, experiment: Experiment) -> str:
+        """The same only for runs that compute the same. Unlike a key, it outlasts an upgrade that changes no result."""
 
         def without(added: Values, values: Values) -> Values:
             return {key: value for key, value in values.items() if (key, value) not in added.items()}
 
         known, method = self.provenance, experiment.method
         settings = without(known.added_benchmark_values, self.benchmark.values)
-        values = without(known.added_values.get(learner, {}), experiment.values)
-        inputs = (self.benchmark.name, settings, known.data, known.benchmark_code, known.results_version)
+        values = without(
+            known.added_values.get(lineage(learner, known.revision.get(learner, 0)), {}), experiment.values
+        )
+        version = identity(self.spec, self.spec.learners[learner], known)["version"]
+        inputs = (self.benchmark.name, settings, known.data, known.benchmark_code, version)
         run = (method.name, method.code_digests, values, experiment.seed, experiment.split)
         return hashlib.sha256(repr((inputs, run, *{experiment.score} - {"adapted"})).encode()).hexdigest()[:24]
-
-    def seconds_per_run(self) -> dict[str, float]:
-        """Measured on a few steps of each learner, where this machine has the device that the seeds will use."""
-        if self.device == "cuda" and not torch.cuda.is_available():
-            return {}
-        threads, seconds = torch.get_num_threads(), {}
-        torch.set_num_threads(self.threads)
-        try:
-            for label, learner in self.spec.learners.items():
-                try:
-                    seconds[label] = self._probe(learner)
-                except InputError:
-                    raise
-                except Exception:  # its seeds will report that, with the traceback
-                    continue
-        finally:
-            torch.set_num_threads(threads)
-        return seconds
-
-    def _probe(self, learner: LearnerSpec) -> float:
-        mild = {key: d.high if isinstance(d, Range) and d.integer else d.ends[0] for key, d in learner.space.items()}
-        experiment = self.experiment(learner.label, "search", learner.fixed | mild, seed=0)
-        run = Run(experiment, self.dataset.validation, self.device, thorough=False)
-        run.advance(0)  # the first step has no context
-        run.advance(0)  # and the second pays for what is done once
-        start, first = time.perf_counter(), run.step
-        run.advance(_PROBE_SECONDS)
-        run.learner.is_finite()  # waits for a GPU
-        return (time.perf_counter() - start) / max(1, run.step - first) * run.total_steps

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from sweeps.report.comparison import name_of
 from sweeps.report.report_table import Cell, ReportTable
 from sweeps.search.progress import LearnerProgress
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Range
-from sweeps.state import Config, Sweep
+from sweeps.state import Config, Sweep, revisions
 from tacl.core import counted, duration
 
 _EDGE = 0.03  # of a range's width
@@ -19,7 +20,7 @@ def budget_table(sweep: Sweep) -> ReportTable:
         runs = [run for job, run in sweep.records.runs.items() if job.learner == label and job.stage == "search"]
         rows.append(
             [
-                learner.title,
+                name_of(learner),
                 len(configs),
                 sum(config.origin == "model" for config in configs),
                 sum(group.dropped for group in Standings.of(sweep).searched(learner)),
@@ -29,9 +30,7 @@ def budget_table(sweep: Sweep) -> ReportTable:
             ]
         )
     header = ["learner", "configs", "model-based", "dropped", "seed runs", "diverged", "failed", "minutes"]
-    return ReportTable(
-        "budget", "Search budget", "All that was ever run in this folder, on validation data.", header, rows
-    )
+    return ReportTable("budget", "Search budget", "All that was ever run, on validation data.", header, rows)
 
 
 def selection_table(sweep: Sweep) -> ReportTable:
@@ -42,7 +41,7 @@ def selection_table(sweep: Sweep) -> ReportTable:
             optimism = standings.metric.cost(final.mean) - standings.metric.cost(searched)
             rows.append(
                 [
-                    learner.title,
+                    name_of(learner),
                     final.config.number,
                     searched,
                     final.mean,
@@ -68,13 +67,15 @@ def test_data_use(sweep: Sweep) -> str:
     runs = sum(job.stage != "search" for job in sweep.records.runs)
     return (
         f"Test data has been consulted for {counted(finals + references, 'config')} in this sweep "
-        f"({counted(finals, 'winner')} and {references} fixed in advance), in {counted(runs, 'run')}. "
+        f"({counted(finals, 'winner')} and {references} fixed by hand), in {counted(runs, 'run')}. "
         "The search never sees it."
     )
 
 
 def warnings(sweep: Sweep) -> Iterator[str]:
     for learner in sweep.spec.learners.values():
+        if reasons := revisions.why_outdated(sweep, learner):
+            yield f"{learner.title}: its runs are no longer current, as {' and '.join(reasons)}. Going on runs it anew."
         for problem in (*_of_the_search(sweep, learner), *_of_the_fresh_seeds(sweep, learner)):
             yield f"{learner.title}: {problem}"
 
@@ -121,8 +122,9 @@ def _of_the_fresh_seeds(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
             f"the winner diverged on {final.diverged} of {counted(len(final.results), 'fresh seed')}. "
             "Raise `seeds`, so that the search can tell which configs are stable."
         )
-    if (winners := configs_tested(sweep, learner, "final")) > 1:
-        yield f"{winners} successive winners have been run on test data. The methods paragraph says so."
+    for stage, kind in {"final": "winners", "reference": "versions"}.items():
+        if (looks := configs_tested(sweep, learner, stage)) > 1:
+            yield f"{looks} successive {kind} have been run on test data. The methods paragraph says so."
 
 
 def _seconds_searched(sweep: Sweep, learner: LearnerSpec) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sweeps.report import statistics
+from sweeps.report.latex import Named
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
 from sweeps.search.group import Group
 from sweeps.search.standings import Standings
@@ -15,6 +16,10 @@ from sweeps.spec import LearnerSpec
 from sweeps.state import Sweep
 from tacl.catalog import paper
 from tacl.experiment import SCORES_IN_WORDS, Result
+
+
+def name_of(learner: LearnerSpec) -> Named:
+    return Named(learner.title, learner.proper_title)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +32,9 @@ class Entry:
     leads: bool
 
     @property
-    def title(self) -> str:
-        return f"{self.learner.title}, {self.values}"
+    def title(self) -> Named:
+        proper = self.learner.proper_title + f", {self.values}" * (not self.leads)
+        return Named(f"{self.learner.title}, {self.values}", proper)
 
     @property
     def survivors(self) -> list[Result]:

@@ -35,8 +35,7 @@ def write_tables(sweep: Sweep) -> None:
 
 
 def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
-    groups = [group for learner in sweep.spec.learners.values() for group in Standings.of(sweep).groups(learner)]
-    states = {group.job(seed): group.state for group in groups if group for seed in group.seeds}
+    states = {job: group.state for job, group in Standings.of(sweep).current().items()}
     rows = [
         (
             *run.job,

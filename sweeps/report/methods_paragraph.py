@@ -1,71 +1,102 @@
-"""What was done, in sentences for a paper."""
+"""What was done, in sentences for a paper. It goes by the records, which may show more than today's spec does."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from sweeps.report.audit import configs_proposed, configs_tested
 from sweeps.report.comparison import Comparison
+from sweeps.report.latex import symbol
+from sweeps.report.prose import and_listed, the_stream
 from sweeps.report.result_tables import how_runs_are_ranked
-from sweeps.search import racing
 from sweeps.search.standings import Standings
-from sweeps.state import Sweep
+from sweeps.spec import LearnerSpec
+from sweeps.state import Config, Sweep
 from tacl.core import counted
 
-_SAMPLERS = {
-    "gp": "Gaussian-process Bayesian optimisation",
-    "tpe": "a tree-structured Parzen estimator",
-    "random": "random search",
+_PROPOSED = {
+    "gp": "proposed by Gaussian-process Bayesian optimisation",
+    "tpe": "proposed by a tree-structured Parzen estimator",
+    "model": "proposed by a model-based sampler",  # format 1 did not note which
+    "random": "drawn at random",
+    "grid": "taken from a grid",
+    "start": "set to the reference values",
+    "corner": "set to the ends of the ranges",
 }
 
 
 def methods_paragraph(comparison: Comparison) -> str:
     sweep, versions = comparison.sweep, comparison.sweep.provenance.versions
     precision = {"float32": "float32", "tf32": "float32 with TF32 products on GPUs"}[sweep.spec.options.precision]
-    return " ".join(
-        [
-            f"We ran the benchmark {sweep.spec.benchmark_in_words()}, which takes {sweep.provenance.steps:,} steps.",
-            *_tuning(sweep),
-            *_testing(comparison),
-            f"All runs used tacl-sweeps {versions['tacl-sweeps']} and PyTorch {versions['torch']}, in {precision}.",
-        ]
+    optuna = f", Optuna {versions['optuna']}" * any(configs_proposed(sweep, e) for e in sweep.spec.learners.values())
+    software = (
+        f"All runs used tacl-sweeps {versions['tacl-sweeps']}{optuna} and PyTorch {versions['torch']}, in {precision}."
     )
+    return " ".join([the_stream(sweep), *_tuning(sweep), *_testing(comparison), software])
 
 
 def _tuning(sweep: Sweep) -> Iterator[str]:
-    options, learners = sweep.spec.options, sweep.spec.learners.values()
-    proposed = {each.label: len(configs_proposed(sweep, each)) for each in learners}
-    if tuned := [each for each in learners if each.space or proposed[each.label]]:
-        budgets = "; ".join(
-            f"{each.title}: {counted(proposed[each.label], 'configuration')}"
-            + (f" of {', '.join(each.space)}" if each.space else ", and then fixed by hand")
-            for each in tuned
-        )
+    standings, learners = Standings.of(sweep), sweep.spec.learners.values()
+    proposed = {each.label: _that_ran(sweep, each) for each in learners}
+    alike: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for each in (each for each in learners if proposed[each.label]):
+        alike[len(proposed[each.label]), _searched_keys(each, proposed[each.label])].append(each.proper_title)
+    if alike:
+        budgets = [
+            f"{counted(count, 'configuration')}{keys} for {'each of ' * (len(names) > 1)}{and_listed(names)}"
+            for (count, keys), names in alike.items()
+        ]
         online = any(run.result and run.result.task_scores("online") for run in sweep.records.runs.values())
         data = "the first part of the stream" if online else "validation data held out from the training data"
-        optuna, metric = sweep.provenance.versions["optuna"], sweep.metric.name
-        yield f"Hyperparameters were tuned with {_SAMPLERS[options.sampler]} in Optuna {optuna} ({budgets})."
-        mean = "geometric mean" if Standings.of(sweep).cost.in_ratios else "mean"
-        yield f"The winner had the best {mean} {metric} over {counted(options.seeds, 'seed')}, on {data}."
-        yield "A configuration that diverged on one of them could win only if all did."
-        if options.racing and sweep.records.dropped:
-            yield "Some configurations lost their remaining seeds once one diverged or a paired t-test put them behind."
-        elif options.racing and options.seeds > 1:
-            later = ", then ".join(str(each.seeds) for each in racing.rounds(options.configs, options.seeds)[1:])
-            yield f"All configurations ran on one and the same seed, and the best of each round went on to {later}."
-        if any(config.origin == "start" for each in tuned for config in configs_proposed(sweep, each)):
-            yield "Where a learner's reference values lay within its ranges, they were among its configurations."
-    if fixed := [each.title for each in learners if each not in tuned]:
-        yield f"Not tuned: {', '.join(fixed)}."
+        yield f"On {data}, we tried {'; '.join(budgets)}."
+        ways = Counter(config.sampler or config.origin for configs in proposed.values() for config in configs)
+        shares = [f"{count} {'was' if count == 1 else 'were'} {_PROPOSED[way]}" for way, count in ways.most_common()]
+        yield f"Of these, {and_listed(shares)}." if len(ways) > 1 else f"All were {_PROPOSED[next(iter(ways))]}."
+        yield from _selection(standings)
+    for each in (each for each in learners if proposed[each.label] and not each.space):
+        yield f"The values of {each.proper_title} were then fixed by hand."
+    if fixed := [each.proper_title for each in learners if not proposed[each.label]]:
+        yield f"{and_listed(fixed)} {'was' if len(fixed) == 1 else 'were'} not tuned."
+
+
+def _that_ran(sweep: Sweep, learner: LearnerSpec) -> list[Config]:
+    numbers = {job.config for job in sweep.records.runs if job[:2] == (learner.label, "search")}
+    return [config for config in configs_proposed(sweep, learner) if config.number in numbers]
+
+
+def _searched_keys(learner: LearnerSpec, configs: list[Config]) -> str:
+    varied = (key for key, value in configs[0].values.items() if any(c.values.get(key) != value for c in configs))
+    keys = [symbol(key).proper for key in dict.fromkeys([*learner.space, *varied])]
+    return f" of {and_listed(keys)}" * bool(keys)
+
+
+def _selection(standings: Standings) -> Iterator[str]:
+    searches = [standings.searched(learner) for learner in standings.spec.learners.values()]
+    counts = sorted({len(group.costs) for groups in searches for group in groups if group.costs and group.is_sound})
+    if len(counts) > 1:
+        later = and_listed(list(map(str, counts[1:])))
+        first = counted(counts[0], "seed").removeprefix("1 ")
+        yield f"All got the same {first}, and the more promising went on to {later}."
+    if winners := [best for groups in searches if (best := standings.best(groups))]:
+        mean = f"{'geometric mean' if standings.cost.in_ratios else 'mean'} {standings.metric.name}"
+        yield f"The winner had the best {mean} over {counted(len(winners[0].results), 'seed')}."
+    if any(group.diverged for groups in searches for group in groups):
+        yield "A configuration that diverged on any of them could win only if all did."
 
 
 def _testing(comparison: Comparison) -> Iterator[str]:
-    sweep = comparison.sweep
-    seeds = counted(sweep.spec.options.final_seeds, "seed")
-    yield f"We report test {comparison.metric.name} {comparison.score_in_words}."
-    yield f"It is the mean over {seeds} that no search used, the same for every learner."
-    yield f"In the means, a run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
-    yield how_runs_are_ranked(comparison)
+    sweep, counts = comparison.sweep, sorted({len(entry.group.results) for entry in comparison.entries})
+    if not counts:
+        return
+    seeds = counted(counts[0], "seed") if len(counts) == 1 else f"{counts[0]} to {counts[-1]} seeds"
+    yield f"We measured test {comparison.metric.name} {comparison.score_in_words}."
+    yield f"We report its mean over {seeds} that no search used, the same for every method."
+    if any(entry.group.diverged for entry in comparison.entries):
+        yield f"In the means, a run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
+        yield how_runs_are_ranked(comparison)
     for learner in sweep.spec.learners.values():
-        if (winners := configs_tested(sweep, learner, "final")) > 1:
-            yield f"As its search was changed, {winners} successive winners of {learner.title} were run on test data."
+        for stage, kind in {"final": "winners", "reference": "versions"}.items():
+            if (looks := configs_tested(sweep, learner, stage)) > 1:
+                yield f"In all, {looks} successive {kind} of {learner.proper_title} were run on test data."
     if comparison.has_enough_seeds and comparison.differences:
-        yield "Results were compared by two-sided paired t-tests at the 5% level, with Holm's correction."
+        of = " of log MSE" * comparison.cost.in_ratios
+        yield f"Methods were compared by two-sided paired t-tests{of} at the 5% level, with Holm's correction."

@@ -1,28 +1,20 @@
 """A table, and its forms as CSV, Markdown and LaTeX. In each of them a user's text stays text."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from sweeps.report import latex
+
 Cell = str | float | None
 
-_LATEX = {
-    **{special: f"\\{special}" for special in "&%$#_{}"},
-    **{opener: f"{{{opener}}}" for opener in "[*"},  # after \\ they would be read as its arguments
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "−": "$-$",
-}
-_GREEK = "αβγδεηθλμσφω"
+
+class Numbers(str):
+    """A cell of our own that holds several numbers, such as a mean ± SD."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +26,8 @@ class ReportTable:
     rows: Sequence[Sequence[Cell]]
     bold: set[tuple[int, int]] = field(default_factory=set)  # row, column
     number_format: str = ".4g"
+    source: str = ""  # sets its LaTeX label apart from those of other sweeps
+    for_a_paper: ReportTable | None = None  # the form that LaTeX gets, where papers print another
 
     def text_rows(self, escape: Callable[[str], str] = str, embolden: str = "%s") -> list[list[str]]:
         return [
@@ -42,7 +36,7 @@ class ReportTable:
         ]
 
     def is_numeric(self, column: int) -> bool:
-        return not any(isinstance(row[column], str) for row in self.rows)
+        return all(isinstance(row[column], Numbers) or not isinstance(row[column], str) for row in self.rows)
 
     def csv(self) -> str:
         def inert(cell: Cell) -> Cell:
@@ -60,28 +54,21 @@ class ReportTable:
         return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", _markdown(f"{self.title}. {self.note}"), ""])
 
     def latex(self) -> str:
-        columns = "".join("r" if self.is_numeric(column) else "l" for column in range(len(self.header)))
-        header, *rows = (
-            " & ".join(row) + r" \\"
-            for row in [list(map(_latex, self.header)), *self.text_rows(_latex, r"\textbf{%s}")]
-        )
-        return "\n".join(
-            [
-                r"% Needs \usepackage{booktabs}",
-                r"\begin{table}",
-                r"\centering\small",
-                rf"\caption{{{_latex(f'{self.title}. {self.note}')}}}",
-                rf"\begin{{tabular}}{{{columns}}}",
-                r"\toprule",
-                header,
-                r"\midrule",
-                *rows,
-                r"\bottomrule",
-                r"\end{tabular}",
-                r"\end{table}",
-                "",
-            ]
-        )
+        if self.for_a_paper:
+            return self.for_a_paper.latex()
+
+        def typeset(cell: Cell) -> str:
+            if isinstance(cell, Numbers | float):
+                return latex.number(latex.escaped(self._text(cell)))
+            return latex.escaped(cell.proper if isinstance(cell, latex.Named) else self._text(cell))
+
+        rows = [
+            [rf"\textbf{{{typeset(cell)}}}" if (r, c) in self.bold else typeset(cell) for c, cell in enumerate(row)]
+            for r, row in enumerate(self.rows)
+        ]
+        alignment = "".join("r" if self.is_numeric(column) else "l" for column in range(len(self.header)))
+        label = re.sub(r"[^a-z0-9]+", "-", f"{self.source} {self.name}".lower()).strip("-")
+        return latex.table(label, f"{self.title}. {self.note}", alignment, list(map(typeset, self.header)), rows)
 
     def _text(self, cell: Cell) -> str:
         return "" if cell is None else format(cell, self.number_format) if isinstance(cell, float) else str(cell)
@@ -89,16 +76,3 @@ class ReportTable:
 
 def _markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-
-def _latex(text: str) -> str:
-    def escape(character: str) -> str:
-        if character in _LATEX:
-            return _LATEX[character]
-        if character in _GREEK:
-            return f"$\\{unicodedata.name(character).split()[-1].lower().replace('lamda', 'lambda')}$"
-        # pdfLaTeX knows ASCII and Western accents without further packages.
-        accented = character <= "ÿ" and unicodedata.normalize("NFD", character)[0].isascii()
-        return character if accented or character in "ßøØæÆ" else f"{{[}}U+{ord(character):04X}]"
-
-    return "".join(map(escape, text))

@@ -79,7 +79,9 @@ class ResultFigures:
                     mean, sd = seeds.mean(0), seeds.std(0, ddof=1) if len(seeds) > 1 else None
                     x = np.arange(1, len(mean) + 1) + 0.5 * ((index + 0.5) / len(entries) - 0.5)
                     look: dict[str, Any] = self.looks[entry.learner.label]._asdict()
-                    handles[entry.learner.title] = ax.errorbar(x, mean, sd, elinewidth=0.8, linewidth=0.8, **look)
+                    handles[entry.learner.proper_title] = ax.errorbar(
+                        x, mean, sd, elinewidth=0.8, linewidth=0.8, **look
+                    )
                 self._label(ax, title if row is axes[0] else "", "task", f"test {self.metric.name}\n{moment}")
         style.legend(figure, handles)
         return Picture(name, caption, figure)
@@ -91,7 +93,7 @@ class ResultFigures:
             for entry in entries:
                 low, median, high = np.quantile(self._seeds(entry, curve), [0.25, 0.5, 0.75], axis=0)
                 color, marker = self.looks[entry.learner.label]
-                (handles[entry.learner.title],) = ax.plot(x, median, color=color, marker=marker, markevery=0.15)
+                (handles[entry.learner.proper_title],) = ax.plot(x, median, color=color, marker=marker, markevery=0.15)
                 ax.fill_between(x, low, high, color=color, alpha=0.12, linewidth=0)
             self._label(ax, title, x_label, f"{'test' if name == 'replay' else 'online'} {self.metric.name}")
         style.legend(figure, handles)
@@ -107,7 +109,7 @@ class ResultFigures:
         for ax, (entry, mean) in zip(axes, means.items(), strict=False):
             edge = len(mean) + 0.5
             ax.imshow(colours.to_rgba(mean), extent=(0.5, edge, edge, 0.5), interpolation="nearest")
-            ax.set(title=style.literal(entry.learner.title), xlabel="task", ylabel="after task")
+            ax.set(title=style.literal(entry.learner.proper_title), xlabel="task", ylabel="after task")
             ax.grid(False)
             for axis in (ax.xaxis, ax.yaxis):
                 axis.set_major_locator(MaxNLocator(5, integer=True))
@@ -131,11 +133,11 @@ class ResultFigures:
             for entry, result in runs:
                 color, marker = self.looks[entry.learner.label]
                 predicted = np.array(result.fits[index].predicted, dtype=float)
-                (handles[entry.title],) = ax.plot(fit.x, predicted, color=color, marker=marker, markevery=0.2)
+                (handles[entry.title.proper],) = ax.plot(fit.x, predicted, color=color, marker=marker, markevery=0.2)
             ax.set(title=f"task {fit.task + 1}", xlabel="x", ylabel="y")
         for entry in entries:
             if (result := entry.group.results.get(seeds[0])) and result.status == "diverged":
-                (handles[f"{entry.title}: diverged"],) = axes[0].plot([], [], linestyle="none")
+                (handles[f"{entry.title.proper}: diverged"],) = axes[0].plot([], [], linestyle="none")
         style.legend(figure, handles)
         caption = (
             f"Predictions at the end on an early task and on the last, for the first fresh seed, {seeds[0]} (Figure 3)."
@@ -157,6 +159,8 @@ class ResultFigures:
 
 def _with_divergence(title: str, entries: list[Entry]) -> str:
     """Diverged seeds are drawn flat at the trivial score, which would pass for a steady learner."""
-    counts = [f"{e.learner.title} {e.group.diverged}/{len(e.group.results)}" for e in entries if e.group.diverged]
+    counts = [
+        f"{e.learner.proper_title} {e.group.diverged}/{len(e.group.results)}" for e in entries if e.group.diverged
+    ]
     diverged = textwrap.wrap(f"diverged: {', '.join(counts)}", 56) if counts else []
     return style.literal("\n".join([title, *diverged]).strip())

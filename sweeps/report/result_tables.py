@@ -1,14 +1,16 @@
 """The report's tables of results, from the fresh seeds."""
 
-import math
 from statistics import fmean
 
 from sweeps.report import statistics
-from sweeps.report.comparison import Comparison, Difference
-from sweeps.report.report_table import Cell, ReportTable
+from sweeps.report.comparison import Comparison, Difference, name_of
+from sweeps.report.latex import symbol
+from sweeps.report.paper_table import decimals, paper_table
+from sweeps.report.report_table import Cell, Numbers, ReportTable
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS
 from sweeps.search.cost import DIVERGED_MSE
 from sweeps.search.standings import Standings
+from sweeps.spec import Dimension, Range
 from tacl.catalog import paper
 from tacl.experiment.evaluation import finite_or_none
 
@@ -29,7 +31,7 @@ def results(comparison: Comparison) -> ReportTable:
     entries, rows, in_ratios = comparison.entries, list[list[Cell]](), comparison.cost.in_ratios
     for entry in entries:
         values = entry.values if entry.group.complete else f"{entry.values} (unfinished)"
-        rows.append([entry.learner.title, values, *statistics.estimate(entry.group.scores), entry.group.diverged])
+        rows.append([name_of(entry.learner), values, *statistics.estimate(entry.group.scores), entry.group.diverged])
         rows[-1] += [*[comparison.cost.as_score(entry.group.cost)] * in_ratios, comparison.rank(entry)]
     note = (
         f"Scored {comparison.score_in_words}, on fresh seeds, with a 95% t interval. "
@@ -53,11 +55,11 @@ def results(comparison: Comparison) -> ReportTable:
         *["geo. mean"] * in_ratios,
         "rank",
     ]
-    smallest = min((entry.group.mean for entry in entries if entry.group.mean > 0), default=1)
-    decimals = max(3, 1 - math.floor(math.log10(smallest)))
     bold = {(entries.index(entry), 2) for entry in comparison.leaders()}
-    title = _title(f"Test {comparison.metric.name}", comparison)
-    return ReportTable("results", title, note, header, rows, bold, f".{decimals}f")
+    title = f"Test {comparison.metric.name}"
+    return ReportTable(
+        "results", title, note, header, rows, bold, f".{max(3, decimals(comparison))}f", "", paper_table(comparison)
+    )
 
 
 def recall(comparison: Comparison) -> ReportTable:
@@ -69,13 +71,13 @@ def recall(comparison: Comparison) -> ReportTable:
             columns = zip(*((cued[:-1], uncued[:-1], cued[-1:]) for cued, uncued in by_seed), strict=True)
             rows.append([entry.title, len(by_seed), *(cell for column in columns for cell in _mean_and_sd(column))])
     note = f"The tasks before the last, with a context batch and with none, and the last task. {_NOT_DIVERGED}"
-    if steps := {e.learner.title: n for e in comparison.entries if (n := e.learner.traits.context_steps)}:
+    if steps := {e.learner.proper_title: n for e in comparison.entries if (n := e.learner.traits.context_steps)}:
         note += (
             f" A learner with no task inference ({', '.join(steps)}) takes {max(steps.values())} steps of its own rule "
             "on the context, which can relearn what it forgot."
         )
     header = ["learner", "n", "earlier", "SD earlier", "no context", "SD no context", "last", "SD last"]
-    title = _title(f"Test {comparison.metric.name} at the end, with and without the context", comparison)
+    title = f"Test {comparison.metric.name} at the end, with and without the context"
     return ReportTable("recall", title, note, header, rows, number_format=".3g")
 
 
@@ -88,7 +90,7 @@ def summaries(comparison: Comparison) -> ReportTable:
         columns = [[r.score for r in runs], *([r.summaries[key] for r in runs if key in r.summaries] for key in keys)]
         rows.append([entry.title, len(runs), *(fmean(column) if column else None for column in columns)])
     header = ["learner", "n", "score", *(_SUMMARIES[key] for key in keys)]
-    title = _title(f"Mean forgetting and recovery, in {comparison.metric.name}", comparison)
+    title = f"Mean forgetting and recovery, in {comparison.metric.name}"
     note = f"{_NOT_DIVERGED} Divergence is judged at the end, so a seed that blew up and came back is among them."
     return ReportTable("summaries", title, note, header, rows, number_format=".3g")
 
@@ -107,7 +109,7 @@ def transfer(comparison: Comparison) -> ReportTable:
         f"was learned to the end, and forward that from the start to just before it. {_NOT_DIVERGED}"
     )
     header = ["learner", "n", "backward", "SD backward", "forward", "SD forward"]
-    title = _title(f"Backward and forward transfer, in {comparison.metric.name}", comparison)
+    title = f"Backward and forward transfer, in {comparison.metric.name}"
     return ReportTable("transfer", title, note, header, rows, number_format=".3g")
 
 
@@ -120,7 +122,7 @@ def matrix(comparison: Comparison) -> ReportTable:
     ]
     header = ["learner", "after task", *(str(task) for task in range(1, len(rows[0]) - 1 if rows else 0))]
     note = f"{_cue(comparison).capitalize()}; after task 0 is before the stream. Mean over the finished seeds."
-    title = _title(f"Test {comparison.metric.name} on each task, after each task", comparison)
+    title = f"Test {comparison.metric.name} on each task, after each task"
     return ReportTable("matrix", title, note, header, rows, number_format=".3f")
 
 
@@ -143,7 +145,7 @@ def differences(comparison: Comparison) -> ReportTable:
         "the intervals are not corrected."
     )
     header = ["A", "B", "A / B" if in_ratios else "A − B", "95% low", "95% high", "p", "verdict"]
-    title = _title(f"Paired {'ratios of' if in_ratios else 'differences in'} test {comparison.metric.name}", comparison)
+    title = f"Paired {'ratios of' if in_ratios else 'differences in'} test {comparison.metric.name}"
     return ReportTable("differences", title, note, header, rows, number_format=".3g")
 
 
@@ -154,13 +156,11 @@ def hyperparameters(comparison: Comparison) -> ReportTable:
             published = paper.table_2(spec.benchmark, learner.method)
             for key, dimension in learner.space.items():
                 value = best.config.values[key]
-                found = value if isinstance(value, float) else str(value)
-                rows.append([learner.title, key, found, published.get(key), str(dimension)])
+                found = value if type(value) in (int, float) else str(value)
+                rows.append([name_of(learner), symbol(key), found, published.get(key), _searched(dimension)])
     note = "The published values are those of Table 2 in He et al. (2019), for the paper's own scale."
     header = ["learner", "hyperparameter", "found", "published", "searched"]
-    return ReportTable(
-        "hyperparameters", _title("Hyperparameters", comparison), note, header, rows, number_format=".6g"
-    )
+    return ReportTable("hyperparameters", "Hyperparameters", note, header, rows, number_format=".6g")
 
 
 def how_runs_are_ranked(comparison: Comparison) -> str:
@@ -175,12 +175,12 @@ def bounds_in_words(comparison: Comparison) -> str:
     return told + " The bound gets the stream shuffled, and does not compete." * any(each.shuffled for each in traits)
 
 
+def _searched(dimension: Dimension) -> str:
+    return Numbers(dimension) if isinstance(dimension, Range) else str(dimension)
+
+
 def _cue(comparison: Comparison) -> str:
     return "with a context batch" if comparison.adapted else "with no context"
-
-
-def _title(subject: str, comparison: Comparison) -> str:
-    return f"{subject} ({comparison.sweep.spec.benchmark}, profile {comparison.sweep.provenance.profile})"
 
 
 def _mean_and_sd(tasks_by_seed: tuple[list[float | None], ...]) -> tuple[float | None, float | None]:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from sweeps.report import style
+from sweeps.report.latex import symbol
 from sweeps.report.style import Picture
 from sweeps.search import proposer
 from sweeps.search.group import Group
@@ -45,7 +46,7 @@ class SearchFigures:
         for label, groups in self.searched.items():
             best = list(accumulate(map(self._score, groups), max if self.metric.higher_is_better else min))
             look: dict[str, Any] = self.looks[label]._asdict()
-            (handles[self.learners[label].title],) = ax.step(range(1, len(best) + 1), best, where="post", **look)
+            (handles[self.learners[label].proper_title],) = ax.step(range(1, len(best) + 1), best, where="post", **look)
         ax.set_xlabel("configs tried")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         self._score_axis(ax, "best validation")
@@ -63,7 +64,7 @@ class SearchFigures:
                 self._slice(ax, label, key, groups)
             for unused in row[len(self.learners[label].space) :]:
                 unused.remove()
-            row[0].set_title(style.literal(self.learners[label].title), loc="left")
+            row[0].set_title(style.literal(self.learners[label].proper_title), loc="left")
             self._score_axis(row[0], "validation")
         caption = (
             f"Each config's {self.on_shared_seeds}. A cross had a seed that diverged or failed, a hollow marker was "
@@ -84,7 +85,7 @@ class SearchFigures:
         draw([g for g in groups if g.is_sound and g.dropped], marker=marker, color=color, markerfacecolor="none")
         draw([g for g in groups if not g.is_sound], marker="x", color="#555555", markersize=5)
         draw([best] if best else [], marker="*", color=color, markersize=12, markeredgecolor="black")
-        ax.set_xlabel(style.literal(key))
+        ax.set_xlabel(style.literal(symbol(key).proper))
         if isinstance(dimension, Choice):
             ax.set_xticks(range(len(dimension.choices)), [style.literal(str(choice)) for choice in dimension.choices])
             return
@@ -109,9 +110,11 @@ class SearchFigures:
         figure, (axes,) = style.grid(1, len(importances), width=2.4, height=1.6, sharex=True)
         for ax, (label, shares) in zip(axes, importances.items(), strict=True):
             ax.barh(
-                [style.literal(key) for key in shares][::-1], list(shares.values())[::-1], color=self.looks[label].color
+                [style.literal(symbol(key).proper) for key in shares][::-1],
+                list(shares.values())[::-1],
+                color=self.looks[label].color,
             )
-            ax.set(title=style.literal(self.learners[label].title), xlabel="importance", xlim=(0, 1))
+            ax.set(title=style.literal(self.learners[label].proper_title), xlabel="importance", xlim=(0, 1))
         caption = (
             "How much each hyperparameter sets the best 30% of configs apart (PED-ANOVA). "
             "Rough where there are few configs."

@@ -37,6 +37,16 @@ def paired_p_value(differences: Sequence[float]) -> float | None:
     return float(stats.ttest_1samp(differences, 0).pvalue) if sd else float(mean == 0)
 
 
+def unpaired_p_value(first: Sequence[float], second: Sequence[float]) -> float | None:
+    """Two-sided, of Welch's test."""
+    if min(len(first), len(second)) < FEWEST_SEEDS:
+        return None
+    if not (stdev(first) or stdev(second)):
+        return float(first[0] == second[0])
+    summaries = [part for each in (first, second) for part in estimate(each)[:3]]
+    return float(stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue)
+
+
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Adjusted so that the chance of any false finding among them is at most α."""
     ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)

@@ -18,7 +18,8 @@ _BAD_BEFORE_CORNERS = 2
 class LearnerPlan:
     """All that it knows beyond the records is what is running and what has failed since it was made."""
 
-    def __init__(self, learner: LearnerSpec, standings: Standings) -> None:
+    def __init__(self, learner: LearnerSpec, standings: Standings, search: str = "") -> None:
+        self.search = search
         self.learner, self.standings, self.options = learner, standings, standings.spec.options
         self.searched = {group.config.number: group for group in standings.searched(learner)}
         self.running: set[Job] = set()
@@ -43,7 +44,7 @@ class LearnerPlan:
         if not self.learner.space:
             return max(Counter(self._failures.values()).values()) >= _SEEDS_ALIKE
         configs = Counter({job.config: kind for job, kind in self._failures.items()}.values())
-        has_corners_left = self._untried_corner() and len(self.searched) < self.standings.budget(self.learner)
+        has_corners_left = (self.options.sampler == "grid" or self._untried_corner()) and self.has_configs_to_propose
         return max(configs.values()) >= _CONFIGS_ALIKE and not has_corners_left
 
     def continuing_job(self) -> Job | None:
@@ -103,6 +104,8 @@ class LearnerPlan:
         space, reference = self.learner.space, self.standings.spec.reference_values(self.learner)
         if reference and self.learner.admits(reference) and proposer.identity(space, reference) not in self._taken:
             return reference, "start"
+        if self.options.sampler == "grid":
+            return proposer.next_on_the_grid(space, self._taken), "grid"
         if self._all_went_wrong() and (corner := self._untried_corner()):
             return corner, "corner"
         sampler, start = self.options.sampler, proposer.random_start(self.standings.budget(self.learner))
@@ -126,10 +129,8 @@ class LearnerPlan:
         return next((corner for corner in corners if proposer.identity(space, corner) not in self._taken), None)
 
     def _add_config(self, values: Values, origin: Origin) -> Config:
-        records = self.standings.records
-        config = Config(self.learner.label, len(records.configs[self.learner.label]), values, origin)
-        records.add(config)
-        return config
+        sampler, search = self.options.sampler if origin == "model" else None, self.search * (origin != "reference")
+        return self.standings.add_config(self.learner, values, origin, sampler, search)
 
     def _free_seed(self, group: Group) -> Job | None:
         return self._first_free(map(group.job, group.due))

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Mapping
 
 from sweeps.search.learner_plan import LearnerPlan
 from sweeps.search.standings import Standings
@@ -12,12 +13,18 @@ ATTEMPTS = 3
 
 
 class Planner:
-    def __init__(self, standings: Standings, time_limit: TimeLimit | None = None) -> None:
+    def __init__(
+        self, standings: Standings, time_limit: TimeLimit | None = None, searches: Mapping[str, str] = {}
+    ) -> None:
+        """`searches` holds the mark that each learner's configs get, by which other sweeps find them."""
         self.standings, self.time_limit = standings, time_limit
-        self.plans = {label: LearnerPlan(each, standings) for label, each in standings.spec.learners.items()}
+        self.plans = {
+            label: LearnerPlan(each, standings, searches.get(label, ""))
+            for label, each in standings.spec.learners.items()
+        }
         self._crashes: Counter[Job] = Counter()
 
-    def next_job(self) -> Job | None:
+    def next_job(self, new_configs: bool = True) -> Job | None:
         """None means that nothing can start until a running seed ends, or, with none running, that all is done."""
         # Started configs come first and learners take turns, so each proposal knows as much as it can.
         plans = sorted(
@@ -25,7 +32,11 @@ class Planner:
         )
         if self.time_limit:
             plans = self.time_limit.share_out(plans)
-        for offer in (LearnerPlan.continuing_job, LearnerPlan.new_config_job, LearnerPlan.reference_job):
+        for offer in (
+            LearnerPlan.continuing_job,
+            *[LearnerPlan.new_config_job] * new_configs,
+            LearnerPlan.reference_job,
+        ):
             for plan in plans:
                 if job := offer(plan):
                     plan.running.add(job)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sweeps.search.group import Group
 from sweeps.search.standings import Standings
@@ -46,6 +47,11 @@ class LearnerProgress:
             failed=sum(len(group.failed) for group in groups),
             best=best,
         )
+
+
+class Timing(NamedTuple):
+    seconds: float  # for a run
+    source: str
 
 
 class Pace:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count, islice, product
 from typing import NamedTuple
 
 import optuna
@@ -47,6 +47,13 @@ def propose(
         if identity(space, values) not in taken:
             break
     return values, "model" if modelled else "random"
+
+
+def next_on_the_grid(space: Space, taken: set[str]) -> Values:
+    axes = [dimension.choices for dimension in space.values()]
+    points = chain(islice(product(*axes), len(taken), None), product(*axes))  # as a rule, the first ones are the taken
+    combinations = (dict(zip(space, point, strict=True)) for point in points)
+    return next(values for values in combinations if identity(space, values) not in taken)
 
 
 def identity(space: Space, values: Values) -> str:

@@ -1,14 +1,15 @@
 """What the records say about each learner, under the current spec."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 from sweeps.search import racing
 from sweeps.search.cost import Cost
 from sweeps.search.group import Group
 from sweeps.spec import LearnerSpec, Spec, Stage
-from sweeps.state import Config, Job, Records, Sweep
-from tacl.core import Metric
+from sweeps.state import Config, Job, Origin, Records, Sweep
+from tacl.core import Metric, Values
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,13 @@ class Standings:
     spec: Spec
     records: Records
     cost: Cost
+    revision: Mapping[str, int] = field(default_factory=dict)  # of each learner's code
 
     @classmethod
     def of(cls, sweep: Sweep) -> Self:
-        return cls(sweep.spec, sweep.records, Cost(sweep.metric, sweep.provenance.trivial_score))
+        return cls(
+            sweep.spec, sweep.records, Cost(sweep.metric, sweep.provenance.trivial_score), sweep.provenance.revision
+        )
 
     @property
     def metric(self) -> Metric:
@@ -34,9 +38,21 @@ class Standings:
         costs = {seed: self.cost(run.result) for seed, run in runs.items()}
         return Group(config, stage, seeds, results, costs, len(seeds))
 
+    def configs(self, learner: LearnerSpec) -> list[Config]:
+        """Those that ran its present code."""
+        revision = self.revision.get(learner.label, 0)
+        return [config for config in self.records.configs[learner.label] if config.revision == revision]
+
+    def add_config(
+        self, learner: LearnerSpec, values: Values, origin: Origin, sampler: str | None, search: str
+    ) -> Config:
+        number, revision = len(self.records.configs[learner.label]), self.revision.get(learner.label, 0)
+        self.records.add(config := Config(learner.label, number, values, origin, revision, sampler, search))
+        return config
+
     def searched(self, learner: LearnerSpec) -> list[Group]:
-        """Configs from an earlier range that lie outside today's are left out."""
-        configs = self.records.configs[learner.label] if learner.space else []
+        """Configs with other fixed values, or outside today's ranges, are left out."""
+        configs = self.configs(learner) if learner.space else []
         competing = (config for config in configs if config.origin != "reference" and learner.admits(config.values))
         return self.judged(learner, [self.group(config, "search") for config in competing])
 
@@ -80,12 +96,17 @@ class Standings:
 
     def reference(self, learner: LearnerSpec) -> Group | None:
         values = self.spec.reference_values(learner)
-        configs = (c for c in self.records.configs[learner.label] if c.origin == "reference" and c.values == values)
+        configs = (c for c in self.configs(learner) if c.origin == "reference" and c.values == values)
         return next((self.group(config, "reference") for config in configs), None)
 
     def groups(self, learner: LearnerSpec) -> list[Group]:
         """All that count today."""
         return [group for group in (*self.searched(learner), self.final(learner), self.reference(learner)) if group]
+
+    def current(self) -> dict[Job, Group]:
+        """The seeds that count today, each with its group."""
+        groups = (group for learner in self.spec.learners.values() for group in self.groups(learner))
+        return {group.job(seed): group for group in groups for seed in group.seeds}
 
     @property
     def complete(self) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from sweeps.search import racing
 from sweeps.search.learner_plan import LearnerPlan
 from sweeps.search.progress import LearnerProgress, Pace
-from sweeps.state import OutOfTime, Records
+from sweeps.search.standings import Standings
+from sweeps.state import OutOfTime
 
 _SECONDS_FOR_THE_REPORT = 20
 
@@ -61,9 +62,10 @@ def _runs_owed(plan: LearnerPlan) -> int:
     return _search_runs_owed(plan) + standings.spec.fresh_runs(learner) - done
 
 
-def seconds_used(records: Records) -> float:
-    """The time during which any seed was running."""
+def seconds_used(standings: Standings) -> float:
+    """The time during which any seed was running that this sweep computed and that still counts."""
+    runs = (run for job in standings.current() if (run := standings.records.runs.get(job)) and not run.reused_from)
     total, covered_until = 0.0, -float("inf")
-    for start, end in sorted((run.finished_at - run.seconds, run.finished_at) for run in records.runs.values()):
+    for start, end in sorted((run.finished_at - run.seconds, run.finished_at) for run in runs):
         total, covered_until = total + max(0, end - max(start, covered_until)), max(end, covered_until)
     return total

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sweeps.spec.document import Node
-from tacl.core import Setting, unknown
+from tacl.core import Count, Positive, Setting, unknown
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Range:
     @property
     def ends(self) -> tuple[float, float]:
         return self.low, self.high
+
+    @property
+    def choices(self) -> range:
+        """Of whole numbers."""
+        return range(int(self.low), int(self.high) + 1)
 
     def position(self, value: float) -> float:
         """From 0 at `low` to 1 at `high`, on the scale that is searched."""
@@ -66,9 +71,10 @@ class Choice:
 Dimension = Range | Choice
 
 # Optuna's and W&B's spellings, by ours.
-SPELLINGS = {"min": "low", "max": "high", "values": "choices"}
-_KEYS = ["low", "high", "log", "type", "choices", "value", "distribution", *SPELLINGS]
-_DISTRIBUTIONS = Literal["uniform", "int_uniform", "log_uniform_values", "categorical", "constant"]
+SPELLINGS = {"min": "low", "max": "high", "values": "choices", "q": "step"}
+KEYS = ["low", "high", "log", "step", "type", "choices", "value", "distribution", *SPELLINGS]
+_MOST_STEPS = 1000
+_DISTRIBUTIONS = Literal["uniform", "int_uniform", "q_uniform", "log_uniform_values", "categorical", "constant"]
 
 
 def from_plain(plain: Any) -> Any:
@@ -100,7 +106,7 @@ def read(node: Node, setting: Setting) -> Any:
         return checked(entries["value"], setting)
     if given == {"choices"} and distribution in (None, "categorical"):
         return _choice(entries["choices"], setting)
-    if given - {"log"} != {"low", "high"} or {kind, distribution} & {"categorical", "constant"}:
+    if given - {"log", "step"} != {"low", "high"} or {kind, distribution} & {"categorical", "constant"}:
         node.fail("must be a value, a range as {low: a, high: b, log: true}, or a choice as {choices: [a, b]}.")
     if setting.base_type not in (int, float):
         node.fail("is not a number, so it has no range. Write {choices: [a, b]}.")
@@ -110,7 +116,9 @@ def read(node: Node, setting: Setting) -> Any:
     if distribution and log is not None and log != (distribution == "log_uniform_values"):
         entries["log"].fail(f"contradicts distribution: {distribution}. Remove one of the two.")
     integer = setting.base_type is int or kind == "int" or distribution == "int_uniform"
-    return _range(entries, setting, bool(log) or distribution == "log_uniform_values", integer)
+    log = bool(log) or distribution == "log_uniform_values"
+    found = _range(entries, setting, log, integer or (distribution == "q_uniform" and "step" not in entries))
+    return _stepped(found, entries, setting) if "step" in entries and isinstance(found, Range) else found
 
 
 def checked(node: Node, setting: Setting) -> Any:
@@ -121,8 +129,8 @@ def checked(node: Node, setting: Setting) -> Any:
 def _entries(node: Node) -> dict[str, Node]:
     entries: dict[str, Node] = {}
     for key, entry in node.value.items():
-        if key not in _KEYS:
-            entry.fail(unknown("key", key, _KEYS))
+        if key not in KEYS:
+            entry.fail(unknown("key", key, KEYS))
         if (ours := SPELLINGS.get(key, key)) in entries:
             entry.fail(f"means the same as {entries[ours].key}. Remove one.")
         entries[ours] = entry
@@ -150,3 +158,15 @@ def _range(entries: dict[str, Node], setting: Setting, log: bool, integer: bool)
         entries["low"].fail(f"a log range must start above 0, but starts at {low:g}. Try {abs(high) / 1000 or 1:g}.")
     fixed, _ = (checked(entries[end], setting) for end in ("low", "high"))
     return Range(low, high, log, integer) if low < high else fixed
+
+
+def _stepped(ends: Range, entries: dict[str, Node], setting: Setting) -> Any:
+    """Optuna's `step` counts from the low end, and W&B's `q` rounds to its multiples."""
+    node, step = entries["step"], _option(entries, "step", Count if ends.integer else Positive)
+    if ends.log:
+        node.fail("a log range has no steps. Remove it, or list the values as {choices: [a, b]}.")
+    if (ends.high - ends.low) / step > _MOST_STEPS:
+        node.fail(f"makes over {_MOST_STEPS:,} values. Make it larger, or remove it.")
+    first = math.ceil(ends.low / step - 1e-9) * step if node.key.endswith(".q") else ends.low
+    values = [float(f"{first + i * step:.12g}") for i in range(math.floor((ends.high - first) / step + 1e-9) + 1)]
+    return _choice(Node.of(values, node.where, node.key), setting)

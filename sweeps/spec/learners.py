@@ -8,10 +8,16 @@ from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension, checked
 from sweeps.spec.document import Node
 from sweeps.spec.resolved import LearnerSpec
+from tacl.benchmarks import BENCHMARKS
 from tacl.catalog import Method, paper
-from tacl.core import Setting, Values, canonical_key
+from tacl.catalog.stream_settings import STREAM_SETTINGS
+from tacl.core import Setting, Values, canonical_key, settings_of
 
 _MAX_LABEL = 200
+
+
+def is_benchmark_setting(key: str) -> bool:
+    return any(key in settings for settings in (STREAM_SETTINGS, *map(settings_of, BENCHMARKS.values())))
 
 
 def read_learners(section: Node, benchmark: str, network: Node | None, base_dir: Path) -> dict[str, LearnerSpec]:
@@ -76,13 +82,22 @@ def _reference(
 
 
 def _setting(method: Method, key: str, node: Node) -> Setting:
+    if key not in method.settings and is_benchmark_setting(key):
+        node.fail(
+            f"is a setting of the benchmark, as all learners must see one stream. Write benchmark.{key}, "
+            f"or try several values with `vary: {{benchmark.{key}: [a, b]}}`."
+        )
     with replace(node, value={key: node}).blamed():
         return method.setting(key)
 
 
 def _by_canonical_key(node: Node) -> dict[str, Node]:
     entries: dict[str, Node] = {}
-    for key, entry in node.entries("{eta: 10}").items():
+    given = list(node.entries("{eta: 10}").items())
+    for key, entry in given:
+        if key == "parameters" and isinstance(entry.value, dict) and entry.value.keys().isdisjoint(dimensions.KEYS):
+            given += entry.value.items()  # as W&B nests them
+            continue
         if (name := canonical_key(key)) in entries:
             entry.fail(f"duplicate key: {name} is also given at {entries[name].where}. Remove one.")
         entries[name] = entry

@@ -1,5 +1,6 @@
 """A file, a profile and the command line's changes, made into one checked spec."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,17 +11,16 @@ from sweeps.spec import overlays
 from sweeps.spec.dimensions import checked
 from sweeps.spec.document import Node
 from sweeps.spec.durations import seconds_in
-from sweeps.spec.learners import read_learners
+from sweeps.spec.learners import is_benchmark_setting, read_learners
 from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
-from tacl.benchmarks import BENCHMARKS
+from sweeps.spec.variations import variations
 from tacl.catalog import BenchmarkChoice
-from tacl.catalog.stream_settings import STREAM_SETTINGS
 from tacl.core import Count, Setting, check_values, settings_of, unknown
 
 FULL = "full"
 MAX_RUNS = 1_000_000
 _RACING_CONFIGS_IN_FLIGHT = 8  # each has one seed at first
-_KEYS = ["benchmark", "learners", *settings_of(Options), "resources", "only", "name", "base_dir", "format"]
+_KEYS = ["benchmark", "learners", *settings_of(Options), "resources", "only", "vary", "name", "base_dir", "format"]
 _IGNORED = re.compile(r"provenance$|x-|[._]")  # what a sweep notes down, and places to keep anchors
 
 
@@ -34,9 +34,16 @@ def profiles_of(root: Node) -> dict[str, Node]:
     return profiles
 
 
-def resolve(
+def resolve_each(
     root: Node, path: Path, profile: str = FULL, assignments: Sequence[Node] = (), only: Sequence[str] = ()
-) -> Spec:
+) -> list[Spec]:
+    """The sweeps of `vary`, or none where there is no such key."""
+    varied = variations(_overlaid(root, path, profile, assignments).value.get("vary"), assignments)
+    specs = {suffix: resolve(root, path, profile, [*assignments, *values], only) for suffix, values in varied.items()}
+    return [replace(spec, name=f"{spec.name[:49]}-{suffix}") for suffix, spec in specs.items()]
+
+
+def _overlaid(root: Node, path: Path, profile: str, assignments: Sequence[Node]) -> Node:
     profiles = profiles_of(root)
     root = replace(root, value={key: node for key, node in root.value.items() if key != "profiles"})
     if profile != FULL:
@@ -46,7 +53,13 @@ def resolve(
         root = overlays.with_profile(root, profiles[profile])
     for assigned in assignments:
         root = overlays.with_assignment(root, assigned)
-    entries = _top_level(root)
+    return root
+
+
+def resolve(
+    root: Node, path: Path, profile: str = FULL, assignments: Sequence[Node] = (), only: Sequence[str] = ()
+) -> Spec:
+    entries = _top_level(root := _overlaid(root, path, profile, assignments))
     if only:
         entries["only"] = Node.of(list(only), "--learner")
 
@@ -63,6 +76,11 @@ def resolve(
         with entries["time_limit"].blamed():
             seconds_in(options["time_limit"])
     selected = _selected(learners, entries.get("only"))
+    for label, learner in selected.items() if options.get("sampler") == "grid" else ():
+        for key in (key for key, dimension in learner.space.items() if dimension.size == math.inf):
+            entries["sampler"].fail(
+                f"a grid needs a list of values, and {label}'s {key} is a range. Give it a `step`, or `choices`."
+            )
     spec = Spec(
         name,
         benchmark.name,
@@ -84,7 +102,7 @@ def _top_level(root: Node) -> dict[str, Node]:
     if (version := _value(entries, "format", Count) or 1) > FORMAT_VERSION:
         entries["format"].fail(f"is {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps.")
     for key, node in entries.items():
-        if key not in _KEYS and any(key in each for each in (STREAM_SETTINGS, *map(settings_of, BENCHMARKS.values()))):
+        if key not in _KEYS and is_benchmark_setting(key):
             node.fail(f"is a setting of the benchmark, not of the sweep. Write it as benchmark.{key}.")
         if key not in _KEYS:
             node.fail(unknown("key", key, [*_KEYS, "profiles"]))

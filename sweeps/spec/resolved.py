@@ -12,7 +12,7 @@ from pydantic import Field
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
 from sweeps.spec.durations import seconds_in
-from tacl.catalog import BenchmarkChoice, Method, paper, traits_by_name
+from tacl.catalog import BenchmarkChoice, Mend, Method, mends_of, paper, parts_by_name, proper_name, traits_by_name
 from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
 from tacl.experiment import ScoreName
 
@@ -21,7 +21,7 @@ FORMAT_VERSION = 2
 FIRST_FINAL_SEED = 1000
 
 Stage = Literal["search", "final", "reference"]
-Sampler = Literal["gp", "tpe", "random"]
+Sampler = Literal["gp", "tpe", "random", "grid"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Options:
     time_limit: str | None = None
     configs_in_flight: Count = 4
     precision: Precision = "float32"
+    stall_seconds: Positive = 600.0
     snapshot_seconds: Positive = 60.0
     storage_path: str | None = None
 
@@ -70,6 +71,11 @@ class LearnerSpec:
     @property
     def title(self) -> str:
         return self.traits.title(self.label)
+
+    @property
+    def proper_title(self) -> str:
+        """For a paper. A label that the user chose stays as it is."""
+        return self.traits.title(proper_name(self.method) if self.label == self.method else self.label)
 
     def admits(self, values: Values) -> bool:
         """Whether the search could have proposed `values`."""
@@ -109,8 +115,9 @@ class Spec:
         return range(FIRST_FINAL_SEED, FIRST_FINAL_SEED + self.options.final_seeds)
 
     def budget(self, learner: LearnerSpec) -> int:
-        """How many configs to search: fewer than asked where the space holds no more."""
-        return int(min(self.options.configs, math.prod(d.size for d in learner.space.values()))) if learner.space else 0
+        """How many configs to search: fewer than asked where the space holds no more, and all of a grid."""
+        size = math.prod(dimension.size for dimension in learner.space.values()) if learner.space else 0
+        return int(size if self.options.sampler == "grid" else min(self.options.configs, size))
 
     def reference_values(self, learner: LearnerSpec) -> Values | None:
         """A learner with nothing to search is its own reference."""
@@ -125,12 +132,23 @@ class Spec:
     def most_runs(self, learner: LearnerSpec) -> int:
         return self.budget(learner) * self.options.seeds + self.fresh_runs(learner)
 
+    def mends(self, learner: LearnerSpec, since: int = 1) -> list[Mend]:
+        return mends_of(parts_by_name(learner.method), ":" in f"{self.benchmark}{learner.network}", since)
+
     def method(self, learner: LearnerSpec) -> Method:
         method = Method.named(learner.method, self.base_dir)
         return method.with_network(learner.network, self.base_dir) if learner.network else method
 
     def benchmark_choice(self) -> BenchmarkChoice:
         return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir)
+
+    def settings_besides_path(self, has_data: bool) -> Values:
+        """The benchmark's. Data that it loads is compared by its content, so it may move."""
+        return {
+            key: value
+            for key, value in self.benchmark_values.items()
+            if key not in ("path", "test_path") or not has_data
+        }
 
     def benchmark_in_words(self) -> str:
         settings = (f"{key}={value}" for key, value in self.benchmark_values.items() if value not in (None, []))

@@ -13,4 +13,6 @@ from sweeps.state.records import (
     Records,
     RecordsFile,
     SeedRun,
+    lineage,
 )
+from sweeps.state.shelf import Shelf

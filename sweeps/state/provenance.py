@@ -28,6 +28,9 @@ class Provenance:
     # Settings that a later release added, with the defaults that the runs before it are read as having had.
     added_values: dict[str, Values] = field(default_factory=dict)  # by learner
     added_benchmark_values: Values = field(default_factory=dict)
+    # For each learner, all that it has been in this folder, and which of those it is now.
+    revisions: dict[str, list[Values]] = field(default_factory=dict)
+    revision: dict[str, int] = field(default_factory=dict)
 
 
 def package_versions() -> dict[str, str]:

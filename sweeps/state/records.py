@@ -16,7 +16,7 @@ FORMAT_VERSION = 2
 WORKER_DIED = "The worker died"
 
 # "start" is the reference as a config of the search, and "corner" has every value at one end of its range.
-Origin = Literal["start", "corner", "random", "model", "reference"]
+Origin = Literal["start", "corner", "grid", "random", "model", "reference"]
 
 
 class Job(NamedTuple):
@@ -28,10 +28,15 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Config:
+    """`revision` counts the versions of its learner's code. Searches that are alike in any sweep share a `search`."""
+
     learner: str
     number: int
     values: Values
     origin: Origin
+    revision: int = 0
+    sampler: str | None = None  # of those whose origin is a model
+    search: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class OutOfTime:
 
 @dataclass(frozen=True)
 class SeedRun:
-    """A run that has no `result` failed, and `error` says why."""
+    """A run that has no `result` failed, and `error` says why. Runs with the same `key` compute the same."""
 
     job: Job
     result: Result | None
@@ -65,6 +70,8 @@ class SeedRun:
     device: str = "cpu"
     resumed_at_step: int = 0
     error: str = ""
+    key: str = ""
+    reused_from: str = ""  # the sweep that computed it
 
     @property
     def status(self) -> Literal["ok", "diverged", "failed"]:
@@ -101,8 +108,19 @@ class Records:
             self.runs[entry.job] = entry
         self.entries.append(entry)
 
+    def copy(self) -> "Records":
+        """One that stays in memory."""
+        records = Records()
+        for entry in self.entries:
+            records.add(entry)
+        return records
+
     def config_of(self, job: Job) -> Config:
         return self.configs[job.learner][job.config]
+
+
+def lineage(learner: str, revision: int) -> str:
+    return f"{learner} (revision {revision})" if revision else learner
 
 
 class RecordsFile(Records):
@@ -129,9 +147,11 @@ class RecordsFile(Records):
         try:
             data: dict[str, Any] = json.loads(line) if line.strip() else {"format": self._format}
             if "values" in data:
-                data["values"] = self._added_values.get(data["learner"], {}) | data["values"]
+                data["values"] = (
+                    self._added_values.get(lineage(data["learner"], data.get("revision", 0)), {}) | data["values"]
+                )
             if "format" not in data:
-                super().add(_decode(data))
+                super().add(decode(data))
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self._path}:{self._lines + 1}: this record is damaged. Restore the file from a copy, or, if the "
@@ -171,7 +191,7 @@ def _encode(entry: Entry) -> dict[str, Any]:
     return {"kind": next(name for name, kind in _KINDS.items() if isinstance(entry, kind)), **vars(entry)}
 
 
-def _decode(data: dict[str, Any]) -> Entry:
+def decode(data: dict[str, Any]) -> Entry:
     kind = data.pop("kind")
     if kind == "run":
         job, result = Job(*(data.pop(key) for key in Job._fields)), data.pop("result")

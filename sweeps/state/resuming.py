@@ -1,21 +1,24 @@
 """Going on in an existing folder: what may change, and what would make its scores incomparable."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sweeps.spec import LearnerSpec, Spec
+from sweeps.spec import Spec
 from sweeps.state.folder import Sweep
 from sweeps.state.provenance import Provenance
+from sweeps.state.records import lineage
+from sweeps.state.revisions import unlocated, with_revisions
 from tacl.core import InputError
 from tacl.core.settings import REQUIRED, Setting, Values, check_values
 
 
 def continued(old: Sweep, spec: Spec, provenance: Provenance) -> tuple[Spec, Provenance]:
     """What to store from now on. Learners that this invocation leaves out keep their place."""
-    old = _with_later_settings(old, spec)
-    scored = {job.learner for job, run in old.records.runs.items() if run.result}
-    if changes := list(_changes(old, spec, provenance, scored)):
+    before, scored = old.provenance, {job.learner for job, run in old.records.runs.items() if run.result}
+    same = unlocated(old.spec.benchmark) == unlocated(spec.benchmark)
+    added = _defaults(spec.benchmark_choice().settings, [old.spec.benchmark_values]) if same else {}
+    if scored and (changes := list(_changes(old, added, spec, provenance))):
         raise InputError(
             "\n".join(
                 [
@@ -26,83 +29,54 @@ def continued(old: Sweep, spec: Spec, provenance: Provenance) -> tuple[Spec, Pro
             )
         )
     kept = {label: learner for label, learner in old.spec.learners.items() if label in scored | spec.learners.keys()}
-    before = old.provenance
+    provenance = with_revisions(old, spec, provenance)
     return replace(spec, learners=kept | spec.learners), replace(
         provenance,
         sweep_id=before.sweep_id,
         learner_code=before.learner_code | provenance.learner_code,
         versions={name: _joined(before.versions.get(name), version) for name, version in provenance.versions.items()},
         commit=_joined(before.commit, provenance.commit) or None,
-        added_values={label: added for label, added in before.added_values.items() if label in scored},
-        added_benchmark_values=before.added_benchmark_values if scored else {},
+        added_values=before.added_values | dict(_added_values(old, spec, provenance)),
+        added_benchmark_values=before.added_benchmark_values | added if scored else {},
     )
 
 
-def _with_later_settings(old: Sweep, spec: Spec) -> Sweep:
-    """`old`, as if it had always had the settings that its components have gained since, at their defaults."""
+def _added_values(old: Sweep, spec: Spec, provenance: Provenance) -> Iterator[tuple[str, Values]]:
+    """The settings that a learner has gained since its configs were stored, which count as having had the default."""
+    for label, learner in spec.learners.items():
+        name = lineage(label, revision := provenance.revision[label])
+        stored = [config.values for config in old.records.configs[label] if config.revision == revision]
+        if gained := _defaults(spec.method(learner).settings, stored):
+            yield name, old.provenance.added_values.get(name, {}) | gained
 
-    def gained(settings: Mapping[str, Setting], known: Mapping[str, Any]) -> Values:
-        return check_values(
-            {key: s for key, s in settings.items() if key not in known and s.default is not REQUIRED}, {}
-        )
 
-    learners, added = dict(old.spec.learners), dict(old.provenance.added_values)
-    for label in learners.keys() & spec.learners.keys():
-        before, after = learners[label], spec.learners[label]
-        same = _unlocated(f"{before.method}+{before.network}") == _unlocated(f"{after.method}+{after.network}")
-        if same and (new := gained(spec.method(after).settings, before.fixed | before.space)):
-            learners[label], added[label] = replace(before, fixed=before.fixed | new), added.get(label, {}) | new
-    same = _unlocated(old.spec.benchmark) == _unlocated(spec.benchmark)
-    new = gained(spec.benchmark_choice().settings, old.spec.benchmark_values) if same else {}
-    return replace(
-        old,
-        spec=replace(old.spec, learners=learners, benchmark_values=old.spec.benchmark_values | new),
-        provenance=replace(
-            old.provenance, added_values=added, added_benchmark_values=old.provenance.added_benchmark_values | new
-        ),
-    )
+def _defaults(settings: Mapping[str, Setting], stored: Iterable[Values]) -> Values:
+    lacking = {key for values in stored for key in settings.keys() - values.keys()}
+    return check_values({key: s for key, s in settings.items() if key in lacking and s.default is not REQUIRED}, {})
 
 
 def _joined(earlier: str | None, latest: str | None) -> str:
     return " and ".join(dict.fromkeys(filter(None, [*(earlier or "").split(" and "), latest])))
 
 
-def _changes(old: Sweep, spec: Spec, new: Provenance, scored: set[str]) -> Iterator[str]:
-    if scored:
-        yield from _differences("", _shared(old.spec, old.provenance), _shared(spec, new))
-    for label in sorted(scored & spec.learners.keys()):
-        before, after = _own(old.spec.learners[label], old.provenance), _own(spec.learners[label], new)
-        yield from _differences(f"learners.{label}.", before, after)
+def _changes(old: Sweep, added: Values, spec: Spec, new: Provenance) -> Iterator[str]:
+    before = _shared(replace(old.spec, benchmark_values=old.spec.benchmark_values | added), old.provenance)
+    after = _shared(spec, new)
+    if old.provenance.results_version < new.results_version:  # its learners get a revision where they differ
+        del before["the results version"], before["the data's digest"]
+    for key, value in before.items():
+        if after.get(key, value) != value:
+            yield f"{key}: was {value}, is now {after[key]}"
 
 
 def _shared(spec: Spec, provenance: Provenance) -> dict[str, Any]:
     return {
-        "benchmark.name": _unlocated(spec.benchmark),
-        # Data that a benchmark loads is compared by its content, so it may move.
-        **{
-            f"benchmark.{key}": value
-            for key, value in spec.benchmark_values.items()
-            if key != "path" or not provenance.data
-        },
+        "benchmark.name": unlocated(spec.benchmark),
+        **{f"benchmark.{key}": value for key, value in spec.settings_besides_path(bool(provenance.data)).items()},
         "score": spec.options.score,
         "precision": spec.options.precision,
+        "the loss": provenance.loss,
         "the data's digest": provenance.data,
         "the benchmark's code": provenance.benchmark_code,
-        "the learners' results version": provenance.results_version,
+        "the results version": provenance.results_version,
     }
-
-
-def _own(learner: LearnerSpec, provenance: Provenance) -> dict[str, Any]:
-    """A value that was searched, or now is, needs no check: each config records what it ran with."""
-    names = {"method": _unlocated(learner.method), "network": _unlocated(learner.network or "the benchmark's")}
-    return names | {"code": provenance.learner_code[learner.label]} | learner.fixed
-
-
-def _unlocated(name: str) -> str:
-    return "+".join(part.rpartition("/")[2] for part in name.split("+"))
-
-
-def _differences(prefix: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in before.items():
-        if after.get(key, value) != value:
-            yield f"{prefix}{key}: was {value}, is now {after[key]}"

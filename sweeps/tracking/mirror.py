@@ -7,11 +7,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from sweeps.search.standings import Standings
-from sweeps.spec import Stage
 from sweeps.state import SeedRun, Sweep, file_name
 from sweeps.tracking import views
 from sweeps.tracking.store import Store
-from sweeps.tracking.views import RunView
+from sweeps.tracking.views import GroupKey, RunView
 
 _KEY, _VERSION = "mirror.key", "mirror.version"
 _DELETED = "deleted by the user"
@@ -21,48 +20,66 @@ class Mirror:
     def __init__(self, sweep: Sweep, store: Store) -> None:
         self.sweep, self.client = sweep, MlflowClient(store.prepared_uri())
         self.experiment = self._experiment(store)
+        self._tags: dict[str, dict[str, str]] = defaultdict(dict)
         self.known = dict(self._known_runs())
-        self._seen = 0
-        self._states: dict[tuple[str, Stage, int], str] = {}
-        self._runs: dict[tuple[str, Stage, int], dict[int, SeedRun]] = defaultdict(dict)
+        self._seen, self._spec_written_at = 0, sweep.folder.spec.stat().st_mtime
+        self._states: dict[GroupKey, str] = {}
+        self._runs: dict[GroupKey, dict[int, SeedRun]] = defaultdict(dict)
 
     def copy_new_records(self) -> Iterator[None]:
         """Yields after each run, as a sign of life."""
         records = self.sweep.records
         records.catch_up()
         new, self._seen = records.entries[self._seen :], len(records.entries)
-        changed: dict[tuple[str, Stage, int], list[int]] = defaultdict(list)
+        if not new:
+            return
+        changed: dict[GroupKey, list[int]] = defaultdict(list)
         for run in (entry for entry in new if isinstance(entry, SeedRun)):
             self._runs[run.job[:3]][run.job.seed] = run
             changed[run.job[:3]].append(run.job.seed)
         standings, learners = Standings.of(self.sweep), self.sweep.spec.learners
-        judged = {
-            group.job(0)[:3]: group for learner in learners.values() for group in standings.searched(learner) if new
-        }
+        judged = {group.job(0)[:3]: group for learner in learners.values() for group in standings.searched(learner)}
         for key, group in judged.items():  # in a race, one config's score can drop another or bring it back
             if self._runs[key] and self._states.get(key) != group.state:
                 self._states[key] = group.state
                 changed[key] += []
+        tags_of = views.standing(standings)
         for key, seeds in changed.items():
             if key[0] in learners:
                 group = judged.get(key) or standings.group(records.configs[key[0]][key[2]], key[1])
-                parent = self._put(views.config_view(self.sweep, group, list(self._runs[key].values())))
+                parent = self._put(
+                    views.config_view(self.sweep, group, list(self._runs[key].values())), tags_of(key, None)
+                )
                 for seed in seeds:
-                    self._put(views.seed_view(self.sweep, group, self._runs[key][seed]), parent)
+                    self._put(views.seed_view(self.sweep, group, self._runs[key][seed]), tags_of(key, seed), parent)
                     yield
+        for key, runs in self._runs.items():
+            for part in [None, *runs]:
+                run_id, version = self.known.get(views.run_key(key, part), ("", _DELETED))
+                if version != _DELETED and self._complete(run_id, tags_of(key, part)):
+                    yield
+
+    def _complete(self, run_id: str, tags: dict[str, str]) -> bool:
+        """Sets those that differ, and says whether any did."""
+        if changed := tags.items() - self._tags[run_id].items():
+            self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in changed])
+            self._tags[run_id] |= tags
+        return bool(changed)
 
     def copy_report(self) -> None:
         if (self.sweep.folder.report / "index.html").exists():
-            self._put(views.report_view(self.sweep))
+            self._put(views.report_view(self.sweep), {})
 
-    def _put(self, view: RunView, parent: str | None = None) -> str:
+    def _put(self, view: RunView, standing: dict[str, str], parent: str | None = None) -> str:
         if view.key not in self.known:
-            tags = view.tags | {_KEY: view.key} | ({"mlflow.parentRunId": parent} if parent else {})
+            tags = view.tags | standing | {_KEY: view.key} | ({"mlflow.parentRunId": parent} if parent else {})
             run = self.client.create_run(self.experiment, int(view.started_at * 1000), tags, view.name)
             self.known[view.key] = run.info.run_id, None
+            self._tags[run.info.run_id] = standing
         run_id, version = self.known[view.key]
         if version not in (view.version, _DELETED):
-            when = int(view.finished_at * 1000)  # logging a metric again is harmless only with the same timestamp
+            # Logging a metric again is harmless only with the same timestamp, and a new value needs a later one.
+            when = int(max(view.finished_at, self._spec_written_at if version else 0) * 1000)
             self.client.log_batch(
                 run_id,
                 [Metric(name, value, when, step) for name, step, value in view.points],
@@ -74,7 +91,7 @@ class Mirror:
                     self.client.log_artifacts(run_id, str(path), path.name)
                 else:
                     self.client.log_artifact(run_id, str(path))
-            self.client.set_terminated(run_id, "FAILED" if view.failed else "FINISHED", when)
+            self.client.set_terminated(run_id, "FAILED" if view.failed else "FINISHED", int(view.finished_at * 1000))
             self.client.set_tag(run_id, _VERSION, view.version)
             self.known[view.key] = run_id, view.version
         return run_id
@@ -94,6 +111,7 @@ class Mirror:
         while True:
             page = self.client.search_runs([self.experiment], ours, ViewType.ALL, 1000, page_token=token)
             for run in page:
+                self._tags[run.info.run_id] = {key: run.data.tags.get(key, "") for key in ("current", "winner")}
                 deleted = run.info.lifecycle_stage == "deleted"
                 yield run.data.tags[_KEY], (run.info.run_id, _DELETED if deleted else run.data.tags.get(_VERSION))
             if not (token := page.token):

@@ -1,14 +1,18 @@
 """What each MLflow run shows: a parent for each config, a child for each seed, and one run for the report."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
 from sweeps.search.group import Group
-from sweeps.state import SeedRun, Sweep, file_name
+from sweeps.search.standings import Standings
+from sweeps.spec import Range, Stage
+from sweeps.state import Config, Job, SeedRun, Sweep, file_name
 from tacl.experiment import Result
 
+GroupKey = tuple[str, Stage, int]  # learner, stage, config
 Point = tuple[str, int, float]  # metric, step, value
 
 
@@ -40,13 +44,13 @@ def config_view(sweep: Sweep, group: Group, runs: Sequence[SeedRun]) -> RunView:
     saved = [sweep.folder.saved_learner(group.job(seed)) for seed in group.results] if group.stage == "final" else []
     tags = _tags(sweep, group) | {"kind": "config", "state": group.state, "origin": config.origin}
     return RunView(
-        key=_key(group),
+        key=run_key(group.job(0)[:3]),
         version=f"{group.state} {len(results)}/{len(group.seeds)}",
         name=f"{_title(sweep, group)} #{config.number}" + ("" if group.stage == "search" else f" {group.stage}"),
         tags=tags,
         started_at=min(run.finished_at - run.seconds for run in runs),
         finished_at=max(run.finished_at for run in runs),
-        params=dict(config.values),
+        params=_params(sweep, config),
         points=points,
         artifacts=[path for path in saved if path.exists()][:1] if group.complete else [],
     )
@@ -58,13 +62,13 @@ def seed_view(sweep: Sweep, group: Group, run: SeedRun) -> RunView:
         points += [("score", 0, run.result.score), *_curves(run.result)]
     tags = _tags(sweep, group) | {"kind": "seed", "state": run.status, "node": run.node}
     return RunView(
-        key=f"{_key(group)}/{run.job.seed}",
+        key=run_key(run.job[:3], run.job.seed),
         version=run.status,
         name=f"seed {run.job.seed}",
         tags=tags | {"error": run.error[-4000:]} if run.error else tags,
         started_at=run.finished_at - run.seconds,
         finished_at=run.finished_at,
-        params=group.config.values | {"seed": run.job.seed},
+        params=_params(sweep, group.config) | {"seed": run.job.seed},
         points=points,
         failed=not run.result,
     )
@@ -82,8 +86,32 @@ def report_view(sweep: Sweep) -> RunView:
     )
 
 
-def _key(group: Group) -> str:
-    return f"{file_name(group.config.learner)}/{group.stage}/{group.config.number}"
+def standing(standings: Standings) -> Callable[[GroupKey, int | None], dict[str, str]]:
+    """For each run, the tags that later runs or another spec can change. A config's run has no seed."""
+    current = standings.current()
+    groups = {job[:3] for job in current}
+    learners = standings.spec.learners.values()
+    shown = {(g.config.learner, g.stage, g.config.number) for e in learners if (g := standings.final(e))}
+
+    def tags(key: GroupKey, seed: int | None) -> dict[str, str]:
+        found = {"current": str(key in groups if seed is None else Job(*key, seed) in current).lower()}
+        return (
+            found | {"winner": "current" if key in shown else "earlier"} if (key[1], seed) == ("final", None) else found
+        )
+
+    return tags
+
+
+def _params(sweep: Sweep, config: Config) -> dict[str, object]:
+    """Parallel coordinates have no log axis."""
+    space = sweep.spec.learners[config.learner].space
+    logs = (key for key, dimension in space.items() if isinstance(dimension, Range) and dimension.log)
+    values = {key: value for key in logs if type(value := config.values.get(key)) in (int, float) and value}
+    return config.values | {f"log10_{key}": round(math.log10(abs(value)), 4) for key, value in values.items()}
+
+
+def run_key(key: GroupKey, seed: int | None = None) -> str:
+    return f"{file_name(key[0])}/{key[1]}/{key[2]}" + f"/{seed}" * (seed is not None)
 
 
 def _title(sweep: Sweep, group: Group) -> str:

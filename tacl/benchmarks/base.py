@@ -10,7 +10,8 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from tacl.core import Batch, LossName, Tensor, torch
+from tacl.core import Batch, InputError, LossName, Tensor, Values, torch
+from tacl.core.settings import MOST_STEPS
 
 Split = Literal["validation", "test"]
 Arrays: TypeAlias = dict[str, np.ndarray]
@@ -23,13 +24,14 @@ class Dataset:
     validation: Arrays = field(default_factory=dict)
     test: Arrays = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # how the data was read, for the plan
+    raw_form: Values | None = None  # how raw rows became the test split's arrays, for a saved learner to carry
 
     def arrays(self, split: Split) -> Arrays:
         return self.validation if split == "validation" else self.test
 
-    def digest(self) -> str:
+    def digest(self, split: Split = "test") -> str:
         content = hashlib.sha256()
-        for name, array in sorted(self.test.items()):
+        for name, array in sorted(self.arrays(split).items()):
             content.update(f"{name} {array.dtype} {array.shape}".encode())
             content.update(np.ascontiguousarray(array).reshape(-1).data)
         return content.hexdigest()[:16]
@@ -60,11 +62,15 @@ class Rearranged:
 
 @dataclass(frozen=True)
 class Task:
-    """`outputs` are the network's outputs that belong to this task alone, where tasks do not share them."""
+    """`outputs` are the network's outputs that belong to this task alone, where tasks do not share them.
+
+    `classes` says which of the data's classes each of its labels stands for, where a scenario has relabelled them.
+    """
 
     train: Batch | Rearranged
     held_out: Batch | Rearranged
     outputs: range | None = None
+    classes: dict[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -83,11 +89,22 @@ class Problem:
     trivial_score: float
     epochs: float | None = None
 
+    def __post_init__(self) -> None:
+        if (steps := sum(self.task_steps)) > MOST_STEPS:
+            raise InputError(
+                f"A run would take {steps:,} steps, and the limit is {MOST_STEPS:,}. Lower `iterations` or `epochs`."
+            )
+
     @property
     def task_steps(self) -> list[int]:
         if self.iterations and self.epochs:
             return [max(1, int(self.epochs * max(1, len(task.train.y) / self.batch_size))) for task in self.tasks]
         return [self.iterations or math.ceil(len(task.train.y) / self.batch_size) for task in self.tasks]
+
+    @property
+    def output_classes(self) -> dict[int, int]:
+        """Where tasks share an output, it stands for what it did in the last."""
+        return {label: original for task in self.tasks for label, original in (task.classes or {}).items()}
 
     def to(self, device: torch.device) -> Problem:
         moved: dict[int, Tensor] = {}  # tasks often share their inputs

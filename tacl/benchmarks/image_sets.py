@@ -10,17 +10,19 @@ from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, floats, labels
 from tacl.benchmarks.datasets.mnist_files import read_mnist
 from tacl.benchmarks.datasets.torchvision_sets import read_with_torchvision
 from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, refuse_separate_outputs
-from tacl.core import Batch, Count, Positive, generator, networks
+from tacl.core import Batch, BatchSize, Count, Positive, TaskCount, Width, generator, networks
+
+_PIXELS = {"fill": 0, "mean": 0, "spread": 255}
 
 
 @dataclass(frozen=True)
 class ImageSet:
     """The default is appendix B.3: each task shuffles the labels, so that no image tells which task it belongs to."""
 
-    tasks: Count = 5
+    tasks: TaskCount = 5
     iterations: Count = 1000
-    batch_size: Count = 128
-    hidden: tuple[Count, ...] = (300, 300)
+    batch_size: BatchSize = 128
+    hidden: tuple[Width, ...] = (300, 300)
     init: networks.Init = "glorot"
     scenario: ScenarioName = "permute_labels"
     outputs: Outputs = "shared"
@@ -49,6 +51,7 @@ class ImageSet:
         return Dataset(
             validation={"x": x[:cut], "y": y[:cut], "held_x": x[cut:], "held_y": y[cut:]},
             test={"x": x, "y": y, "held_x": test_x, "held_y": test_y},
+            raw_form={"shape": list(self.shape), "classes": list(range(self.classes)), "scales": {"x": _PIXELS}},
         )
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
@@ -79,8 +82,8 @@ class FashionMNIST(ImageSet):
 
 @dataclass(frozen=True)
 class CIFAR10(ImageSet):
-    hidden: tuple[Count, ...] = (300,)
-    channels: tuple[Count, ...] = (32, 32)
+    hidden: tuple[Width, ...] = (300,)
+    channels: tuple[Width, ...] = (32, 32)
     kernel: Count = 5
 
     shape = (3, 32, 32)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats
 from tacl.benchmarks.datasets.omniglot_files import SIDE, read_omniglot
-from tacl.core import Batch, Count, generator, networks, torch
+from tacl.core import Batch, BatchSize, Count, Width, generator, networks, torch
 
 # Of each character's 20 drawings, the last 5 are test data and the 3 before them are validation data.
 _TRAIN, _VALIDATION = 15, 3
@@ -23,10 +23,10 @@ class Omniglot:
     tasks: Annotated[int, Field(ge=1, le=46)] = 10  # 46 alphabets have at least 20 characters
     characters: Annotated[int, Field(ge=2, le=20)] = 20
     epochs: Count = 200
-    batch_size: Count = 128
-    channels: tuple[Count, ...] = (40, 40)
+    batch_size: BatchSize = 128
+    channels: tuple[Width, ...] = (40, 40)
     kernel: Count = 5
-    hidden: tuple[Count, ...] = (300,)
+    hidden: tuple[Width, ...] = (300,)
     init: networks.Init = "glorot"
     order: Literal["sorted"] | None = None  # the first alphabets and their first characters, for every seed
 

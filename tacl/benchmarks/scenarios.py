@@ -64,7 +64,15 @@ class Scenario:
             return list(_split(train, held_out, order.tensor_split(self.tasks), self.outputs == "shared"))
         if self.name == "permute_labels":
             relabellings = islice(_permutations(len(classes), rng), self.tasks)
-            return [Task(Batch(train.x, new[train.y]), Batch(held_out.x, new[held_out.y])) for new in relabellings]
+            return [
+                Task(
+                    Batch(train.x, new[train.y]),
+                    Batch(held_out.x, new[held_out.y]),
+                    None,
+                    dict(enumerate(new.argsort().tolist())),
+                )
+                for new in relabellings
+            ]
         sources: Iterable[Tensor] = islice(_permutations(math.prod(shape), rng), self.tasks)
         if self.name == "rotate":
             angles = (180 * torch.rand(self.tasks, generator=rng)).tolist()
@@ -92,7 +100,8 @@ def _split(train: Batch, held_out: Batch, groups: Sequence[Tensor], shared_outpu
         relabel = torch.full((sum(map(len, groups)),), -1)
         relabel[group] = torch.arange(len(group)) + offset
         its_train, its_held_out = (Batch(x, relabel[y]).take(relabel[y] >= 0) for x, y in (train, held_out))
-        yield Task(its_train, its_held_out, None if shared_outputs else range(offset, offset + len(group)))
+        outputs = None if shared_outputs else range(offset, offset + len(group))
+        yield Task(its_train, its_held_out, outputs, dict(enumerate(group.tolist(), offset)))
         offset += 0 if shared_outputs else len(group)
 
 

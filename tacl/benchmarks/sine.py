@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tacl.benchmarks.base import Arrays, Problem, Split, Task
-from tacl.core import Batch, Count, Tensor, generator, networks, torch
+from tacl.core import Batch, BatchSize, Count, TaskCount, Tensor, Width, generator, networks, torch
 
 _TRAIN, _VALIDATION, _TEST = 5000, 500, 100
 _MAX_AMPLITUDE = 5.0
@@ -15,10 +15,10 @@ _MAX_AMPLITUDE = 5.0
 class Sine:
     """Appendix B.2: y = A·sin(x + φ), with A ~ U[1, 5], φ ~ U[0, π] and x ~ U[−5, 5]."""
 
-    tasks: Count = 10
+    tasks: TaskCount = 10
     iterations: Count = 1000
-    batch_size: Count = 128
-    hidden: tuple[Count, ...] = (50, 50)
+    batch_size: BatchSize = 128
+    hidden: tuple[Width, ...] = (50, 50)
     activation: networks.Activation = "tanh"
     init: networks.Init = "truncated_normal"
     min_amplitude: Annotated[float, Field(ge=0, le=_MAX_AMPLITUDE)] = 1.0

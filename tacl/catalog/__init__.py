@@ -1,4 +1,5 @@
 """From a name and values to a component: ours from a table, or a user's from its source."""
 
 from tacl.catalog.benchmark_choice import BenchmarkChoice
-from tacl.catalog.method import LEARNERS, ORACLE, RESULTS_VERSION, SHORT_NAMES, Method, traits_by_name
+from tacl.catalog.mends import RESULTS_VERSION, Mend, mends_of
+from tacl.catalog.method import LEARNERS, ORACLE, SHORT_NAMES, Method, parts_by_name, proper_name, traits_by_name

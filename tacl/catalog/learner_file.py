@@ -7,7 +7,9 @@ from tacl.core import Values, networks, saving
 from tacl.learners.online import Online
 
 
-def serialize(online: Online, method: Method, values: Values, batches_by_size: Mapping[int, int]) -> bytes:
+def serialize(
+    online: Online, method: Method, values: Values, batches_by_size: Mapping[int, int], raw_form: Values | None
+) -> bytes:
     """The file that `Learner.load` reads."""
     network = online.model.network
     of_the_network = method.network.settings if method.network else {}
@@ -16,8 +18,9 @@ def serialize(online: Online, method: Method, values: Values, batches_by_size: M
         "values": {key: value for key, value in values.items() if key not in of_the_network},
         "loss": online.model.loss,
         "seed": online.seed,
-        "dtype": str(online.rule.estimate(online.state).dtype).removeprefix("torch."),
+        "dtype": str(online.model.any_weight.dtype).removeprefix("torch."),
         "batches_by_size": list(batches_by_size.items()),  # so that it goes on by the same path, bit for bit
+        "raw_form": raw_form,
         "layers": online.model.layers,
         "architecture": networks.architecture_of(network),
     }

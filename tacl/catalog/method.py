@@ -33,9 +33,6 @@ from tacl.rules import RULES
 from tacl.what_how import CMAML, WHAT_HOWS
 from tacl.what_how.multi_head import MultiHead
 
-# Raise this when a change alters what learners compute, so that sweeps do not mix old scores with new.
-RESULTS_VERSION = 1
-
 ORACLE = "bgd_multihead"
 SHORT_NAMES = {
     "metabgd": "maml+bgd",
@@ -47,6 +44,15 @@ SHORT_NAMES = {
     **{memory: f"plain+sgd+{memory}" for memory in MEMORIES},
 }
 LEARNERS = [*SHORT_NAMES, ORACLE, *NAIVE]
+_PROPER_NAMES = {
+    **{name.lower(): name for name in ("MetaBGD", "MetaCoG", "MetaELLA", "Adam", "Joint", "Majority", "Persistence")},
+    **{name: name.upper() for name in ("bgd", "sgd", "mas", "maml", "cavia", "leo", "cnp", "er")},
+    "online_ewc": "Online EWC",
+    "derpp": "DER++",
+    "er_ace": "ER-ACE",
+    "cmaml": "C-MAML",
+    ORACLE: "Multi-head BGD",
+}
 _LOOPS: dict[type, type[Online]] = {CMAML: ContinualMAML}  # where the context is not simply the previous batch
 _PARTS = [
     ("What & How", WHAT_HOWS, ("init", "what", "how")),
@@ -109,6 +115,11 @@ class Method:
         return traits_by_name(self.name)
 
     @property
+    def can_be_saved(self) -> bool:
+        """As a file that `Learner.load` reads."""
+        return not (self.whole or self.traits.told_task)
+
+    @property
     def parts(self) -> list[Component]:
         outer = None if self.whole else _OUTER_LOSS
         return [part for part in (self.what_how, self.rule, self.memory, outer, self.whole, self.network) if part]
@@ -165,6 +176,16 @@ class Method:
 
 def _short_name(name: str) -> str:
     return next((short for short, parts in SHORT_NAMES.items() if parts == name), name)
+
+
+def parts_by_name(method: str) -> list[str]:
+    return SHORT_NAMES.get("bgd" if method == ORACLE else method, method).split("+")
+
+
+def proper_name(method: str) -> str:
+    """As a paper prints it."""
+    parts = (part.rpartition(":")[2] for part in method.removeprefix("plain+").split("+"))
+    return " + ".join(_PROPER_NAMES.get(part.lower(), part) for part in parts)
 
 
 def traits_by_name(method: str) -> Traits:

@@ -2,57 +2,58 @@
 
 from __future__ import annotations
 
-import ast
 import hashlib
 import importlib
-import importlib.abc
-import importlib.util
 import sys
-from collections.abc import Iterator
+import tempfile
 from dataclasses import dataclass, field
-from importlib.machinery import ModuleSpec
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tacl.core import InputError, unknown
+from tacl.catalog.sources import Sources, in_development
+from tacl.core import InputError, unknown, write_atomically
 
-
-@dataclass(frozen=True)
-class Source:
-    path: str
-    text: bytes
+_imported: dict[str, tuple[Path, bytes]] = {}  # by module: the folder that it came from, and its text then
 
 
 @dataclass(frozen=True)
 class OwnCode:
-    """`sources` holds the module and all that it imports from its folder, as they were when it was read."""
+    """`sources` holds the module and all that it imports from under its folder, as they were when it was read."""
 
     reference: str
     module: str
-    sources: dict[str, Source] = field(repr=False)
+    sources: Sources = field(repr=False)
     digest: str
+    installed_imports: frozenset[str]
 
     @classmethod
     def read(cls, reference: str, folder: Path) -> OwnCode:
-        location = reference.rpartition(":")[0]
-        module = location
+        module = location = reference.rpartition(":")[0]
         if location.endswith(".py"):
             path = (folder / Path(location).expanduser()).resolve()
             if not path.is_file():
                 raise InputError(f"there is no file {path}. Paths are relative to {folder}.")
+            if "." in path.stem:
+                raise InputError(f"{location} has a dot in its name, so Python can't import it. Rename it.")
             folder, module = path.parent, path.stem
-        sources: dict[str, Source] = {}
-        _collect(module, folder, sources)
-        if sources and module.partition(".")[0] in sys.stdlib_module_names:
+            while (folder / "__init__.py").exists() and folder.name.isidentifier():
+                folder, module = folder.parent, f"{folder.name}.{module}".removesuffix(".__init__")
+        sources = Sources.of(
+            module, folder.resolve(), beside=module.rpartition(".")[0] if location.endswith(".py") else ""
+        )
+        if sources.files and module.partition(".")[0] in sys.stdlib_module_names:
             raise InputError(f"{location} has the name of a module of Python's standard library. Rename it.")
-        texts = [source.text for _, source in sorted((sources or _installed_sources(module)).items())]
-        return cls(reference, module, sources, hashlib.sha256(b"\0".join(texts)).hexdigest()[:16])
+        if not (whole := sources if sources.files else Sources.of_installed(module)):
+            raise InputError(f"there is no module {module!r}. Install it, or name a file as file.py:Name.")
+        texts = [text for each in (whole, *in_development(whole.elsewhere)) for text in each.texts]
+        digest = hashlib.sha256(b"\0".join(texts)).hexdigest()[:16]
+        return cls(reference, module, sources, digest, frozenset(whole.elsewhere))
 
     def load(self) -> Any:
-        _IMPORTER.offer(self.sources)
         try:
-            module = importlib.import_module(self.module)
-        except Exception as error:
+            module = self._import()
+        except (Exception, SystemExit) as error:
             raise InputError(f"importing {self.reference} raised {type(error).__name__}: {error}") from error
         name = self.reference.rpartition(":")[2]
         if not hasattr(module, name):
@@ -60,77 +61,40 @@ class OwnCode:
             raise InputError(f"{self.reference}: {unknown('name', name, defined)}")
         return getattr(module, name)
 
-
-def _installed_sources(module: str) -> dict[str, Source]:
-    """Only to notice changes: an installed module is expected on every machine."""
-    try:
-        spec = importlib.util.find_spec(module)
-    except (ImportError, ValueError):
-        spec = None
-    if spec is None or not spec.has_location or spec.origin is None:
-        raise InputError(f"there is no module {module!r}. Install it, or name a file as file.py:Name.")
-    origin, sources = Path(spec.origin), dict[str, Source]()
-    _collect(module, origin.parents[module.count(".") + (origin.name == "__init__.py")], sources)
-    return sources or {module: Source(spec.origin, origin.read_bytes())}
-
-
-def _collect(module: str, folder: Path, sources: dict[str, Source]) -> None:
-    """Add `module` to `sources` if it lies in `folder`, along with its parents and whatever it imports from there."""
-    if not module or module in sources or module.partition(".")[0] in ("tacl", "sweeps"):
-        return
-    base = folder.joinpath(*module.split("."))
-    path = next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
-    if path is None:
-        return
-    sources[module] = Source(str(path), path.read_bytes())
-    parent = module.rpartition(".")[0]
-    while parent:
-        _collect(parent, folder, sources)
-        sources.setdefault(parent, Source(str(folder.joinpath(*parent.split("."), "__init__.py")), b""))
-        parent = parent.rpartition(".")[0]
-    for imported in _imports(sources[module], module if path.name == "__init__.py" else module.rpartition(".")[0]):
-        _collect(imported, folder, sources)
+    def _import(self) -> Any:
+        """From the user's folder while that is as it was read. Otherwise, as on another machine, from a copy."""
+        files = self.sources.files
+        root = self.sources.root if self.sources.are_on_disk() else _copy_of(self.sources)
+        wanted = {name: (root, text) for name, (_, text) in files.items()}
+        if self.module in sys.modules and wanted.items() <= _imported.items():
+            return sys.modules[self.module]
+        tops = {name.partition(".")[0] for name in files}
+        for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
+            del sys.modules[name]
+            _imported.pop(name, None)
+        folders, before = [str(root / each) for each in self.sources.import_folders], sys.dont_write_bytecode
+        others = list(sys.path)
+        # Cached bytecode goes by the second and the size, and would miss a quick edit of one digit.
+        sys.path[:0], sys.dont_write_bytecode = folders, True
+        importlib.invalidate_caches()
+        try:
+            module = importlib.import_module(self.module)
+        finally:
+            # At the end they serve imports inside functions, and hide no library from the rest of the program.
+            added = [entry for entry in sys.path if entry not in others and entry not in folders]
+            sys.path[:], sys.dont_write_bytecode = [*added, *others, *(f for f in folders if f not in others)], before
+        _imported.update(wanted)
+        return module
 
 
-def _imports(source: Source, package: str) -> Iterator[str]:
-    try:
-        tree = ast.parse(source.text, source.path)
-    except SyntaxError as error:
-        raise InputError(f"{source.path}, line {error.lineno}: {error.msg}.") from None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield origin
-            yield from (f"{origin}.{alias.name}" for alias in node.names)
+def _copy_of(sources: Sources) -> Path:
+    digest = hashlib.sha256(repr(sorted(sources.files.values())).encode()).hexdigest()[:16]
+    if not (root := Path(_copies().name, digest)).exists():
+        for path, text in sources.files.values():
+            write_atomically(root / path, text)
+    return root
 
 
-class _SourceImporter(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
-    """Imports from the sources in hand, so that a worker needs no files and an edit in mid-sweep changes nothing."""
-
-    def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
-
-    def offer(self, sources: dict[str, Source]) -> None:
-        if self not in sys.meta_path:
-            sys.meta_path.insert(0, self)
-        if any(self.sources.get(name, source) != source for name, source in sources.items()):
-            for name in sources.keys() & self.sources.keys():
-                sys.modules.pop(name, None)
-        self.sources |= sources
-
-    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return importlib.util.spec_from_loader(fullname, self) if fullname in self.sources else None
-
-    def get_filename(self, fullname: str) -> str:
-        return self.sources[fullname].path
-
-    def get_data(self, path: str) -> bytes:
-        for source in self.sources.values():
-            if source.path == path:
-                return source.text
-        raise FileNotFoundError(path)
-
-
-_IMPORTER = _SourceImporter()
+@cache
+def _copies() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="tacl-code-", ignore_cleanup_errors=True)

@@ -1,5 +1,7 @@
 """The vocabulary that every other layer speaks: models, batches, losses, settings, randomness and errors."""
 
+from tacl.core.copying import detached_copy
+from tacl.core.differentiation import slope
 from tacl.core.errors import DivergenceError, InputError, SettingError, unknown
 from tacl.core.files import write_atomically
 from tacl.core.lazy import Tensor, llvmlite, pyarrow, torch, torchvision
@@ -11,14 +13,18 @@ from tacl.core.objective import Objective, OuterLoss, Term, merged
 from tacl.core.process_settings import Precision, reuse_large_allocations, set_precision
 from tacl.core.randomness import derive_seed, generator, normal, seeded_globally, seeded_torch
 from tacl.core.settings import (
+    BatchSize,
     Count,
     Decay,
     NonNegative,
     Positive,
     Reduction,
+    Repeats,
     Setting,
     Share,
+    TaskCount,
     Values,
+    Width,
     canonical_key,
     check_values,
     settings_of,

@@ -3,7 +3,17 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Tensor", "llvmlite", "pyarrow", "safetensors", "torch", "torchvision"]
+__all__ = [
+    "Tensor",
+    "arff",
+    "cloudpickle",
+    "llvmlite",
+    "pyarrow",
+    "python_calamine",
+    "safetensors",
+    "torch",
+    "torchvision",
+]
 
 
 class _Lazy:
@@ -19,8 +29,11 @@ class _Lazy:
 
 
 if TYPE_CHECKING:
+    import arff
+    import cloudpickle
     import llvmlite
     import pyarrow
+    import python_calamine
     import safetensors.torch
     import torch
     import torchvision
@@ -28,4 +41,5 @@ if TYPE_CHECKING:
 else:
     torch, torchvision, safetensors = _Lazy("torch"), _Lazy("torchvision"), _Lazy("safetensors")
     llvmlite, pyarrow = _Lazy("llvmlite"), _Lazy("pyarrow")
+    arff, cloudpickle, python_calamine = _Lazy("arff"), _Lazy("cloudpickle"), _Lazy("python_calamine")
     Tensor = Any

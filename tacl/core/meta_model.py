@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+from tacl.core.differentiation import explained, slope
+from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, torch
 from tacl.core.model import Batch, Layout, Model, OutputLoss, Params, Predictor
 
@@ -38,6 +40,7 @@ class _Findings:
 
     activations_per_example: int | None = None
     can_batch: bool = True
+    can_transform: bool = True
 
 
 class MetaModel:
@@ -73,10 +76,16 @@ class MetaModel:
             try:
                 batched: Tensor = torch.func.vmap(gradient, randomness="same")(samples)
                 return batched
-            except RuntimeError:
+            except (RuntimeError, InputError):
                 # vmap refuses some networks, and a chunk may not fit. Any other error comes again from the loop.
                 self._found.can_batch = False
-        return gradient(samples[0])[None] if len(samples) == 1 else torch.stack(list(map(gradient, samples)))
+        if self._found.can_transform:
+            try:
+                return gradient(samples[0])[None] if len(samples) == 1 else torch.stack(list(map(gradient, samples)))
+            except (RuntimeError, InputError):
+                self._found.can_transform = False  # as with checkpoints. With no inner loop, autograd is enough
+        with explained(self.model.network):
+            return torch.stack([slope(outer_loss, sample) for sample in samples])
 
     def chunk(self, batch: Batch) -> int:
         """How many samples to give `gradients` at once. It depends on sizes alone, so that runs repeat."""
@@ -91,8 +100,10 @@ class MetaModel:
     def _composed(
         self, of_what: Model, of_how: Model, meta: Tensor, context: Batch | None, noise: Params | None
     ) -> Predictor:
-        named = self.layout.unflatten(meta) | (noise or {})
-        return self.what_how.how(of_how, named, self.what_how.what(of_what, named, context))
+        named = self.layout.unflatten(meta.to(of_how.any_weight.dtype)) | (noise or {})
+        with explained(of_what.network):
+            code = self.what_how.what(of_what, named, context)
+        return self.what_how.how(of_how, named, code)
 
     def _count_activations(self, x: Tensor) -> int:
         sizes: list[int] = []

@@ -42,12 +42,28 @@ class Model:
         self.initial: Params = {name: p.detach() for name, p in network.named_parameters() if p.requires_grad}
         if not self.initial:
             raise InputError("The network has no trainable parameters. Set requires_grad on those to learn.")
+        self._ties = _ties(network)
+        tables = [m for m in network.modules() if isinstance(m, torch.nn.Embedding | torch.nn.EmbeddingBag)]
+        for table in tables:
+            table.sparse = False  # the same gradient, in the form that a flat vector takes
+        renormed = {id(table.weight) for table in tables if table.max_norm is not None}
+        self._overwritten = [name for name, weight in network.named_parameters() if id(weight) in renormed]
 
     def __call__(self, weights: Params, x: Tensor) -> Tensor:
+        if self._overwritten:
+            weights = weights | {name: weights[name].clone() for name in self._overwritten if name in weights}
         # The fused attention kernels have no second derivative.
         with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
-            output: Tensor = torch.func.functional_call(self.network, weights, (x,))
+            output: Tensor = torch.func.functional_call(self.network, self.tied(weights), x.clone(), tie_weights=False)
         return output
+
+    def tied(self, weights: Params) -> Params:
+        """With each shared tensor under all its owners. torch's own tying breaks a layer that has two names."""
+        return (
+            weights | {alias: weights[name] for alias, name in self._ties.items() if name in weights}
+            if self._ties
+            else weights
+        )
 
     @property
     def any_weight(self) -> Tensor:
@@ -85,6 +101,16 @@ class Model:
         with last.register_forward_pre_hook(lambda _, inputs: received.append(inputs[0])):
             self(weights, x)
         return received[-1]
+
+
+def _ties(network: torch.nn.Module) -> dict[str, str]:
+    first_names: dict[int, str] = {}
+    owned = (
+        (name, first_names.setdefault(id(tensor), name))
+        for prefix, layer in network.named_modules()
+        for name, tensor in [*layer.named_parameters(prefix, False, False), *layer.named_buffers(prefix, False, False)]
+    )
+    return {alias: name for alias, name in owned if alias != name}
 
 
 class Layout:

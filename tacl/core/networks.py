@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from tacl.core.errors import InputError
 from tacl.core.lazy import torch
+from tacl.core.settings import MOST_WEIGHTS
 
 Activation = Literal["relu", "tanh"]
 Init = Literal["glorot", "truncated_normal"]
@@ -60,6 +61,10 @@ def assemble(architecture: Architecture) -> torch.nn.Sequential:
         raise InputError(f"An architecture holds only these layers: {', '.join(_LAYER_ARGUMENTS)}.")
     with torch.device("meta"):
         network = torch.nn.Sequential(*(getattr(torch.nn, kind)(*arguments) for kind, *arguments in architecture))
+    if (weights := sum(weight.numel() for weight in network.parameters())) > MOST_WEIGHTS:
+        raise InputError(
+            f"That makes {weights:,} weights, and the limit is {MOST_WEIGHTS:,}. Lower `hidden` or `channels`."
+        )
     return network.to_empty(device="cpu")
 
 

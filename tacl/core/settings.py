@@ -8,6 +8,7 @@ import typing
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, dataclass
+from enum import Enum
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -24,15 +25,21 @@ NonNegative = Annotated[float, Field(ge=0)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
+# Well above what anyone brings, and below what would hang or exhaust a machine before any message.
+TaskCount = Annotated[int, Field(ge=1, le=1000)]
+Repeats = Annotated[int, Field(ge=1, le=10_000)]  # samples, inner steps, components
+Width = Annotated[int, Field(ge=1, le=100_000)]  # of a layer, a code or an image
+BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
+MOST_STEPS, MOST_WEIGHTS = 100_000_000, 1_000_000_000
 Reduction = Literal["mean", "sum"]
 
 DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 
 # What a value must be, by how the name of pydantic's error starts.
 _DEMANDS = {
-    "greater_than_equal": "at least {ge:g}",
+    "greater_than_equal": "at least {ge:,}",
     "greater_than": "above {gt:g}",
-    "less_than_equal": "at most {le:g}",
+    "less_than_equal": "at most {le:,}",
     "less_than": "below {lt:g}",
     "finite": "a finite number",
     "float": "a number",
@@ -109,7 +116,7 @@ class Setting:
         if DECIMAL_COMMA.fullmatch(str(value)):
             return f"{value} is not a number. Use a decimal point and no commas: {value.replace(',', '.')}."
         unset = " To leave it unset, write null." * (types.NoneType in get_args(self.annotation))
-        if kind == "literal_error":
+        if kind in ("literal_error", "enum"):
             return unknown("option", value, map(str, _options(self.annotation))) + unset
         demands = (text.format(**error.get("ctx", {})) for start, text in _DEMANDS.items() if kind.startswith(start))
         demand = next(demands, error["msg"].removeprefix("Input should be "))
@@ -125,6 +132,8 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
 
 
 def _options(annotation: Any) -> Iterator[Any]:
+    if isinstance(annotation, type) and issubclass(annotation, Enum):
+        yield from (member.value for member in annotation)
     for argument in get_args(annotation):
         yield from [argument] if get_origin(annotation) is Literal else _options(argument)
 
@@ -133,9 +142,17 @@ def _options(annotation: Any) -> Iterator[Any]:
 def settings_of(component: type) -> dict[str, Setting]:
     if not dataclasses.is_dataclass(component):
         return {}
-    hints = typing.get_type_hints(component, include_extras=True)
     fields = [field for field in dataclasses.fields(component) if field.init]
-    return {field.name: Setting(field.name, hints[field.name], _default(field)) for field in fields}
+    return {field.name: Setting(field.name, _annotation(component, field), _default(field)) for field in fields}
+
+
+def _annotation(component: type, field: dataclasses.Field[Any]) -> Any:
+    owner = next(base for base in component.__mro__ if field.name in vars(base).get("__annotations__", {}))
+    only_this = type("Field", (), {"__annotations__": {"it": field.type}, "__module__": owner.__module__})
+    try:
+        return typing.get_type_hints(only_this, localns=dict(vars(owner)), include_extras=True)["it"]
+    except NameError:  # imported only for type checking
+        return Any
 
 
 def _default(field: dataclasses.Field[Any]) -> Any:

@@ -45,7 +45,7 @@ class Schedule:
             segments = list(_recurring(sizes, ends[-1], number, rng) if number else _shuffled(segments, rng))
         first_seen: dict[int, int] = {}
         for start, segment in zip(accumulate((s.steps for s in segments), initial=0), segments, strict=False):
-            first_seen = dict.fromkeys(segment.examples, start) | first_seen
+            first_seen.update(dict.fromkeys((task for task in segment.examples if task not in first_seen), start))
         return cls(kind, segments, [(end, sorted(t for t, at in first_seen.items() if at < end)) for end in ends])
 
     @property

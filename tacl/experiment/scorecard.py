@@ -19,6 +19,8 @@ SCORES_IN_WORDS: dict[ScoreName, str] = {
     "anytime": "on the tasks seen so far, with no context, averaged along the stream",
 }
 
+_MOST_TASKS_FOR_A_MATRIX = 50  # its cost grows with their square
+
 
 @dataclass
 class Scorecard:
@@ -44,7 +46,7 @@ class Scorecard:
         return self.thorough or self.name in ("adapted", "online")
 
     def before_the_stream(self, learner: StreamLearner) -> None:
-        if self.thorough and self.schedule.is_sequential:
+        if self._has_full_matrix:
             self.matrix.append([self.examiner.score(learner, task, self.adapted) for task in self._tasks])
 
     def at_checkpoint(self, learner: StreamLearner, index: int) -> None:
@@ -62,8 +64,8 @@ class Scorecard:
         self.scores += [
             Score(t, moment, cue, measured(t, cue)) for moment, tasks in moments for t in tasks for cue in cues
         ]
-        if (self.thorough and is_sequential) or self.name == "anytime":
-            wanted = self._tasks if self.thorough and is_sequential else self.schedule.checkpoints[index][1]
+        if self._has_full_matrix or self.name == "anytime":
+            wanted = self._tasks if self._has_full_matrix else self.schedule.checkpoints[index][1]
             self.matrix.append([measured(task, self.adapted) if task in wanted else None for task in self._tasks])
 
     def means(self, online: np.ndarray) -> dict[ScoreName, float]:
@@ -77,6 +79,10 @@ class Scorecard:
             rows = zip(self.matrix[-len(self._tasks) :], self.schedule.checkpoints, strict=True)
             found["anytime"] = [np.array(row, dtype=float)[seen].mean() for row, (_, seen) in rows]
         return {name: float(np.array(values, dtype=float).mean()) for name, values in found.items() if values}
+
+    @property
+    def _has_full_matrix(self) -> bool:
+        return self.thorough and self.schedule.is_sequential and len(self._tasks) <= _MOST_TASKS_FOR_A_MATRIX
 
     @property
     def _tasks(self) -> range:

@@ -17,7 +17,7 @@ from tacl.experiment.result import Result
 from tacl.experiment.schedule import Schedule
 from tacl.experiment.scorecard import Scorecard, ScoreName
 from tacl.experiment.stream import stream
-from tacl.learners import input_checks
+from tacl.learners import input_checks, network_checks
 from tacl.learners.online import Online
 
 # Looking at a GPU's numbers makes the host wait for it, so there it is done now and then.
@@ -120,15 +120,16 @@ class Run:
         self.card.matrix = header.get("matrix", [])
         self._stream = stream(self.problem, self.schedule, self.seed, self.step)
 
-    def saved_learner(self) -> bytes | None:
+    def saved_learner(self, raw_form: Values | None = None) -> bytes | None:
         """The file for `tacl.Learner.load`, for the learners that it can load."""
-        if not isinstance(self.learner, Online) or self.learner.traits.told_task:
+        if not isinstance(self.learner, Online) or not self.experiment.method.can_be_saved:
             return None
         return serialize(
             self.learner,
             self.experiment.method,
             self.experiment.values,
             dict.fromkeys(self.learner.usual_sizes, self.step),
+            raw_form and raw_form | {"outputs": sorted(self.problem.output_classes.items())},
         )
 
     def _schedule(self) -> Schedule:
@@ -147,15 +148,17 @@ class Run:
         return schedule.shuffled(self.seed) if traits.shuffled else schedule
 
     def _model(self, device: str) -> Model:
-        method, model = self.experiment.method, Model(self.problem.network, self.problem.loss)
+        method, network, loss = self.experiment.method, self.problem.network, self.problem.loss
         x, y = self.problem.tasks[0].train.take(slice(2))
+        is_own = bool(self.experiment.benchmark.component.code_digests)
         if method.network:
-            outputs = input_checks.probe(model, x).shape[1]
-            network = method.build_network(self.experiment.values, tuple(x.shape[1:]), outputs, self.seed)
-            model = Model(network.to(device), self.problem.loss)
-        if not method.whole and (method.network or self.experiment.benchmark.component.code_digests):
-            model = input_checks.fitted(model.network, model.loss, x)
-            input_checks.as_targets(model, y, tuple(input_checks.probe(model, x).shape))
+            usual = network_checks.fitted(network, loss, x if is_own else x.float(), self.seed)
+            outputs = network_checks.probe(usual, x if is_own else x.float()).shape[1]
+            network = method.build_network(self.experiment.values, tuple(x.shape[1:]), outputs, self.seed).to(device)
+        if method.whole or not (method.network or is_own or not x.is_floating_point()):
+            return Model(network_checks.sized(network, x, self.seed), loss)
+        model = network_checks.fitted(network, loss, x, self.seed)
+        input_checks.as_targets(model, y, tuple(network_checks.probe(model, x).shape))
         return model
 
     def _last(self, online: np.ndarray) -> float:

@@ -1,74 +1,27 @@
-"""Checks on a user's network and batches, each with the reason for a refusal."""
+"""Checks on a user's batches, each with the reason for a refusal."""
 
 from __future__ import annotations
 
 import math
-from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
-from tacl.core import InputError, LossName, Model, Modes, Tensor, seeded_torch, torch
+import numpy as np
+
+from tacl.core import InputError, Model, Tensor, torch
+from tacl.learners.network_checks import takes_indices
 
 
-def fitted(network: torch.nn.Module, loss: LossName, x: Tensor) -> Model:
-    """The model, with its fully connected layers in the order in which it uses them on `x`."""
-    model, outputs, normalised = Model(network, loss), dict[str, Tensor](), set[str]()
-
-    def watch(name: str, learns: bool, layer: torch.nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
-        if name in model.layers:
-            outputs[name] = output
-        elif learns or layer.running_mean is None:
-            normalised.update(earlier for earlier, result in outputs.items() if result is inputs[0])
-
-    with ExitStack() as hooks:
-        for name, layer in network.named_modules():
-            if name in model.layers or isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
-                hooks.enter_context(layer.register_forward_hook(partial(watch, name, layer.training)))
-        probe(model, x)
-    return Model(network, loss, {name: name in normalised for name in outputs} or None)
-
-
-def probe(model: Model, x: Tensor) -> Tensor:
-    """The network's prediction on `x`, after making sure that it is a pure function of the weights and one row."""
-    buffers = {name: buffer.clone() for name, buffer in model.network.named_buffers()}
-    predict = Modes(model).predicting(buffers).predictor(model.initial)
-    with seeded_torch(0, x.device) as rng, torch.no_grad():
-        unused = rng.get_state()
-        try:
-            output, among_its_like = predict(x), predict(x[[0] * len(x)])
-        except (RuntimeError, IndexError, ValueError) as error:
-            raise InputError(f"The network can't take x of shape {tuple(x.shape)}: {error}") from None
-        if not torch.equal(unused, rng.get_state()):
-            raise InputError(
-                "The network draws random numbers in eval mode, so a prediction would not repeat. "
-                "Draw them only if self.training, as in F.dropout(x, p, self.training)."
-            )
-    for name, buffer in model.network.named_buffers():
-        if not torch.equal(buffers[name], buffer):
-            raise InputError(f"The network writes to its buffer {name!r} in eval mode. Write only if self.training.")
-    if not torch.is_tensor(output) or output.ndim == 0 or len(output) != len(x):
-        raise InputError(
-            f"The network must return one tensor with a row for each of the {len(x)} examples. "
-            "Does x lack its batch dimension? A single example is x[None]."
-        )
-    if (output[0] - among_its_like[0]).norm() > 0.01 * output[0].norm() + 1e-6:
-        raise InputError(
-            "The network's output for a row depends on the other rows of its batch, so a score would depend on their "
-            "order. Normalise with a BatchNorm layer, and pass batch_first=True to recurrent and attention layers."
-        )
-    return output
-
-
-def as_inputs(model: Model, x: Any, takes_indices: bool) -> Tensor:
-    inputs, weight = _as_tensor("x", x, model), model.any_weight
-    inputs = inputs if takes_indices and not inputs.is_floating_point() else inputs.to(weight.dtype)
+def as_inputs(network: torch.nn.Module, x: Any) -> Tensor:
+    weight = next(parameter for parameter in network.parameters() if parameter.requires_grad)
+    inputs = _as_tensor("x", x, weight.device)
+    inputs = inputs.long() if not inputs.is_floating_point() and takes_indices(network) else inputs.to(weight.dtype)
     if inputs.ndim == 0 or len(inputs) == 0:
         raise InputError(f"x has shape {tuple(inputs.shape)}. Give a batch of at least one example.")
     return _finite("x", inputs)
 
 
 def as_targets(model: Model, y: Any, output_shape: tuple[int, ...]) -> Tensor:
-    targets = _as_tensor("y", y, model)
+    targets = _as_tensor("y", y, model.any_weight.device)
     if model.loss == "mse":
         if [length for length in targets.shape if length != 1] != [length for length in output_shape if length != 1]:
             raise InputError(f"y has shape {tuple(targets.shape)}, but the network's output has shape {output_shape}.")
@@ -84,12 +37,17 @@ def as_targets(model: Model, y: Any, output_shape: tuple[int, ...]) -> Tensor:
     return labels
 
 
-def _as_tensor(name: str, value: Any, model: Model) -> Tensor:
+def _as_tensor(name: str, value: Any, device: torch.device) -> Tensor:
     try:
         # A copy, because the batch is kept as the next context and callers reuse their buffers.
-        return torch.as_tensor(value).detach().to(model.any_weight.device, copy=True)
+        return value.detach().to(device, copy=True) if torch.is_tensor(value) else _copied(value).to(device)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name} is not an array of numbers: {error}") from None
+
+
+def _copied(value: Any) -> Tensor:
+    """NumPy knows DataFrames and reversed arrays, and torch knows lists of tensors."""
+    return torch.from_numpy(np.array(value, order="C")) if hasattr(value, "__array__") else torch.as_tensor(value)
 
 
 def _finite(name: str, tensor: Tensor) -> Tensor:

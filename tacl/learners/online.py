@@ -61,7 +61,8 @@ class Online:
         self.model, self.rule, self.outer, self.seed, self.memory = model, rule, outer, seed, memory
         self._use(what_how, layout := Layout(meta))
         self.usual_sizes: Collection[int] = ()  # of batches: those that come often enough to be worth compiling for
-        self.state = rule.init(layout.flatten(meta))
+        vector = layout.flatten(meta)  # in half precision, step counts would stick and small steps vanish
+        self.state = rule.init(vector.to(torch.promote_types(vector.dtype, torch.float32)))
         self.buffers: Params = {}  # those of the network that learning has changed
         self.kept = Reservoir()
         self.context: Batch | None = None
@@ -107,7 +108,7 @@ class Online:
     def restore(self, tensors: Params) -> None:
         device = self.rule.estimate(self.state).device
         state, buffers, context = (part_of(tensors, name, device) for name in ("rule", "buffers", "context"))
-        self.state, self.buffers = {name: state[name] for name in self.state}, buffers
+        self.state, self.buffers = {name: state[name].to(now.dtype) for name, now in self.state.items()}, buffers
         self.kept, self.steps = Reservoir.restored(tensors, "memory", device), int(tensors["steps"])
         self.context = Batch(**context) if context else None
         if self.context and not buffers:  # format 1 has none

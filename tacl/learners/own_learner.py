@@ -1,6 +1,5 @@
 """Fits a user's whole learner, which has `start`, `predict` and `observe`, to what a run needs."""
 
-import copy
 from typing import Any, Self
 
 from tacl.core import (
@@ -11,6 +10,7 @@ from tacl.core import (
     Predictor,
     Tensor,
     Traits,
+    detached_copy,
     example_losses,
     generator,
     in_training,
@@ -54,7 +54,7 @@ class OwnLearner:
         return self
 
     def clone(self) -> Self:
-        return copy.deepcopy(self)
+        return detached_copy(self)
 
     def is_finite(self) -> bool:
         return not self._diverged and (self._last_output is None or bool(self._last_output.isfinite().all()))

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Count, Predictor, Term, torch
+from tacl.core import Batch, BatchSize, Count, Predictor, Term, torch
 from tacl.memory.reservoir import Reservoir
 
 
@@ -14,7 +14,7 @@ class ER:
     """
 
     capacity: Count = 500
-    replay_size: Count = 32
+    replay_size: BatchSize = 32
 
     def terms(self, kept: Reservoir, batch: Batch, rng: torch.Generator) -> list[Term]:
         """What is learned in place of the batch alone. `kept` is never empty here."""

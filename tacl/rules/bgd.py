@@ -2,11 +2,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
-from tacl.core import Count, Objective, Positive, Tensor, normal, torch
+from tacl.core import Objective, Positive, Repeats, Tensor, normal, torch
 from tacl.rules.base import State
 
-_LONG_VECTOR = 10_000
+_LONG_VECTOR, _FLOATS_IN_ONE_DRAW = 10_000, 300_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class BGD:
 
     sigma_0: Positive = 0.03
     eta: Positive = 10.0
-    samples: Count = 10
+    samples: Repeats = 10
     antithetic: bool = False
 
     def init(self, meta: Tensor) -> State:
@@ -53,12 +54,18 @@ class BGD:
         return state["mean"]
 
     def _noise(self, mean: Tensor, chunk: int, rng: torch.Generator) -> Iterator[Tensor]:
-        """The K samples of ε, at most `chunk` at a time."""
-        per_draw = max(2, chunk - chunk % 2) if self.antithetic else chunk
-        for start in range(0, self.samples, per_draw):
-            count = min(per_draw, self.samples - start)
-            if self.antithetic:
-                half = normal(((count + 1) // 2, len(mean)), rng, mean)
-                yield from torch.cat([half, -half])[:count].split(chunk)
-            else:
-                yield normal((count, len(mean)), rng, mean)
+        """The K samples of ε, at most `chunk` at a time. torch's values depend on how many it is asked for at once."""
+
+        def draw(count: int) -> Tensor:
+            if not self.antithetic:
+                return normal((count, len(mean)), rng, mean)
+            half = normal(((count + 1) // 2, len(mean)), rng, mean)
+            return torch.cat([half, -half])[:count]
+
+        if self.samples * len(mean) <= _FLOATS_IN_ONE_DRAW:
+            yield from draw(self.samples).split(chunk)
+            return
+        per_draw = 1 + self.antithetic
+        rows = (row for start in range(0, self.samples, per_draw) for row in draw(min(per_draw, self.samples - start)))
+        while taken := list(islice(rows, chunk)):
+            yield taken[0][None] if len(taken) == 1 else torch.stack(taken)

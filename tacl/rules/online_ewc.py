@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Objective, Tensor, normal, torch
+from tacl.core import Objective, Tensor, normal, slope, torch
 from tacl.rules.consolidation import Consolidation
 
 
@@ -16,5 +16,5 @@ class OnlineEWC(Consolidation):
 
     def importance(self, theta: Tensor, objective: Objective, rng: torch.Generator) -> Tensor:
         signs = normal((objective.examples,), rng, theta).sign()
-        signed_gradient: Tensor = torch.func.grad(lambda theta: signs @ objective.losses(theta))(theta)
+        signed_gradient = slope(lambda theta: signs @ objective.losses(theta).to(signs.dtype), theta)
         return signed_gradient.square() / objective.examples

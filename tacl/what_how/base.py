@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tacl.core import Batch, Count, Model, Params, Positive, Predictor, Reduction, Tensor, WhatHow, torch
+from tacl.core import Batch, Model, Params, Positive, Predictor, Reduction, Repeats, Tensor, WhatHow, torch
 
 __all__ = ["InnerLoop", "WhatHow"]
 
@@ -13,7 +13,7 @@ class InnerLoop:
     """Task inference by gradient descent on the code: c ← c − λ_in·∇_c (L(How(c), context) + penalty(c))."""
 
     lambda_in: Positive = 0.05
-    inner_steps: Count = 5
+    inner_steps: Repeats = 5
     inner_reduction: Reduction = "mean"
     first_order: bool = False
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Count, Model, Params, Positive, Predictor, torch
+from tacl.core import Batch, Model, Params, Positive, Predictor, Width, torch
 from tacl.what_how.base import InnerLoop
 from tacl.what_how.code_layers import init_code_input, with_code_input
 
@@ -16,7 +16,7 @@ class CAVIA(InnerLoop):
     """
 
     lambda_in: Positive = 0.3
-    code_size: Count = 16
+    code_size: Width = 16
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
         return model.initial | init_code_input(model, self.code_size, rng)

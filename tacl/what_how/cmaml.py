@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from tacl.core import Count, NonNegative, Positive
+from tacl.core import Count, NonNegative, Positive, Repeats
 from tacl.what_how.maml import MAML
 
 
@@ -8,7 +8,7 @@ from tacl.what_how.maml import MAML
 class CMAML(MAML):
     """Continual-MAML, Caccia et al. 2020. It is MAML at a boundary; `learners/continual_maml.py` finds those."""
 
-    inner_steps: Count = 1
+    inner_steps: Repeats = 1
     gamma: NonNegative = 0.5
     modulation: Positive = 1.0
     kept: Count = 256

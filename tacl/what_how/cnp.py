@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Count, Model, Params, Predictor, torch
+from tacl.core import Batch, Model, Params, Predictor, Width, torch
 from tacl.what_how.code_layers import class_averager, dense, init_code_input, init_dense, output_shape, with_code_input
 
 
@@ -16,8 +16,8 @@ class CNP:
     g is the network, φ its features at r = 0, and h an MLP with one hidden layer.
     """
 
-    code_size: Count = 16
-    encoder_width: Count = 64
+    code_size: Width = 16
+    encoder_width: Width = 64
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
         outputs, features = output_shape(model)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Count, Model, Params, Positive, Predictor, Tensor, normal, torch
+from tacl.core import Batch, Model, Params, Positive, Predictor, Tensor, Width, normal, torch
 from tacl.what_how.base import InnerLoop
 from tacl.what_how.code_layers import class_averager, dense, init_dense, output_shape
 
@@ -23,7 +23,7 @@ class LEO(InnerLoop):
     """
 
     lambda_in: Positive = 0.1
-    code_size: Count = 16
+    code_size: Width = 16
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
         outputs, features = output_shape(model)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Count, Layout, Model, NonNegative, Params, Positive, Predictor, Tensor, torch
+from tacl.core import Batch, Layout, Model, NonNegative, Params, Positive, Predictor, Repeats, Tensor, torch
 from tacl.what_how.base import InnerLoop
 
 
@@ -16,7 +16,7 @@ class MetaELLA(InnerLoop):
 
     lambda_in: Positive = 0.1
     mu: NonNegative = 0.01
-    components: Count = 10
+    components: Repeats = 10
     dictionary_scale: Positive = 1.0
     keep_weights: bool = False  # start with Ls at the network's own weights, as pretrained ones need
 

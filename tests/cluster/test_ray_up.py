@@ -112,7 +112,14 @@ def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):
     assert not {".git", ".venv"} & {path.name for path in (head.home / "tacl-sweeps").iterdir()}
     assert survivor.run(f"ls -A {omniglot_dir} 2>/dev/null || true") == ""
 
-    changes = [f"benchmark={json.dumps(OMNIGLOT)}", "configs=6", "seeds=3", "final_seeds=2", "sampler=tpe"]
+    changes = [
+        f"benchmark={json.dumps(OMNIGLOT)}",
+        "configs=6",
+        "seeds=3",
+        "final_seeds=2",
+        "racing=false",
+        "time_limit=null",
+    ]
     (head.home / "sweep.sh").write_text(
         "cd ~/tacl-sweeps; python -m sweeps.run search_spaces/omniglot.yaml --profile quick --learner metabgd "
         + " ".join(f"--set '{change}'" for change in changes)
@@ -152,7 +159,8 @@ def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):
     assert len(runs) == len({run.job for run in runs}) == 6 * 3 + 2 + 2
     for run in runs:
         split, values = "validation" if run.job.stage == "search" else "test", records.config_of(run.job).values
-        assert run.result == finished(new_run("metabgd", OMNIGLOT, run.job.seed, split, omniglot_dir, **values))
+        alone = finished(new_run("metabgd", OMNIGLOT, run.job.seed, split, omniglot_dir, **values))
+        assert (run.result.scores, run.result.online) == (alone.scores, alone.online)
     client, tracked = mlflow_runs(Store(home).prepared_uri(), "omniglot-quick")
     (report,) = (run for run in tracked if run.info.run_name == "report")
     assert (

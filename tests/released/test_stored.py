@@ -12,6 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from sweeps.execution.workload import Workload
+from sweeps.report import audit
 from sweeps.report.comparison import Comparison
 from sweeps.report.exports import write_tables
 from sweeps.report.write import write_report
@@ -65,7 +66,8 @@ def test_each_opens_whole_and_reports(project, name):
 def test_each_goes_on_and_keeps_its_runs_in_the_records_and_in_mlflow(project, name):
     folder, store = project / "output" / f"{name}-full", Store(project / "output")
     before, (_, tracked) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)
-    cli("sweeps.run", f"{name}.yaml", "--output=output", "--set=configs=3", cwd=project)
+    printed = cli("sweeps.run", f"{name}.yaml", "--output=output", "--set=configs=3", cwd=project)
+    assert ("no longer current" in printed) == ("BGD's noise" in printed) == (name == "finished")
     after, (client, tracked_now) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)
     assert after[: len(before)] == before
     assert len({run.job for run in after}) == len(after) > len(before)
@@ -150,9 +152,16 @@ class TestSettingsThatALaterReleaseAdds:
         sweep, workload = self.go_on(project)
         (snapshot,) = (path for path in sweep.folder.snapshots.iterdir() if not path.suffix)
         experiments = (workload.experiment("sgd", "search", sweep.records.configs["sgd"][3].values, s) for s in (0, 1))
-        assert snapshot.name in [workload.fingerprint("sgd", experiment) for experiment in experiments]
+        assert snapshot.name in [workload.snapshot_name("sgd", experiment) for experiment in experiments]
 
-    @pytest.mark.parametrize("key", ["learners.sgd.momentum", "benchmark.noise"])
-    def test_another_value_than_the_default_is_a_change(self, project, key):
-        with pytest.raises(InputError, match=f"{key}: was 0.0, is now 0.5"):
-            self.go_on(project, f"{key}=0.5")
+    def test_another_value_than_the_default_is_a_change(self, project):
+        with pytest.raises(InputError, match=r"benchmark\.noise: was 0\.0, is now 0\.5"):
+            self.go_on(project, "benchmark.noise=0.5")
+        sweep, _ = self.go_on(project, "learners.sgd.momentum=0.5")
+        assert Standings.of(sweep).searched(sweep.spec.learners["sgd"]) == []
+
+
+def test_runs_that_this_release_would_compute_differently_are_named(project):
+    for name, outdated in {"finished": ["metabgd", "bgd_multihead (oracle)"], "table": []}.items():
+        found = [warning for warning in audit.warnings(opened(project, name)) if "no longer current" in warning]
+        assert [warning.partition(":")[0] for warning in found] == outdated

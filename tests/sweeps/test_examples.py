@@ -29,6 +29,7 @@ def run_example(name, tmp_path, output, *arguments):
     return cli("sweeps.run", folder / f"{name}.yaml", "--output", output, *arguments), output / f"{name}-full"
 
 
+@pytest.mark.slow
 def test_a_csv_with_a_task_column(tmp_path, output):
     printed, folder = run_example("sites", tmp_path, output, *SMALL)
     assert "Regression (inferred" in printed
@@ -37,17 +38,12 @@ def test_a_csv_with_a_task_column(tmp_path, output):
     assert "sites.csv" in cli("sweeps", "check", folder / "best.yaml")
 
 
+@pytest.mark.slow
 def test_a_learner_of_ones_own(tmp_path, output):
     _, folder = run_example("replay", tmp_path, output, *SMALL)
     runs = [row for row in parquet.read_table(folder / "runs.parquet").to_pylist() if row["learner"] == "replay"]
     assert len(runs) == 3
     assert len({row["capacity"] for row in runs}) == 2
-    code = tmp_path / "replay" / "replay.py"
-    assert len(code.read_text().splitlines()) < 50
-    code.write_text(code.read_text().replace("optim.SGD", "optim.Adam"))
-    assert "learners.replay.code: was" in cli(
-        "sweeps.run", code.with_suffix(".yaml"), "--output", output, *SMALL, expect=2
-    )
 
 
 @pytest.mark.slow

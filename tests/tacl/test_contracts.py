@@ -54,11 +54,15 @@ def test_flawed_rules_are_caught(flaw, message):
         contracts.check_rule(Broken(0.1, flaw))
 
 
-def test_a_benchmark_that_validates_on_its_test_data_is_caught():
+@pytest.mark.parametrize("leaked", [1, 99, 100])
+def test_test_examples_that_leak_into_any_task_of_the_search_are_caught(leaked):
     class Leaky(Sine):
         def build(self, seed, split, data):
-            return replace(super().build(seed, "test", data))
+            problem, test = (Sine.build(self, seed, each, data) for each in (split, "test"))
+            if split == "validation":
+                problem.tasks[1] = replace(problem.tasks[1], held_out=test.tasks[0].held_out.take(slice(leaked)))
+            return problem
 
-    contracts.check_benchmark(Sine(tasks=2))
-    with pytest.raises(AssertionError, match="test examples"):
-        contracts.check_benchmark(Leaky(tasks=2))
+    contracts.check_benchmark(Sine(tasks=3))
+    with pytest.raises(AssertionError, match=f"{leaked} of the 100 test examples of task 0"):
+        contracts.check_benchmark(Leaky(tasks=3))

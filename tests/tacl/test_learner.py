@@ -50,7 +50,7 @@ def test_a_loaded_learner_goes_on_bit_for_bit(tmp_path, method):
 
 
 @pytest.mark.parametrize("loss", ["mse", "cross_entropy"])
-@pytest.mark.parametrize("what_how", [name for name in WHAT_HOWS if name != "joint"])
+@pytest.mark.parametrize("what_how", WHAT_HOWS)
 def test_every_what_how_learns_on_a_cnn(what_how, loss):
     network = networks.build(networks.cnn((1, 10, 10), [4], 3, [8], 2), "glorot", torch.default_generator)
     learner = Learner(network, f"{what_how}+adam", loss=loss, lr=0.01)

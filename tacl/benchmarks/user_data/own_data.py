@@ -10,7 +10,21 @@ from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats, 
 from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, in_order, refuse_separate_outputs
 from tacl.benchmarks.user_data import preparation
 from tacl.benchmarks.user_data.examples import Examples
-from tacl.core import Batch, Count, InputError, Positive, Share, generator, listed, networks
+from tacl.core import (
+    Batch,
+    BatchSize,
+    Count,
+    InputError,
+    Positive,
+    SettingError,
+    Share,
+    TaskCount,
+    Width,
+    counted,
+    generator,
+    listed,
+    networks,
+)
 
 _DEFAULT_TASKS = 5
 
@@ -20,11 +34,11 @@ class OwnData:
     path: str
     problem: Literal["regression", "classification"] | None = None
     scenario: ScenarioName | None = None
-    tasks: Count | None = None
+    tasks: TaskCount | None = None
     outputs: Outputs = "shared"
     iterations: Count = 200
-    batch_size: Count = 32
-    hidden: tuple[Count, ...] = (64, 64)
+    batch_size: BatchSize = 32
+    hidden: tuple[Width, ...] = (64, 64)
     activation: networks.Activation = "relu"
     init: networks.Init = "glorot"
     scaling: preparation.Scaling = "per_feature"
@@ -33,6 +47,7 @@ class OwnData:
     tuning_share: Share = 0.3
     order: Order = field(default=None, kw_only=True)
     epochs: Positive | None = field(default=None, kw_only=True)
+    inputs: Literal["numbers", "indices"] = field(default="numbers", kw_only=True)
 
     def __post_init__(self) -> None:
         refuse_separate_outputs(self.scenario, self.outputs)
@@ -47,52 +62,42 @@ class OwnData:
     def load(self, data_dir: Path) -> Dataset:
         examples = self.read()
         y, classes, described = preparation.targets(examples.y, self.problem)
+        if self.inputs == "indices" and not ((examples.x % 1 == 0).all() and examples.x.min() >= 0):
+            raise SettingError(
+                "inputs", "indices are whole numbers from 0 on, and x holds others. Remove this setting."
+            )
         notes = [*examples.notes, f"{len(y):,} examples. {described}"]
-        if examples.task is not None and (self.scenario or self.tasks):
-            raise InputError("The data names its tasks, so `scenario` and `tasks` have nothing to do. Remove them.")
-        if examples.task is not None:
-            task, names = self._tasks_in_order(examples.task)
-            notes.append(
-                f"{len(names)} tasks, in {'this order' if self.order else 'order of appearance'}: {listed(names)}."
+        task, parts = self._divided(examples, y, list(map(str, classes)), notes)
+        if repeated := preparation.repeated_rows(examples.x, y, *parts["test"]):
+            among = f"{repeated:,} of the {len(parts['test'][1]):,} test rows also stand among the training rows"
+            notes.append(f"Warning: {among}. If they are copies, the scores are too good: remove them.")
+        shared: Arrays = {"classes": np.array(len(classes))}
+        shared |= {"class_names": np.array(classes, str)} if self.order and self.scenario else {}
+        arrays: dict[Split, Arrays] = {}
+        for split in ("validation", "test"):
+            train, held_out = parts[split]
+            scales = (
+                {} if self.inputs == "indices" else {"x": preparation.fitted_scale(examples.x[train], self.scaling)}
             )
-            parts = preparation.split_within_tasks(
-                task, names, y if classes else None, self.test_share, self.validation_share
-            )
-        elif self.scenario:
-            task = np.zeros(len(y), np.int64)
-            (scenario := self._scenario(len(classes))).check(classes, examples.x.shape[1:])
-            drawn = (
-                "in a fixed order" if self.order and self.scenario == "split_classes" else "drawn anew for each seed"
-            )
-            notes.append(f"{scenario.tasks} tasks by {self.scenario}, {drawn}.")
-            groups, names = (y, classes) if self.scenario == "split_classes" else (task, ["the data"])
-            parts = preparation.split_within_tasks(
-                groups, names, y if classes else None, self.test_share, self.validation_share
-            )
-        elif self.tasks or self.order or self.epochs:
-            raise InputError(
-                "`tasks`, `order` and `epochs` need tasks. Name a column with `task`, or a `scenario` to make them: "
-                f"{', '.join(get_args(ScenarioName))}."
-            )
-        else:
-            task, parts = None, preparation.split_in_order(len(y), self.tuning_share)
-            first = len(parts["validation"][0])
-            notes.append(
-                f"No tasks: one pass in row order, scored online. Tuned on the first {first:,} rows, "
-                "tested on the rest."
-            )
-        arrays = {
-            split: preparation.arrays(examples.x, y, task, len(classes), train, held_out, self.scaling)
-            for split, (train, held_out) in parts.items()
+            scales |= {} if classes else {"y": preparation.fitted_scale(y[train], "per_feature")}
+            columns = {"x": examples.x, "y": y} | ({} if task is None else {"task": task})
+            arrays[split] = shared | {
+                prefix + name: preparation.scaled(values[rows], scales[name])
+                if name in scales
+                else values[rows].astype(int)
+                for name, values in columns.items()
+                for prefix, rows in (("", train), ("held_", held_out))
+            }
+        plain = {
+            name: {key: np.asarray(value).tolist() for key, value in scale.items()} for name, scale in scales.items()
         }
-        if self.order and self.scenario:
-            arrays = {split: each | {"class_names": np.array(classes)} for split, each in arrays.items()}
-        return Dataset(arrays["validation"], arrays["test"], tuple(notes))
+        form = examples.form | {"shape": list(examples.x.shape[1:]), "classes": classes, "scales": plain}
+        return Dataset(arrays["validation"], arrays["test"], tuple(notes), form)
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
         classes = int(data["classes"])
-        target = labels if classes else floats
-        train, held_out = (Batch(floats(data[f"{part}x"]), target(data[f"{part}y"])) for part in ("", "held_"))
+        inputs, target = labels if self.inputs == "indices" else floats, labels if classes else floats
+        train, held_out = (Batch(inputs(data[f"{part}x"]), target(data[f"{part}y"])) for part in ("", "held_"))
         if "task" not in data:
             tasks = [Task(rows, rows) for rows in (train, held_out) if len(rows.y)]
         elif self.scenario:
@@ -113,6 +118,44 @@ class OwnData:
         return Problem(
             network, "mse", tasks, self.batch_size, iterations, max(1.0, float(predicting_the_mean)), self.epochs
         )
+
+    def _divided(
+        self, examples: Examples, y: np.ndarray, classes: list[str], notes: list[str]
+    ) -> tuple[np.ndarray | None, preparation.Parts]:
+        """Each example's task, unless it is one stream, and the rows of each split. It adds to `notes`."""
+        task = groups = np.zeros(len(y), np.int64)
+        names, own = ["the data"], examples.part
+        if examples.task is not None:
+            if self.scenario or self.tasks:
+                raise InputError("The data names its tasks, so `scenario` and `tasks` have nothing to do. Remove them.")
+            task, names = self._tasks_in_order(examples.task)
+            groups, order = task, "this order" if self.order else "order of appearance"
+            notes.append(f"{counted(len(names), 'task')}, in {order}: {listed(names)}.")
+        elif self.scenario:
+            (scenario := self._scenario(len(classes))).check(classes, examples.x.shape[1:])
+            groups, names = (y, classes) if self.scenario == "split_classes" else (groups, names)
+            drawn = (
+                "in a fixed order" if self.order and self.scenario == "split_classes" else "drawn anew for each seed"
+            )
+            notes.append(f"{counted(scenario.tasks, 'task')} by {self.scenario}, {drawn}.")
+        elif self.tasks or self.order or (self.epochs and own is None):
+            raise InputError(
+                "`tasks`, `order` and `epochs` need tasks. Name a column with `task`, or a `scenario` to make them: "
+                f"{', '.join(get_args(ScenarioName))}."
+            )
+        elif own is None:
+            parts = preparation.split_in_order(len(y), self.tuning_share)
+            first = len(parts["validation"][0])
+            notes.append(
+                f"No tasks: one pass in row order, scored online. Tuned on the first {first:,}, tested on the rest."
+            )
+            return None, parts
+        labels = y if classes else None
+        parts = preparation.split_within_tasks(groups, names, labels, self.test_share, self.validation_share, own)
+        sizes = (len(rows) for rows in (*parts["validation"], parts["test"][1]))
+        whose = "Split" if own is None else "With your own test set"
+        notes.append("{}: {:,} for training, {:,} for validation and {:,} for the test.".format(whose, *sizes))
+        return task, parts
 
     def _scenario(self, classes: int) -> Scenario:
         assert self.scenario

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from tacl.benchmarks.base import Arrays, Split
-from tacl.core import InputError, generator, listed, torch
+from tacl.benchmarks.base import Split
+from tacl.benchmarks.user_data.examples import TRAIN, VALIDATION
+from tacl.core import InputError, Values, generator, listed, torch
 
 Scaling = Literal["per_feature", "overall", "none"]
 Parts: TypeAlias = dict[Split, tuple[np.ndarray, np.ndarray]]  # the rows to train on, and those held out
@@ -15,10 +16,14 @@ Parts: TypeAlias = dict[Split, tuple[np.ndarray, np.ndarray]]  # the rows to tra
 _MOST_INFERRED_CLASSES, _MOST_CLASSES = 20, 10_000
 
 
-def targets(y: np.ndarray, problem: str | None) -> tuple[np.ndarray, list[str], str]:
-    """Class indices or a column of values, the names of the classes if there are any, and a note for the plan."""
+def targets(y: np.ndarray, problem: str | None) -> tuple[np.ndarray, list[Any], str]:
+    """Class indices or a column of values, the classes if there are any, and a note for the plan."""
     y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
-    is_text = y.dtype.kind in "US"
+    y = np.char.decode(y) if y.dtype.kind == "S" else y
+    is_text = y.dtype.kind == "U"
+    if y.ndim == 2 and not is_text and problem != "regression" and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
+        indices, classes, described = targets(y.argmax(1), "classification")
+        return indices, classes, f"The target is one-hot. {described}"
     levels, indices = np.unique(y, return_inverse=True)
     few_whole_numbers = not is_text and len(levels) <= _MOST_INFERRED_CLASSES and bool((levels % 1 == 0).all())
     chosen = problem or ("classification" if y.ndim == 1 and (is_text or few_whole_numbers) else "regression")
@@ -35,20 +40,37 @@ def targets(y: np.ndarray, problem: str | None) -> tuple[np.ndarray, list[str], 
         )
     if y.ndim > 1 or len(levels) > _MOST_CLASSES:
         raise InputError(f"Classification needs one label for each example, and at most {_MOST_CLASSES:,} classes.")
-    names = [str(level) if is_text else f"{level:g}" for level in levels]
-    return indices, names, f"Classification{inferred} into {len(names)} classes: {listed(names)}."
+    classes = [int(level) if not is_text and level % 1 == 0 else level for level in levels.tolist()]
+    return indices, classes, f"Classification{inferred} into {len(classes)} classes: {listed(list(map(str, classes)))}."
 
 
 def split_within_tasks(
-    task: np.ndarray, names: Sequence[str], classes: np.ndarray | None, test_share: float, validation_share: float
+    task: np.ndarray,
+    names: Sequence[str],
+    classes: np.ndarray | None,
+    test_share: float,
+    validation_share: float,
+    own: np.ndarray | None,
 ) -> Parts:
-    """Each task gives the same share to each part, and so, as nearly as it can, does each of its classes."""
+    """Each task gives the same share to each part, and so, as nearly as it can, does each of its classes.
+
+    The parts that `own`, the user's split, has are taken as they are. With no test part, its validation part is that.
+    """
     shuffle = torch.randperm(len(task), generator=generator("split")).numpy()
     order = np.lexsort([shuffle, *([] if classes is None else [classes]), task])
-    pieces = []
+    pieces, last = [], TRAIN if own is None else own.max()
     for name, rows in zip(names, np.split(order, np.cumsum(np.bincount(task))[:-1]), strict=True):
-        rest, test = _deal(rows, test_share)
+        if own is None:
+            rest, test = _deal(rows, test_share)
+        else:
+            rest, test = rows[own[rows] < last], rows[own[rows] == last]
+            if not (len(rest) and len(test)):
+                raise InputError(
+                    f"{name!r} has no {'test' if len(rest) else 'training'} examples in your split. Give it some."
+                )
         train, validation = _deal(rest, validation_share)
+        if own is not None and (given := own[rest] == VALIDATION).any():
+            train, validation = rest[~given], rest[given]
         if not (len(train) and len(validation) and len(test)):
             fewest = max(math.ceil(1 / test_share), math.ceil(math.ceil(1 / validation_share) / (1 - test_share)))
             raise InputError(
@@ -72,33 +94,24 @@ def split_in_order(count: int, tuning_share: float) -> Parts:
     return {"validation": (first, rest[:0]), "test": (first, rest)}
 
 
-def arrays(
-    x: np.ndarray,
-    y: np.ndarray,
-    task: np.ndarray | None,
-    classes: int,
-    train: np.ndarray,
-    held_out: np.ndarray,
-    scaling: Scaling,
-) -> Arrays:
-    """What a run on one split gets. Means and spreads come from its training rows alone."""
-    result = {"classes": np.array(classes)}
-    result["x"], result["held_x"] = _scaled(x[train], x[held_out], scaling)
-    result["y"], result["held_y"] = (
-        (y[train], y[held_out]) if classes else _scaled(y[train], y[held_out], "per_feature")
-    )
-    return result if task is None else result | {"task": task[train], "held_task": task[held_out]}
+def repeated_rows(x: np.ndarray, y: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> int:
+    """How many of the held-out examples also stand among those for training."""
+    seen = {hash((x[row].tobytes(), y[row].tobytes())) for row in train}
+    return sum(hash((x[row].tobytes(), y[row].tobytes())) in seen for row in held_out)
 
 
-def _scaled(train: np.ndarray, held_out: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
+def fitted_scale(train: np.ndarray, scaling: Scaling) -> Values:
+    """From the training rows alone: what fills a gap, and the mean and spread to standardise by."""
     known = ~np.isnan(train)
-    means = np.sum(train, 0, np.float64, where=known) / np.maximum(known.sum(0), 1)
-    train, held_out = (
-        np.where(np.isnan(part), means, part) if np.isnan(part).any() else part for part in (train, held_out)
-    )
-    if scaling != "none":
-        axis = 0 if scaling == "per_feature" else None
-        mean, spread = train.mean(axis, np.float64), train.std(axis, np.float64)
-        spread = np.where(train.max(axis) > train.min(axis), spread, 1)
-        train, held_out = (train - mean) / spread, (held_out - mean) / spread
-    return train.astype(np.float32), held_out.astype(np.float32)
+    fill = np.sum(train, 0, np.float64, where=known) / np.maximum(known.sum(0), 1)
+    if scaling == "none":
+        return {"fill": fill, "mean": 0, "spread": 1}
+    train, axis = train if known.all() else np.where(known, train, fill), 0 if scaling == "per_feature" else None
+    spread = np.where(train.max(axis) > train.min(axis), train.std(axis, np.float64), 1)
+    return {"fill": fill, "mean": train.mean(axis, np.float64), "spread": spread}
+
+
+def scaled(rows: np.ndarray, scale: Values) -> np.ndarray:
+    rows = np.where(gaps, scale["fill"], rows) if (gaps := np.isnan(rows)).any() else rows
+    standardised: np.ndarray = (rows - scale["mean"]) / scale["spread"]
+    return standardised.astype(np.float32)

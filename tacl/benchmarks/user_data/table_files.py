@@ -1,103 +1,102 @@
-"""CSV, TSV and Parquet files as named columns. The cells of a text file stay text."""
+"""A table's file as named columns, whatever its format. The cells of text and of workbooks stay text."""
 
 from __future__ import annotations
 
+import bz2
 import csv
+import gzip
 import io
-import unicodedata
-from dataclasses import dataclass
-from itertools import islice
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from tacl.benchmarks.user_data.delimited_text import TableFile, read_delimited
 from tacl.benchmarks.user_data.examples import refuse_if_too_large
-from tacl.core import InputError, decode
+from tacl.core import InputError, decode, listed
 from tacl.core import pyarrow as pa
+from tacl.core.lazy import arff, python_calamine
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_HEAD_ROWS, _HEAD_CHARACTERS = 50, 1_000_000
-
-
-@dataclass(frozen=True)
-class TableFile:
-    table: pa.Table
-    first_row: int  # as a spreadsheet would number it
-    delimiter: str | None
-    notes: list[str]
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_DAMAGE = (OSError, EOFError, UnicodeError, csv.Error, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
+_BYTES_AT_ONCE = 1 << 24
 
 
-def plain_name(name: str) -> str:
-    """Column names match whatever their letter case and spaces."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").replace("\u200b", "").casefold().split())
-
-
-def read_table_file(path: Path, target: str) -> TableFile:
-    content = path.read_bytes()
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise InputError(f"{path} is a workbook or an archive. Save it as CSV or Parquet.")
+def read_table_file(path: Path, known_column: str) -> TableFile:
+    """`known_column` tells the header from a title."""
     try:
-        return _parquet(path, content) if content.startswith(b"PAR1") else _delimited(path, content, target)
-    except (pa.ArrowException, OSError, UnicodeError, csv.Error) as error:
+        return _parquet_folder(path) if path.is_dir() else _read(path, _unpacked(path), known_column)
+    except (pa.ArrowException, python_calamine.CalamineError, arff.ArffException, *_DAMAGE) as error:
         raise InputError(f"Can't read {path}: {error}. Save it again, as CSV or Parquet.") from None
 
 
-def _parquet(path: Path, content: bytes) -> TableFile:
-    file = pa.parquet.ParquetFile(pa.BufferReader(content))
-    refuse_if_too_large(path, 4 * file.metadata.num_rows * file.metadata.num_columns)
-    table = file.read()
-    unnamed = ["" if name.startswith("__index_level_") else name for name in table.column_names]  # by pandas
-    return TableFile(table.rename_columns(unnamed), 1, None, [])
+def _unpacked(path: Path) -> bytes:
+    content = path.read_bytes()
+    if unpack := next((unpack for magic, unpack in _UNPACKERS.items() if content.startswith(magic)), None):
+        with unpack(path) as file:  # these formats don't state their size, so it is counted before anything is kept
+            while file.read(_BYTES_AT_ONCE):
+                refuse_if_too_large(path, file.tell())
+            file.seek(0)
+            return bytes(file.read())
+    return content
 
 
-def _delimited(path: Path, content: bytes, target: str) -> TableFile:
+def _read(path: Path, content: bytes, known_column: str) -> TableFile:
+    if content.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        refuse_if_too_large(path, sum(member.file_size for member in archive.infolist()))
+        names = [name for name in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX)|/$", name)]
+        if {"[Content_Types].xml", "mimetype"} & set(names):
+            return _workbook(path, content, known_column)
+        if len(names) != 1 or names[0].lower().endswith(".zip"):
+            raise InputError(f"{path} must hold one table, but holds {listed(names) or 'nothing'}. Unpack it.")
+        return _read(path, archive.read(names[0]), known_column)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        return _workbook(path, content, known_column)
+    if content.startswith((b"PAR1", b"ARROW1")):
+        kind = pa.dataset.ParquetFileFormat() if content.startswith(b"PAR1") else pa.dataset.IpcFileFormat()
+        return _columnar(path, kind.make_fragment(pa.py_buffer(content)))
     text, encoding = decode(content)
-    delimiter, header_row, names, end = _header(path, text[:_HEAD_CHARACTERS], target)
-    notes = [f"Read as {encoding}, separated by {_DELIMITERS[delimiter]}."]
-    notes += [f"The header is row {header_row}; what is above it is skipped."] if header_row > 1 else []
-    ragged: list[pa.csv.InvalidRow] = []
-
-    def refuse(row: pa.csv.InvalidRow) -> str:
-        if not row.text.strip(f"{delimiter} \t\x1a"):
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    keys = [str(index) for index in range(len(names))]
-    try:
-        table = pa.csv.read_csv(
-            pa.BufferReader(text[end:].encode() or b"\n"),
-            pa.csv.ReadOptions(column_names=keys, use_threads=False),  # threads would lose the row numbers
-            pa.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=refuse
-            ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        if not ragged:
-            raise
-        raise InputError(
-            f"{path}, row {header_row + ragged[0].number}: {ragged[0].actual_columns} cells where the header has "
-            f"{len(names)}: {ragged[0].text[:60]!r}. Mend or remove that row."
-        ) from None
-    return TableFile(table.rename_columns(names), header_row + 1, delimiter, notes)
+    if re.match(r"(\s*%.*\n)*\s*@relation", text[:100_000], re.IGNORECASE):
+        table = arff.loads(re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\S+)\s+)date\b.*", r"\1string", text))
+        rows = [[name for name, _ in table["attributes"]], *table["data"]]
+        return _of_rows(path, rows, known_column, "Read as ARFF.")
+    file = read_delimited(path, text, known_column)
+    return replace(file, notes=[f"Read as {encoding}, separated by {file.separator}.", *file.notes])
 
 
-def _header(path: Path, head: str, target: str) -> tuple[str, int, list[str], int]:
-    """The delimiter, and the header's row, names and end. It is the widest of the first rows to name the target.
+def _parquet_folder(path: Path) -> TableFile:
+    dataset = pa.dataset.dataset(path, format="parquet", partitioning="hive")
+    if not dataset.files:
+        raise InputError(f"{path} is a folder with no Parquet files. Name a file.")
+    keys = frozenset(dataset.schema.names) - set(next(dataset.get_fragments()).physical_schema.names)
+    note = f"Read from {len(dataset.files):,} Parquet files, in the order of their names."
+    return replace(_columnar(path, dataset), notes=[note], from_folder_names=keys)
 
-    Sniffers go by the rows' shape alone, and are misled by a title, a short row, or decimal commas in every column.
-    """
-    candidates = []
-    for delimiter in _DELIMITERS:
-        lines = io.StringIO(head, newline="")
-        rows = csv.reader(iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            for number, cells in enumerate(islice(rows, _HEAD_ROWS), 1):
-                filled = [plain_name(cell) for cell in cells if cell.strip()]
-                rank = (len(filled) > 1 and plain_name(target) in filled, len(filled), -number)
-                candidates.append((rank, (delimiter, number, [cell.strip() for cell in cells], lines.tell())))
-        except csv.Error:  # with the wrong delimiter, a whole row can be one overlong cell
-            continue
-    rank, header = max(candidates, key=lambda each: each[0], default=((False, 0, 0), ("", 0, [], 0)))
-    if rank[1] < 2:
-        raise InputError(f"{path} has no header row with two or more columns. Separate them with commas or tabs.")
-    return header
+
+def _columnar(path: Path, source: Any) -> TableFile:
+    scanner, batches, size = source.scanner(batch_size=10_000, use_threads=False, batch_readahead=0), [], 0
+    refuse_if_too_large(path, 4 * scanner.count_rows() * len(scanner.projected_schema))
+    for batch in scanner.to_batches():
+        refuse_if_too_large(path, size := size + batch.nbytes)
+        batches.append(batch)
+    return TableFile(path, pa.Table.from_batches(batches, scanner.projected_schema), 1, None, [])
+
+
+def _workbook(path: Path, content: bytes, known_column: str) -> TableFile:
+    book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+    first, *others = [name for name in book.sheet_names if book.get_sheet_by_name(name).height] or book.sheet_names
+    note = f"Read from sheet {first!r}." + f" Not used: {listed(others)}." * bool(others)
+    return _of_rows(path, book.get_sheet_by_name(first).to_python(skip_empty_area=False), known_column, note)
+
+
+def _of_rows(path: Path, rows: Iterable[Sequence[Any]], known_column: str, note: str) -> TableFile:
+    csv.writer(text := io.StringIO()).writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
+    )
+    file = read_delimited(path, text.getvalue(), known_column)
+    return replace(file, notes=[note, *file.notes])

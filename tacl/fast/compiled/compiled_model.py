@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
 
-from tacl.core import Batch, MetaModel, OutputLoss, Params, Predictor, Tensor, generator, torch
+from tacl.core import Batch, MetaModel, OutputLoss, Params, Predictor, Tensor, detached_copy, generator, torch
 from tacl.fast.compiled.expressions import NotCompilableError
 from tacl.fast.compiled.fingerprint import fingerprint
 from tacl.fast.compiled.lowering import lower
@@ -44,7 +44,7 @@ class CompiledMetaModel(MetaModel):
         return CompiledMetaModel, (self.otherwise,)  # machine code can't be copied, so a copy looks it up again
 
     def chunk(self, batch: Batch) -> int:
-        return self.otherwise.chunk(batch)  # BGD's noise depends on it
+        return self.otherwise.chunk(batch)
 
     def gradients(
         self,
@@ -114,7 +114,7 @@ class CompiledMetaModel(MetaModel):
 
     def _definition(self, purpose: Purpose, noise_names: list[str], fixed: dict[str, float]) -> Callable[..., Tensor]:
         """As a function of all the tensors that can differ between configs and seeds."""
-        network = copy.deepcopy(self.model.network)  # whatever tracing leaves in it stays out of the learner's
+        network = detached_copy(self.model.network)  # whatever tracing leaves in it stays out of the learner's
 
         def compute(meta: Tensor, context: Batch, batch: Batch, noise: Params, floats: Params, held: Params) -> Tensor:
             model = _with(
@@ -132,7 +132,8 @@ class CompiledMetaModel(MetaModel):
             )
             holder: Any = torch.nn.ModuleDict({"network": network})
             holder.forward = lambda: compute(meta, Batch(*tensors[:2]), Batch(*tensors[2:4]), noise, floats, held)
-            result: Tensor = torch.func.functional_call(holder, {f"network.{name}": t for name, t in held.items()})
+            in_holder = {f"network.{name}": tensor for name, tensor in self.model.tied(held).items()}
+            result: Tensor = torch.func.functional_call(holder, in_holder, tie_weights=False)
             if fingerprint(network, [*network.parameters(), *network.buffers()]) != before:
                 raise NotCompilableError("the network keeps state between calls")
             return result

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tacl.core import Batch, Layout, LossName, OutputLoss, Reduction, Tensor, torch
+from tacl.core import Batch, Layout, LossName, OutputLoss, Reduction, Tensor, slope, torch
 from tacl.core.networks import Architecture
 from tacl.fast.written.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
 from tacl.fast.written.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
@@ -65,7 +65,7 @@ class Pass:
         self.probabilities = None if stack.loss == "mse" else y.softmax(1)
         self.scale = examples.weight * (2 / y.shape[1] if stack.loss == "mse" else 1)
         if examples.loss:
-            dy = _slopes(examples.loss, y)
+            dy = slope(partial(_summed, examples.loss), y).contiguous()
         else:
             dy = ((y if self.probabilities is None else self.probabilities) - examples.target).mul_(self.scale)
         self.gradient = w.new_empty(w.shape) if out is None else out
@@ -86,10 +86,8 @@ class Pass:
         return g_dot, dy_dot
 
 
-def _slopes(loss: OutputLoss, y: Tensor) -> Tensor:
-    with torch.inference_mode(False), torch.enable_grad():
-        outputs = y.clone().requires_grad_()
-        return torch.autograd.grad([loss(sample.T) for sample in outputs], outputs)[0].contiguous()
+def _summed(loss: OutputLoss, y: Tensor) -> Tensor:
+    return torch.stack([loss(sample.T) for sample in y]).sum()
 
 
 def plan(architecture: Architecture, shape: tuple[int, ...]) -> list[Callable[[], Layer]] | None:

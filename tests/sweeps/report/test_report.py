@@ -1,5 +1,7 @@
 import csv
+import re
 import subprocess
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -7,6 +9,7 @@ from pyarrow import parquet
 
 from sweeps.execution.workload import Workload
 from sweeps.report import audit, result_tables, statistics
+from sweeps.report.across import Across
 from sweeps.report.comparison import Comparison
 from sweeps.report.exports import write_tables
 from sweeps.report.methods_paragraph import methods_paragraph
@@ -16,6 +19,7 @@ from sweeps.search.planner import Planner
 from sweeps.search.standings import Standings
 from sweeps.state.folder import Sweep, SweepFolder
 from sweeps.state.records import Journal, SeedRun
+from tacl.experiment.evaluation import Score
 from tacl.experiment.result import Result
 from tests.helpers import ETA, TINY_SINE, spec_of
 
@@ -93,9 +97,7 @@ def test_mse_is_reported_as_a_ratio_on_the_same_seeds(tmp_path):
 
     comparison = Comparison(made_up_sweep(tmp_path, {"bgd": {"eta": ETA, "reference": "paper"}}, score))
     # Half the ratios are 0.2 and half 0.8, so the interval is 0.4·2^(±2.262/3).
-    assert list(comparison.gains_from_tuning()) == [
-        "bgd: the tuned MSE is 0.4 times Table 2's, 95% interval 0.24 to 0.67."
-    ]
+    assert comparison.remarks() == ["bgd: the tuned MSE is 0.4 times Table 2's, 95% interval 0.24 to 0.67."]
     assert result_tables.differences(comparison).rows[0][-1] == "A is better"
 
 
@@ -138,15 +140,16 @@ def test_a_winner_that_diverges_on_fresh_seeds_is_named_in_the_warnings_and_the_
     (warning,) = audit.warnings(sweep)
     assert "bgd: the winner diverged on 1 of 3 fresh seeds" in warning
     (online,) = ResultFigures(Comparison(sweep))
-    assert online.figure.axes[0].get_title() == "diverged: bgd 1/3"
+    assert online.figure.axes[0].get_title() == "diverged: BGD 1/3"
 
 
 def test_the_methods_paragraph_owns_up_to_earlier_ranges_and_winners(tmp_path):
     for eta in ({"low": 1, "high": 2}, {"low": 3, "high": 4}):
         sweep = made_up_sweep(tmp_path, {"bgd": {"eta": eta}}, lambda _, values: values["eta"])
+    sweep = replace(sweep, spec=replace(sweep.spec, options=replace(sweep.spec.options, sampler="gp")))
     paragraph = methods_paragraph(Comparison(sweep))
-    assert "bgd: 6 configurations of eta" in paragraph
-    assert "2 successive winners of bgd" in paragraph
+    assert "6 configurations of η for BGD. All were drawn at random." in paragraph
+    assert "2 successive winners of BGD" in paragraph
     assert "t-tests" not in paragraph
 
 
@@ -181,7 +184,7 @@ def test_the_latex_compiles(hostile_report, swept, program, tmp_path):
     tables = [
         path.read_text() for report in (hostile_report, swept.folder / "report") for path in report.glob("tables/*.tex")
     ]
-    assert len(tables) == 13
+    assert len(tables) == 15
     source = "\n".join(
         [
             r"\documentclass{article}\usepackage{booktabs}\begin{document}",
@@ -194,6 +197,7 @@ def test_the_latex_compiles(hostile_report, swept, program, tmp_path):
         [program("pdflatex"), "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, capture_output=True
     )
     assert latex.returncode == 0, latex.stdout[-2000:]
+    assert not re.findall(r"Overfull \\hbox.*|Float too large.*", latex.stdout.decode(errors="replace"))
 
 
 def test_the_page_is_self_contained_and_every_file_it_offers_exists(swept):
@@ -204,6 +208,7 @@ def test_the_page_is_self_contained_and_every_file_it_offers_exists(swept):
         "learned_and_end",
         "predictions",
         "replay",
+        "matrix",
         "best_so_far",
         "score_by_hyperparameter",
     }
@@ -212,3 +217,56 @@ def test_the_page_is_self_contained_and_every_file_it_offers_exists(swept):
         (swept.folder / "report" / attributes["href"]).is_file() for _, attributes in page.tags if "href" in attributes
     )
     assert "0.0419985" in page.text  # Table 2, beside what was found
+
+
+def test_the_methods_paragraph_names_each_sampler_that_proposed(tmp_path):
+    for configs, sampler in ((3, "tpe"), (4, "gp")):
+        sweep = made_up_sweep(tmp_path, {"bgd": {"eta": ETA}}, lambda _, v: v["eta"], configs=configs, sampler=sampler)
+    assert (
+        "2 were drawn at random, 1 was proposed by a tree-structured Parzen estimator and 1 was proposed by Gaussian"
+        in methods_paragraph(Comparison(sweep))
+    )
+
+
+def test_the_main_table_is_as_papers_print_it(tmp_path):
+    scores = {"derpp": 0.9, "metabgd": 0.5, "joint": 0.95}
+    learners = {"derpp": {}, "metabgd": {"lambda_in": {"low": 1e-5, "high": 1, "log": True}}, "joint": {}}
+    sweep = made_up_sweep(tmp_path, learners, lambda job, _: scores[job.learner] + job.seed % 2 / 50)
+    comparison = Comparison(replace(sweep, provenance=replace(sweep.provenance, loss="cross_entropy")))
+    latex = result_tables.results(comparison).latex()
+    for line in (
+        r"DER++ & \textbf{91.00 $\pm$ 1.05} \\",
+        r"MetaBGD & 51.00 $\pm$ 1.05 \\",
+        "Joint (bound) & 96.00",
+        r"\label{",
+    ):
+        assert line in latex
+    assert not re.search("profile|folder", latex)
+    assert re.search(
+        r"MetaBGD & \$\\lambda_\{in\}\$ & .* \$10\^\{-5\}\$ to 1", result_tables.hyperparameters(comparison).latex()
+    )
+
+
+def test_a_ranking_that_the_context_changes_is_pointed_out(tmp_path):
+    def remarks(uncued):
+        sweep = made_up_sweep(tmp_path, {"sgd": {}, "er": {}}, lambda *_: 1.0, final_seeds=1)
+        for run, cued, without in zip(sweep.records.runs.values(), (1, 2), uncued, strict=True):
+            run.result.scores[:] = [Score(0, "end", True, cued), Score(0, "end", False, without)]
+        return Comparison(sweep).remarks()
+
+    assert remarks((3, 4)) == []
+    assert remarks((9, 4)) == [
+        "The context changes the ranking at the end. With it: sgd 1, er 2. Without it: er 4, sgd 9."
+    ]
+
+
+def test_seeds_are_paired_across_sweeps_only_on_the_same_stream(tmp_path):
+    sweeps = []
+    for index, change in enumerate([{}, {"hidden": [4]}, {"batch_size": 4}]):
+        (folder := tmp_path / str(index)).mkdir()
+        score = lambda job, _: 2.0 ** (job.seed % 7) * (1 + index / 10 + job.seed % 2 / 100 * index)  # noqa: B023, E731
+        sweeps.append(made_up_sweep(folder, {"adam": {}}, score, benchmark=TINY_SINE | change))
+    across = Across(sweeps)
+    assert across.results().header[1:] == [f"batch_size = {b}, hidden = {h}" for b, h in ((8, 8), (8, 4), (4, 8))]
+    tests = [(test, p < 0.05) for *_, test, p in across.differences().rows]
+    assert tests == [("paired", True), ("unpaired", False), ("unpaired", False)]

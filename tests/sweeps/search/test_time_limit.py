@@ -21,7 +21,7 @@ def run_within(limit, records, **options):
     planner = planner_for(
         records, learners=learners, configs=500, seeds=10, final_seeds=10, time_limit=limit, **options
     )
-    now, flying = seconds_used(records), []
+    now, flying = seconds_used(planner.standings), []
     planner.time_limit = TimeLimit(seconds_in(limit), seconds_in(limit), Pace(SECONDS), 2, lambda: now)
     while True:
         while len(flying) < 2 and (job := planner.next_job()):

@@ -3,9 +3,10 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -240,3 +241,72 @@ def test_fields_of_own_code_survive_the_stored_spec_or_are_refused(tmp_path, fie
             spec_of(text)
     else:
         assert Spec.from_plain(document.parse(document.dump(spec_of(text).to_plain()), "").plain()) == spec_of(text)
+
+
+@pytest.mark.parametrize(
+    ("written", "choices"),
+    [
+        ("samples: {type: int, low: 2, high: 10, step: 2}", (2, 4, 6, 8, 10)),
+        ("samples: {distribution: q_uniform, min: 1, max: 10, q: 4}", (4, 8)),
+        ("mu: {low: 0.1, high: 0.35, step: 0.1}", (0.1, 0.2, 0.3)),
+        ("parameters: {mu: {values: [1, 2]}}", (1, 2)),
+    ],
+)
+def test_forms_from_optuna_and_wandb(written, choices):
+    assert list(spec_of(f"{HEAD}    {written}").learners["metaella"].space.values()) == [Choice(choices)]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("learners.metaella.batch_size={values: [1, 2]}", "one stream.*benchmark.batch_size.*vary"),
+        ("sampler=grid", "eta is a range"),
+        ("benchmark.hidden=[1000000, 1000000]", "benchmark.hidden: must be at most 100,000"),
+        ("benchmark.tasks=100000000", "benchmark.tasks: must be at most"),
+        ("benchmark.batch_size=1000000000", "benchmark.batch_size: must be at most"),
+        ("learners.metaella.samples=1000000000", "samples: must be at most"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_its_key(change, message):
+    with pytest.raises(InputError, match=message):
+        spec_of(PLAIN, change)
+
+
+KEYS = "low high log step q type values choices value distribution parameters recurring gradual name eta".split()  # noqa: SIM905
+PLACES = "benchmark learners vary resources only seeds sampler score time_limit name format profiles benchmark.name benchmark.order benchmark.schedule benchmark.hidden benchmark.network learners.metaella learners.metaella.eta learners.metaella.samples learners.metaella.method learners.metaella.reference".split()  # noqa: SIM905
+ANYTHING = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=4)
+    | st.sampled_from(["mnist", "int", "er+er", "a:b", "grid"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=500)
+@given(st.dictionaries(st.sampled_from(PLACES), ANYTHING, min_size=1, max_size=2))
+def test_any_spec_resolves_or_is_refused(changes):
+    root, assignments = (
+        document.parse(PLAIN, "space.yaml"),
+        [document.Node.of(v, "--set", k) for k, v in changes.items()],
+    )
+    with suppress(InputError):
+        for request in Request.read(root, "full", assignments, [], on_cluster=False).sweeps:
+            assert Spec.from_plain(request.spec.to_plain()).learners.keys() == request.spec.learners.keys()
+
+
+def test_vary_makes_a_sweep_for_each_combination_with_a_name_that_lasts():
+    def sweeps(vary):
+        return Request.read(document.parse(f"{PLAIN}vary: {vary}", "space.yaml"), None, [], [], False).sweeps
+
+    found = sweeps("{benchmark: {batch_size: [10, 128]}, learners.metaella.mu: [0, 1]}")
+    values = [(each.spec.benchmark_values["batch_size"], each.spec.learners["metaella"].fixed["mu"]) for each in found]
+    assert values == [(10, 0), (10, 1), (128, 0), (128, 1)]
+    assert found[2].folder_name == "sweep-batch_size=128,mu=0-full"
+    schedules = sweeps("{benchmark.schedule: [{recurring: 0.9}, {gradual: 0.1}]}")
+    assert schedules[1].folder_name == sweeps("{benchmark.schedule: [{gradual: 0.1}]}")[0].folder_name
+    with pytest.raises(InputError, match=r"benchmark\.batch_size: must be at least 1"):
+        sweeps("{benchmark.batch_size: [10, 0]}")

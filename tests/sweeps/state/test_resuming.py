@@ -7,15 +7,15 @@ from sweeps.__main__ import app
 from sweeps.state import resuming
 from sweeps.state.folder import SweepFolder
 from tacl import InputError
+from tests.helpers import cli, write_spec
 
 
 @pytest.mark.parametrize(
     ("change", "shown"),
     [
         ("benchmark.tasks=4", "benchmark.tasks: was 3, is now 4"),
-        ("learners.metabgd.samples=3", "learners.metabgd.samples: was 2, is now 3"),
+        ("score=online", "score: was adapted, is now online"),
         ("precision=tf32", "precision: was float32, is now tf32"),
-        ("learners.adam.lr=0.1", "learners.adam.lr: was 0.001, is now 0.1"),
     ],
 )
 def test_a_change_that_spoils_old_scores_is_refused(swept, change, shown):
@@ -27,7 +27,7 @@ def test_a_change_that_spoils_old_scores_is_refused(swept, change, shown):
     assert before == {path: path.read_bytes() for path in before}
 
 
-@pytest.mark.parametrize("change", [{"data": "other"}, {"results_version": 99}, {"benchmark_code": ["new"]}])
+@pytest.mark.parametrize("change", [{"data": "other"}, {"results_version": 1}, {"benchmark_code": ["new"]}])
 def test_so_is_a_change_of_data_or_code(swept, change):
     old = SweepFolder(swept.folder).open()
     with pytest.raises(InputError, match="can't be compared"):
@@ -44,6 +44,19 @@ def test_more_of_everything_counts_what_was_done(swept):
     assert "34 already done" in dry_run(
         swept, "configs=7", "seeds=3", "learners.metabgd.eta.high=99", "learners.sgd={}"
     )
+
+
+def test_another_fixed_value_reruns_that_learner_alone(swept):
+    plan = dry_run(swept, "learners.adam.lr=0.1")
+    assert "adam: lr was 0.001, is now 0.1 (5 runs no longer current)" in plan
+    assert "5 to go, 39 already done" in plan
+    assert "from earlier runs" in plan
+
+
+def test_a_gpu_sweep_gets_an_estimate_on_a_machine_without_one(tmp_path):
+    file = write_spec(tmp_path, benchmark="sine", learners={"metacog": {}}, final_seeds=900, resources={"gpu": 0.25})
+    plan = cli("sweeps.run", file, "--output", tmp_path, "--dry-run")
+    assert f"{900 * 10_000 * 1.6e-3 / 3600:.2f} GPU-hours of learning, from the documented step times" in plan
 
 
 def test_a_new_range_with_no_budget_left_is_pointed_out(swept):

@@ -1,12 +1,16 @@
+import gzip
+
 import numpy as np
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
+import torch
 from PIL import Image
 
-from tacl import InputError, contracts
+from tacl import InputError, Model, contracts
 from tacl.benchmarks import Images, NpzArrays, Table
 from tacl.benchmarks.user_data import examples
+from tacl.learners.network_checks import probe
 from tests.helpers import finished, new_run
 
 RNG = np.random.default_rng(0)
@@ -68,9 +72,20 @@ def test_parquet_reads_like_csv(tmp_path):
         (CLEAN.replace("wind speed", "A"), {}, "two columns named"),
         ("site,a,y\n", {}, "no rows"),
         ("", {}, "no header"),
-        (b"PK\x03\x04", {}, "workbook"),
+        (b"PK\x03\x04", {}, "Save it again"),
+        (with_row('"Zürich,1,1,1'), {}, "line 6: a quote opens"),
+        (with_row('Zürich,1,1,"1').replace(ROWS[9], 'Zürich,1,1,"2'), {}, "line 6: a quote opens"),
+        ("0.5,3,1,7\n0.1,4,2,8\n", {"target": "3"}, "has no header"),
+        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", {"target": "setosa"}, "has no header"),
+        *(
+            (f'a,y\n1,"{cell}"\n2,"{cell}"\n', {"task": None}, "separator or a sign")
+            for cell in ("9,800.00", "$5", "7 €", "12%")
+        ),
+        ("a;y\n762;1\n2.175;0\n", {"task": None}, "'2.175' could be thousands.*decimal"),
+        (with_row("NA,1,1,1"), {}, "row 6, column 'site': 'NA' has no value.*not_missing"),
+        ("a,y\n" + "".join(f"{i},name {i}\n" for i in range(30)), {"task": None}, "class of their own"),
     ],
-    ids=range(13),
+    ids=lambda value: str(value)[:30] if isinstance(value, str) else "",
 )
 def test_what_cannot_be_read_is_named_by_row_and_column(tmp_path, content, settings, message):
     with pytest.raises(InputError, match=message):
@@ -80,7 +95,7 @@ def test_what_cannot_be_read_is_named_by_row_and_column(tmp_path, content, setti
 @pytest.mark.parametrize(
     ("settings", "note", "shape"),
     [
-        ({"missing": "drop"}, "1 rows with an empty cell are dropped", (59, 2)),
+        ({"missing": "drop"}, "60 rows read, and 1 dropped for a missing value in a.", (59, 2)),
         ({"missing": "mean"}, "1 empty cells take", (60, 2)),
         ({"ignore": ("a",)}, "Features: wind speed.", (60, 1)),
         ({"missing": "mean", "task": None, "categorical": ("site",)}, "site (one-hot)", (60, 4)),
@@ -117,7 +132,8 @@ def test_a_table_without_tasks_is_scored_online_on_rows_that_the_search_never_se
 def test_data_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "MAX_BYTES", 1000)
     np.savez_compressed(tmp_path / "bomb.npz", x=np.zeros(5000))
-    for benchmark in (table(tmp_path, CLEAN), NpzArrays(str(tmp_path / "bomb.npz"))):
+    (packed := tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"a,y\n" + b"1,2\n" * 5000))
+    for benchmark in (table(tmp_path, CLEAN), Table(str(packed), target="y"), NpzArrays(str(tmp_path / "bomb.npz"))):
         with pytest.raises(InputError, match="the limit is"):
             benchmark.load(tmp_path)
 
@@ -164,3 +180,82 @@ def test_class_folders_of_images(tmp_path):
     (tmp_path / "dark" / "0.JPG").write_bytes(b"broken")
     with pytest.raises(InputError, match=r"0\.JPG"):
         Images(str(tmp_path), **settings).load(tmp_path)
+
+
+def test_numbers_with_thousands_are_read_once_the_decimal_mark_is_named(tmp_path):
+    for content, decimal in [
+        ("a;y\n762;1,5\n2.175;9.800,25\n", "comma"),
+        ('a,y\n762,1.5\n"2,175","9,800.25"\n', "point"),
+    ]:
+        found = table(tmp_path, content, task=None, decimal=decimal).read()
+        assert (found.x.tolist(), found.y.tolist()) == ([[762], [2175]], [1.5, 9800.25])
+
+
+def test_na_can_be_a_name_and_a_question_mark_is_a_gap(tmp_path):
+    content = "site,a,y\nNA,1,yes\nEU,?,no\nEU,3,NA\nEU,4,None\n"
+    assert table(tmp_path, content, missing="drop").read().x.tolist() == [[4]]
+    assert table(tmp_path, content, missing="drop", not_missing=("NA",)).read().y.tolist() == ["yes", "NA", "None"]
+
+
+def test_copies_and_row_numbers_are_warned_of(tmp_path):
+    def warnings(content):
+        return [note for note in table(tmp_path, content).load(tmp_path).notes if note.startswith("Warning")]
+
+    assert warnings(CLEAN) == []
+    (copies,) = warnings(CLEAN + "\n".join(ROWS * 9))
+    assert "120 of the 120 test rows" in copies
+    (numbered,) = warnings("\n".join(f"{line},{i or 'row'}" for i, line in enumerate(CLEAN.splitlines())))
+    assert "'row' looks like a row number" in numbered
+
+
+def test_a_users_own_split_is_the_test_set(tmp_path):
+    x, y, is_test = np.arange(50.0)[:, None], np.arange(50) % 2, np.arange(50) % 5 == 3
+    lines = np.array([f"{a},{b},{'Test' if c else 'train'}\n" for a, b, c in zip(x[:, 0], y, is_test, strict=True)])
+    for name, rows in {"all": lines, "train": lines[~is_test], "test": lines[is_test]}.items():
+        (tmp_path / name).write_text("a,y,part\n" + "".join(rows))
+    np.savez(
+        tmp_path / "keras.npz",
+        X_train=x[~is_test],
+        y_train=np.eye(2)[y[~is_test]],
+        X_test=x[is_test],
+        y_test=np.eye(2)[y[is_test]],
+    )
+    for benchmark in (
+        Table(str(tmp_path / "all"), scaling="none", target="y", split="part"),
+        Table(str(tmp_path / "train"), scaling="none", target="y", test_path=str(tmp_path / "test"), ignore=("part",)),
+        NpzArrays(str(tmp_path / "keras.npz"), scaling="none"),
+    ):
+        data = benchmark.load(tmp_path)
+        assert (data.test["held_x"].tolist(), data.test["held_y"].tolist()) == (
+            x[is_test].tolist(),
+            y[is_test].tolist(),
+        )
+        assert sorted([*data.validation["x"], *data.validation["held_x"]]) == list(x[~is_test])
+        contracts.check_benchmark(benchmark)
+
+
+def test_split_folders_links_and_deep_images(tmp_path):
+    root = tmp_path / "images"
+    for folder, values in {"train/a": range(1, 8), "train/b": range(11, 18), "val/a": [100], "../far": [0.25]}.items():
+        (root / folder).mkdir(parents=True)
+        for value in values:
+            image = Image.fromarray(np.full((12, 12), value, np.float32 if value < 1 else np.uint16))
+            image.save(root / folder / f"{value}.{'tif' if value < 1 else 'png'}")
+    (root / "val" / "b").symlink_to(tmp_path / "far")
+    (root / "val" / "a" / "circle").symlink_to(root)
+    data = Images(str(root), scenario="permute_labels", size=12, scaling="none").load(tmp_path).test
+    assert data["held_x"][:, 0, 0, 0] == pytest.approx([100 / 65535, 0.25])
+    assert (data["held_y"].tolist(), len(np.unique(data["x"]))) == ([0, 1], 14)
+
+
+def test_indices_reach_an_embedding_as_whole_numbers(tmp_path):
+    np.savez(path := tmp_path / "tokens.npz", x=(tokens := RNG.integers(5, size=(50, 3))), y=tokens[:, 0] % 2)
+    network = torch.nn.Sequential(torch.nn.Embedding(5, 2), torch.nn.Flatten())
+
+    def first_batch(**settings):
+        benchmark = NpzArrays(str(path), **settings)
+        return benchmark.build(0, "test", benchmark.load(tmp_path).test).tasks[0].train.x
+
+    with pytest.raises(InputError, match="set `inputs: indices`"):
+        probe(Model(network, "cross_entropy"), first_batch())
+    assert torch.equal(first_batch(inputs="indices"), torch.tensor(tokens[:15]))

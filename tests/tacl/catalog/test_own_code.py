@@ -1,5 +1,6 @@
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 
@@ -7,12 +8,17 @@ import numpy as np
 import pytest
 import torch
 
-from tacl import InputError, contracts
+from tacl import Batch, InputError, Model, contracts
 from tacl.catalog.benchmark_choice import BenchmarkChoice
+from tacl.catalog.inline_code import InlineCode, with_classes_named
 from tacl.catalog.method import Method
 from tacl.catalog.own_code import OwnCode
+from tacl.core import OuterLoss
 from tacl.core.randomness import seeded_globally
 from tacl.experiment.single_run import Experiment, Run
+from tacl.learners.online import Online
+from tacl.rules import SGD
+from tacl.what_how import MAML
 from tests.helpers import ROOT, finished
 
 PARTS = """
@@ -132,3 +138,97 @@ def test_global_generators_are_seeded_for_own_code_and_put_back():
             draws.append((random.random(), np.random.rand(), float(torch.rand(()))))  # noqa: NPY002
     assert draws[0] == draws[1]
     assert random.getstate() == before
+
+
+IN_A_PACKAGE = """
+from __future__ import annotations
+import enum, importlib, typing
+from dataclasses import dataclass, field
+import torch
+{imports}
+if typing.TYPE_CHECKING:
+    from torch import Tensor
+
+class Bend(enum.Enum):
+    TANH = "tanh"
+    RELU = "relu"
+
+@dataclass
+class Net:
+    bend: Bend = Bend.TANH
+    pair: tuple[int, float] = (1, 0.5)
+    widths: typing.List = field(default_factory=list)
+    unset: Tensor | None = None
+    def build(self, input_shape, outputs):
+        return torch.nn.Sequential(torch.nn.Linear(1, WIDTH), torch.nn.ReLU() if self.bend is Bend.RELU else torch.nn.Tanh())
+"""
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "from ..sizes import WIDTH",
+        "from lab.sizes import WIDTH",
+        "from beside import WIDTH",
+        "WIDTH = importlib.import_module('lab.' + 'sizes').WIDTH",
+    ],
+)
+def test_a_file_in_a_package_imports_from_it_here_and_on_a_machine_without_it(tmp_path, imports):
+    (inner := tmp_path / "lab" / "nets").mkdir(parents=True)
+    for package in (inner, inner.parent):
+        (package / "__init__.py").touch()
+    (inner / "net.py").write_text(IN_A_PACKAGE.format(imports=imports))
+    methods = {}
+    for width in (3, 4):
+        for file in (inner / "beside.py", inner.parent / "sizes.py"):
+            file.write_text(f"WIDTH = {width}")
+        methods[width] = Method.named("sgd").with_network("lab/nets/net.py:Net", tmp_path)
+        assert methods[width].network.type.build.__code__.co_filename == str(inner / "net.py")
+    shutil.rmtree(tmp_path / "lab")
+    assert methods[3].code_digests != methods[4].code_digests
+    for width, method in methods.items():
+        dense, bend = method.build_network(method.values({"bend": "relu"}), (1,), 1, 0)
+        assert (dense.out_features, type(bend)) == (width, torch.nn.ReLU)
+
+
+def test_an_edit_to_an_imported_checkout_is_noticed(tmp_path, monkeypatch):
+    (checkout := tmp_path / "checkout").mkdir()
+    monkeypatch.syspath_prepend(checkout)
+    (tmp_path / "mine.py").write_text("from lab_tools import Rule")
+    digests = set()
+    for version in "12":
+        (checkout / "lab_tools.py").write_text(f"Rule = {version}")
+        digests.add(OwnCode.read("mine.py:Rule", tmp_path).digest)
+    assert len(digests) == 2
+
+
+def test_a_learner_that_keeps_its_last_loss_can_be_evaluated():
+    class Logging(Method.named("replay.py:Replay", ROOT / "examples" / "replay").whole.type):
+        def observe(self, x, y):
+            self.last = self.loss(self.network(x), y)
+            super().observe(x, y)
+
+    contracts.check_learner(Logging())
+
+
+def test_a_what_that_uses_autograd_is_told_what_to_use():
+    class WithAutograd(MAML):
+        def what(self, model, meta, context):
+            torch.autograd.grad(model.batch_loss(model.predictor(meta), context), list(meta.values()))
+
+    learner = Online(Model(torch.nn.Linear(1, 1), "mse"), WithAutograd(), SGD(), OuterLoss(), 0)
+    with pytest.raises(InputError, match=r"Use torch\.func\.grad"):
+        learner.recall(Batch(torch.ones(2, 1), torch.ones(2, 1)))
+
+
+def test_a_class_from_a_script_is_known_by_what_it_does():
+    def digest(slope, blank_lines=0):
+        source = (
+            "\n" * blank_lines + f"SLOPE = {slope}\nclass Mine:\n    def predict(self, x):\n        return SLOPE * x"
+        )
+        exec(source, names := {"__name__": "__main__"})
+        code = InlineCode.read(with_classes_named(names["Mine"]))
+        assert code.load()().predict(2) == 2 * slope
+        return code.digest
+
+    assert digest(1) == digest(1, blank_lines=3) != digest(2)

@@ -103,3 +103,14 @@ def test_clip_caps_the_mean_loss_gradient_before_the_sum(model):
     clipped, _ = objective_of(model, OuterLoss("sum", clip=0.01))
     gradient = plain.gradient(theta)
     torch.testing.assert_close(clipped.gradient(theta), 6 * 0.01 * gradient / gradient.norm())
+
+
+@pytest.mark.parametrize("antithetic", [False, True])
+@pytest.mark.parametrize("size", [21, 70_001])
+def test_bgds_noise_does_not_depend_on_the_chunk(size, antithetic):
+    rule, mean = BGD(samples=5, antithetic=antithetic), torch.zeros(size)
+    first, *others = (
+        torch.cat(list(rule._noise(mean, chunk, torch.Generator().manual_seed(0)))) for chunk in (1, 2, 3, 9)
+    )
+    assert first.shape == (5, size)
+    assert all(torch.equal(first, other) for other in others)

@@ -1,0 +1,111 @@
+"""Classes that a script or a notebook defines. No file can be imported for them, so they travel pickled."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import io
+import pickle
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from tacl.catalog.sources import in_development
+from tacl.core import InputError
+from tacl.core.lazy import cloudpickle
+
+MAIN = "__main__"
+_given: dict[str, type] = {}
+
+
+def with_classes_named(value: Any, key: str = "") -> Any:
+    """A spec's mapping as a file would have it: a class by its name, and a method's tuple of parts as a+b."""
+    if isinstance(value, Mapping):
+        return {with_classes_named(name): with_classes_named(item, str(name)) for name, item in value.items()}
+    if isinstance(value, tuple) and key.rpartition(".")[2] in ("method", ""):
+        return "+".join(map(with_classes_named, value)) if any(isinstance(p, type) for p in value) else value
+    if not isinstance(value, type):
+        return value
+    if value.__module__ != MAIN and value.__qualname__ == value.__name__ and value.__module__ in sys.modules:
+        file = inspect.getfile(value)
+        is_installed = "site-packages" in file or value.__module__.startswith("tacl.")
+        return f"{value.__module__ if is_installed else file}:{value.__name__}"
+    _given[value.__name__] = value
+    return f"{MAIN}:{value.__name__}"
+
+
+@dataclass(frozen=True)
+class InlineCode:
+    pickled: bytes = field(repr=False)
+    digest: str
+    installed_imports: frozenset[str]
+
+    @classmethod
+    def read(cls, reference: str) -> InlineCode:
+        name = reference.rpartition(":")[2]
+        if (defined := _given.get(name, getattr(sys.modules[MAIN], name, None))) is None:
+            raise InputError(f"{name} was defined in a script or a notebook. Run that, or move the class to a file.")
+        try:
+            (describer := _Describer(described := io.BytesIO())).dump(defined)
+            pickled = cloudpickle.dumps(defined)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(f"{name} can't be sent to the workers: {error}. Make that inside its methods.") from None
+        packages = describer.packages - sys.stdlib_module_names - {"tacl", "sweeps"}
+        texts = [described.getvalue(), *(text for each in in_development(packages) for text in each.texts)]
+        return cls(pickled, hashlib.sha256(b"\0".join(texts)).hexdigest()[:16], frozenset(packages))
+
+    def load(self) -> Any:
+        return _unpickled(self.pickled)
+
+
+_unpickled = cache(pickle.loads)
+
+
+class _Describer(pickle.Pickler):
+    """Writes what a class does, and not where or when it was defined. Of imported code it notes the package."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.packages: set[str] = set()
+
+    def reducer_override(self, thing: Any) -> Any:
+        if thing is list:
+            return NotImplemented
+        parts = self._parts(thing)
+        return (
+            NotImplemented if parts is None else (list, (), None, iter(parts))
+        )  # noted before its parts, so cycles end
+
+    def _parts(self, thing: Any) -> list[Any] | None:
+        if isinstance(thing, CodeType):
+            return [thing.co_code, thing.co_names, thing.co_consts]
+        if isinstance(thing, property | staticmethod | classmethod):
+            return [thing.fget if isinstance(thing, property) else thing.__func__]
+        if hasattr(thing, "untyped_storage") and not isinstance(thing, type):  # a tensor pickles with its address
+            return [thing.numpy(force=True)]
+        if isinstance(thing, ModuleType):
+            self.packages.add(thing.__name__.partition(".")[0])
+            return [thing.__name__]
+        if not isinstance(thing, type | FunctionType):
+            return None
+        if thing.__module__ != MAIN and "<" not in thing.__qualname__:
+            self.packages.add((thing.__module__ or "builtins").partition(".")[0])
+            return [thing.__module__, thing.__qualname__]
+        if isinstance(thing, type):
+            own = {
+                k: v for k, v in vars(thing).items() if not k.startswith(("__", "_abc")) or isinstance(v, FunctionType)
+            }
+            return [thing.__name__, thing.__bases__, {key: value for key, value in own.items() if key != "__repr__"}]
+        used = {name: thing.__globals__[name] for name in _names(thing.__code__) if name in thing.__globals__}
+        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, cells, used]
+
+
+def _names(code: CodeType) -> list[str]:
+    return [
+        *code.co_names,
+        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)),
+    ]

@@ -1,0 +1,54 @@
+"""A table written in any supported form, by the tools that people use, reads as the same arrays."""
+
+import arff
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tacl.benchmarks import Table
+
+
+def as_weka(frame, path):
+    kinds = [(name, "STRING" if name == "y" else "NUMERIC") for name in frame]
+    path.write_text(arff.dumps({"relation": "it", "attributes": kinds, "data": frame.to_numpy().tolist()}))
+
+
+def as_r(frame, path):
+    """write.table: spaces, quotes, and row names that the header does not count."""
+    frame.rename(str).to_csv(path, sep=" ", index_label=False, quoting=2)
+
+
+WRITERS = {
+    "index.csv": lambda frame, path: frame.to_csv(path),
+    "resaved.csv": lambda frame, path: frame.rename_axis("Unnamed: 0").reset_index().to_csv(path),
+    "german.csv": lambda frame, path: frame.to_csv(path, sep=";", decimal=",", encoding="utf-8-sig", index=False),
+    "unicode.txt": lambda frame, path: frame.to_csv(path, sep="\t", encoding="utf-16", lineterminator="\r\n"),
+    **{f"packed.csv.{suffix}": lambda frame, path: frame.to_csv(path) for suffix in ("gz", "bz2", "xz", "zip")},
+    "book.xlsx": lambda frame, path: frame.to_excel(path, startrow=2),
+    "it.feather": lambda frame, path: frame.to_feather(path),
+    "it.parquet": lambda frame, path: frame.set_axis(frame.index.to_numpy()[::-1] ** 2).to_parquet(path),
+    "folder": lambda frame, path: frame.assign(part=0).to_parquet(path, partition_cols=["part"]),
+    "it.arff": as_weka,
+    "it.data": as_r,
+}
+NUMBERS = st.integers(-(10**7), 10**7).map(lambda whole: whole / 100)
+LABELS = st.sampled_from(["y", "n", "très bien", "a,b;c", "it's"])
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@settings(max_examples=12)
+@given(st.lists(st.tuples(NUMBERS, st.integers(0, 9), LABELS), min_size=2, max_size=8))
+def test_every_form_reads_as_the_same_arrays(tmp_path_factory, name, rows):
+    frame = pd.DataFrame(rows, columns=["wind speed", "b", "y"])
+    WRITERS[name](frame, path := tmp_path_factory.mktemp("table") / name)
+    found = Table(str(path), target="y").read()
+    assert np.array_equal(found.x, frame[["wind speed", "b"]].to_numpy(float))
+    assert found.y.tolist() == frame["y"].tolist()
+
+
+@pytest.mark.parametrize(("header", "target"), [("0,1,2", "2"), ("2019,2020,y", "y"), ("a,b,2020", "2020")])
+def test_numbers_can_name_columns(tmp_path, header, target):
+    (path := tmp_path / "it.csv").write_text(f"{header}\n5,2,1\n3,3,0\n")
+    assert Table(str(path), target=target).read().x.tolist() == [[5, 2], [3, 3]]

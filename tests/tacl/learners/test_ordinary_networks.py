@@ -1,0 +1,139 @@
+"""Modules as people write them learn, or are refused by name."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from tacl import InputError, Learner
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
+
+
+class Calls(nn.Module):
+    def __init__(self, forward, **layers):
+        super().__init__()
+        self.call = forward
+        for name, layer in layers.items():
+            self.add_module(name, layer)
+
+    def forward(self, x):
+        return self.call(self, x)
+
+
+class Doubled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return 2 * x
+
+    @staticmethod
+    def backward(ctx, slope):
+        return 2 * slope
+
+
+def last_state(net, x):
+    return net.gru(nn.utils.rnn.pack_sequence(list(x[..., None])))[1][0]
+
+
+def named_twice():
+    return Calls(lambda net, x: net.stack(x), layer=(layer := nn.Linear(2, 6)), stack=nn.Sequential(layer, nn.Tanh()))
+
+
+def tied():
+    stack = nn.Sequential(nn.Linear(2, 6), nn.Linear(6, 6), nn.Tanh(), nn.Linear(6, 6))
+    stack[3].weight = stack[1].weight
+    return stack
+
+
+BODIES = {
+    "lazy": lambda: nn.LazyLinear(6),
+    "weight norm": lambda: nn.utils.weight_norm(nn.Linear(2, 6)),
+    "spectral norm": lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(2, 6)),
+    "checkpoint": lambda: Calls(lambda net, x: checkpoint(net.f, x, use_reentrant=False), f=nn.Linear(2, 6)),
+    "own derivative": lambda: Calls(lambda net, x: Doubled.apply(net.f(x)), f=nn.Linear(2, 6)),
+    "packed": lambda: Calls(last_state, gru=nn.GRU(1, 6)),
+    "in place": lambda: nn.Sequential(nn.LeakyReLU(0.5, inplace=True), nn.Linear(2, 6)),
+    "hard sigmoid": lambda: nn.Sequential(nn.Linear(2, 6), nn.Hardsigmoid()),
+    "sparse": lambda: nn.Sequential(nn.Embedding(3, 3, sparse=True), nn.Flatten()),
+    "renormed": lambda: nn.Sequential(nn.Embedding(3, 3, max_norm=0.9), nn.Flatten()),
+    "bag": lambda: nn.EmbeddingBag(3, 6),
+    "named twice": named_twice,
+    "tied": tied,
+}
+X, Y = torch.tensor([[0, 0], [0, 1], [2, 2], [2, 1]]), torch.tensor([0, 0, 1, 1])
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(
+    ("method", "values"), [("adam", {"lr": 0.1}), ("mas", {"lr": 0.5}), ("maml+adam", {"lr": 0.1, "inner_steps": 1})]
+)
+@pytest.mark.parametrize("body", BODIES)
+def test_each_learns_saves_and_loads(body, method, values, tmp_path):
+    network = nn.Sequential(BODIES[body](), nn.Linear(6, 2))
+    learner, x = (
+        Learner(network, method, loss="cross_entropy", **values),
+        X if body in ("sparse", "renormed", "bag") else X - 1.0,
+    )
+    try:
+        for _ in range(25):
+            learner.observe(x, Y)
+    except InputError as error:
+        refusal = str(error)
+        assert (method, "differentiated twice" in refusal) == ("maml+adam", True)
+        assert body in ("checkpoint", "own derivative", "packed", "hard sigmoid", "bag")
+        return
+    learner.save(tmp_path / "saved")
+    assert torch.equal(learner.predict(x).argmax(1), Y)
+    assert torch.equal(Learner.load(tmp_path / "saved", network).predict(x), learner.predict(x))
+
+
+@pytest.mark.parametrize("method", ["cavia+adam", "cnp+adam", "leo+adam"])
+def test_the_order_of_use_decides_which_layers_are_first_and_last(method, tmp_path):
+    layers = {"body": nn.Linear(2, 6), "head": nn.Linear(6, 2), "spare": nn.Linear(3, 3)}
+    predictions = []
+    for order in (["body", "head"], ["head", "spare", "body"], ["body", "head", "spare"]):
+        network = Calls(lambda net, x: net.head(net.body(x).tanh()), **{name: layers[name] for name in order})
+        learner = Learner(network, method, loss="cross_entropy")
+        learner.observe(X, Y)
+        learner.save(tmp_path / "saved")
+        predictions.append(Learner.load(tmp_path / "saved", network).predict(X))
+    torch.testing.assert_close(predictions[1:], predictions[:1] * 2)
+
+
+def accumulating(net, x):
+    net.total = getattr(net, "total", 0) + x.sum()
+    return net.f(x) + net.total
+
+
+@pytest.mark.parametrize(
+    ("forward", "reason"), [(accumulating, "attribute 'total'"), (lambda net, x: (net.f(x), x), "returns a tuple")]
+)
+def test_refusals_name_the_cause(forward, reason):
+    with pytest.raises(InputError, match=reason):
+        Learner(Calls(forward, f=nn.Linear(2, 2)), loss="cross_entropy").predict(X)
+
+
+def test_a_dataframe_and_a_reversed_array_learn_like_tensors():
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": Y}, index=[7, 5, 3, 1])
+    network, predictions = nn.Linear(2, 2), []
+    for x, y in [(X, Y), (frame[["a", "b"]], frame.y), (np.flip(X.flip(0).numpy(), 0), Y.tolist())]:
+        (learner := Learner(network, "adam", loss="cross_entropy")).observe(x, y)
+        predictions.append(learner.predict(x))
+    torch.testing.assert_close(predictions[1:], predictions[:1] * 2)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_in_half_precision_a_rule_keeps_its_state_in_float32(dtype, tmp_path):
+    learner = Learner(nn.Linear(2, 1).to(dtype), "adam", loss="mse", lr=0.02)
+    for _ in range(300):
+        learner.observe(X, X[:, 0] / 2)
+    learner.save(tmp_path / "saved")
+    loaded = Learner.load(tmp_path / "saved", nn.Linear(2, 1))
+    assert loaded._online.state["t"] == 300
+    torch.testing.assert_close(loaded.predict(X)[:, 0], (X[:, 0] / 2).to(dtype), atol=0.03, rtol=0)
