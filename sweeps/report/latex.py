@@ -24,7 +24,7 @@ _GREEK = "αβγδεηθλμσφω"
 _SUBSCRIPTED = {"λ_in": r"$\lambda_{in}$", "σ₀": r"$\sigma_0$"}
 _SYMBOLS = {"lambda_in": "λ_in", "sigma_0": "σ₀", "eta": "η", "gamma": "γ", "mu": "μ", "alpha": "α", "beta": "β"}
 # The characters that fit across the 345 points of an article, by font size.
-_FONTS = {"small": 72, "footnotesize": 79, "scriptsize": 86}
+_FONTS = {"small": 66, "footnotesize": 72, "scriptsize": 80}
 _ROWS_ON_A_PAGE = 36
 
 

@@ -9,7 +9,6 @@ import pickle
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +18,7 @@ from tacl.core.lazy import cloudpickle
 
 MAIN = "__main__"
 _given: dict[str, type] = {}
+_loaded: dict[bytes, type] = {}
 
 
 def with_classes_named(value: Any, key: str = "") -> Any:
@@ -53,15 +53,15 @@ class InlineCode:
             pickled = cloudpickle.dumps(defined)
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"{name} can't be sent to the workers: {error}. Make that inside its methods.") from None
+        _loaded[pickled] = defined  # unpickling it here would write into the user's class
         packages = describer.packages - sys.stdlib_module_names - {"tacl", "sweeps"}
         texts = [described.getvalue(), *(text for each in in_development(packages) for text in each.texts)]
         return cls(pickled, hashlib.sha256(b"\0".join(texts)).hexdigest()[:16], frozenset(packages))
 
     def load(self) -> Any:
-        return _unpickled(self.pickled)
-
-
-_unpickled = cache(pickle.loads)
+        if self.pickled not in _loaded:
+            _loaded[self.pickled] = pickle.loads(self.pickled)
+        return _loaded[self.pickled]
 
 
 class _Describer(pickle.Pickler):

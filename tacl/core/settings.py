@@ -156,9 +156,9 @@ def _annotation(component: type, field: dataclasses.Field[Any]) -> Any:
 
 
 def _default(field: dataclasses.Field[Any]) -> Any:
-    if field.default_factory is not MISSING:
+    if callable(field.default_factory):
         return field.default_factory()
-    return REQUIRED if field.default is MISSING else field.default
+    return REQUIRED if isinstance(field.default, type(MISSING)) else field.default  # a pickled class has its own
 
 
 def check_values(settings: Mapping[str, Setting], values: Mapping[str, Any]) -> Values:
