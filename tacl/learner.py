@@ -9,6 +9,7 @@ from typing import Any
 
 from tacl.catalog import Method
 from tacl.catalog.learner_file import serialize
+from tacl.catalog.named_networks import from_recipe
 from tacl.core import (
     Batch,
     DivergenceError,
@@ -110,6 +111,8 @@ class Learner:
         if method is None and ":" in header["method"]:
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
         weights = {name.removeprefix("network/"): t for name, t in tensors.items() if name.startswith("network/")}
+        if network is None and header.get("recipe"):
+            network = from_recipe(*header["recipe"])
         if network is None:
             if header["architecture"] is None:
                 raise InputError(f"{path} was saved with a network of your own. Pass one like it: load(path, network).")

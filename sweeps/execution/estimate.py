@@ -27,10 +27,7 @@ def timings(standings: Standings, workload: Workload, keys: Keys, shelf: Shelf, 
             unknown[label] = experiment
     if unknown:
         ours_first = dict(sorted(unknown.items(), key=lambda item: bool(item[1].method.code_digests)))
-        patience = workload.spec.options.stall_seconds
-        measured = probe.seconds_per_run(
-            ours_first, workload.dataset.validation, workload.device, workload.threads, patience
-        )
+        measured = probe.seconds_per_run(ours_first, workload.dataset.validation, workload.device, workload.threads)
         found = {label: Timing(seconds, "a few steps on this machine") for label, seconds in measured.items()} | found
     if workload.device == "cuda" and workload.spec.benchmark in _STEP_MS:
         found = {label: _documented(workload, each) for label, each in workload.spec.learners.items()} | found

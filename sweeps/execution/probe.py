@@ -28,13 +28,11 @@ class Probe:
         )
 
     def seconds_per_run(
-        self, experiments: Mapping[str, Experiment], data: Arrays, device: str, threads: int, patience: float
+        self, experiments: Mapping[str, Experiment], data: Arrays, device: str, threads: int
     ) -> dict[str, float]:
         """For the learners that it gets to. It raises their InputErrors, and leaves all else to their seeds."""
         try:
-            printed, _ = self._child.communicate(
-                pickle.dumps((experiments, data, device, threads)), min(patience, _MOST_SECONDS)
-            )
+            printed, _ = self._child.communicate(pickle.dumps((experiments, data, device, threads)), _MOST_SECONDS)
         except subprocess.TimeoutExpired as late:
             printed = late.stdout or b""
         finally:

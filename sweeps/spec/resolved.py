@@ -44,7 +44,6 @@ class Options:
     time_limit: str | None = None
     configs_in_flight: Count = 4
     precision: Precision = "float32"
-    stall_seconds: Positive = 600.0
     snapshot_seconds: Positive = 60.0
     storage_path: str | None = None
 

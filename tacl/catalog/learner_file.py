@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from tacl.catalog.method import Method
+from tacl.catalog.named_networks import recipe_of
 from tacl.core import Values, networks, saving
 from tacl.learners.online import Online
 
@@ -21,6 +22,7 @@ def serialize(
         "dtype": str(online.model.any_weight.dtype).removeprefix("torch."),
         "batches_by_size": list(batches_by_size.items()),  # so that it goes on by the same path, bit for bit
         "raw_form": raw_form,
+        "recipe": recipe_of(network),
         "layers": online.model.layers,
         "architecture": networks.architecture_of(network),
     }

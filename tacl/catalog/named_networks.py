@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from tacl.core import InputError, torch, torchvision
+
+_RECIPE = "tacl_recipe"
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,19 @@ class ResNet18:
             raise InputError(f"resnet18 takes images, and an example has shape {input_shape}. Name another network.")
         resnet = torchvision.models.resnet18(num_classes=outputs)
         resnet.conv1, resnet.maxpool = torch.nn.Conv2d(shape[0], 64, 3, padding=1, bias=False), torch.nn.Identity()
-        return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Unflatten(1, shape), resnet)
+        network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Unflatten(1, shape), resnet)
+        vars(network)[_RECIPE] = ["resnet18", list(input_shape), outputs]
+        return network
 
 
 NETWORKS: dict[str, type] = {"resnet18": ResNet18}
+
+
+def recipe_of(network: torch.nn.Module) -> list[Any] | None:
+    """For one of ours: what a saved learner needs to make it again."""
+    return vars(network).get(_RECIPE)
+
+
+def from_recipe(name: str, input_shape: list[int], outputs: int) -> torch.nn.Module:
+    network: torch.nn.Module = NETWORKS[name]().build(tuple(input_shape), outputs)
+    return network

@@ -113,10 +113,13 @@ def test_a_prediction_that_would_not_repeat_is_refused(before, reason):
         Learner(Via(before), loss="cross_entropy").observe(*batch())
 
 
-def test_resnet18_has_the_usual_form_for_small_images():
+def test_resnet18_has_the_usual_form_for_small_images_and_loads_by_itself(tmp_path):
     network = ResNet18().build((3, 32, 32), 10)
     assert sum(weight.numel() for weight in network.parameters()) == 11_173_962
-    assert ResNet18().build((784,), 4).eval()(torch.rand(1, 784)).shape == (1, 4)
+    learner, x = Learner(ResNet18().build((64,), 4), "sgd", loss="cross_entropy"), torch.rand(2, 64)
+    learner.observe(x, [0, 3])
+    learner.save(tmp_path / "saved")
+    assert torch.equal(Learner.load(tmp_path / "saved").predict(x[:1]), learner.predict(x[:1]))
 
 
 @pytest.mark.slow
