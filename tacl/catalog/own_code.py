@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tacl.catalog.sources import Sources, in_development
+from tacl.catalog.sources import Sources, in_development, place_of
 from tacl.core import InputError, unknown, write_atomically
 
 _imported: dict[str, tuple[Path, bytes]] = {}  # by module: the folder that it came from, and its text then
@@ -36,13 +36,11 @@ class OwnCode:
                 raise InputError(f"there is no file {path}. Paths are relative to {folder}.")
             if "." in path.stem:
                 raise InputError(f"{location} has a dot in its name, so Python can't import it. Rename it.")
-            folder, module = path.parent, path.stem
-            while (folder / "__init__.py").exists() and folder.name.isidentifier():
-                folder, module = folder.parent, f"{folder.name}.{module}".removesuffix(".__init__")
+            folder, module = place_of(path)
         sources = Sources.of(
             module, folder.resolve(), beside=module.rpartition(".")[0] if location.endswith(".py") else ""
         )
-        if sources.files and module.partition(".")[0] in sys.stdlib_module_names:
+        if (sources.files or location.endswith(".py")) and module.partition(".")[0] in sys.stdlib_module_names:
             raise InputError(f"{location} has the name of a module of Python's standard library. Rename it.")
         if not (whole := sources if sources.files else Sources.of_installed(module)):
             raise InputError(f"there is no module {module!r}. Install it, or name a file as file.py:Name.")
@@ -68,7 +66,8 @@ class OwnCode:
         wanted = {name: (root, text) for name, (_, text) in files.items()}
         if self.module in sys.modules and wanted.items() <= _imported.items():
             return sys.modules[self.module]
-        tops = {name.partition(".")[0] for name in files}
+        stale = (name for name in wanted if name in sys.modules and _imported.get(name) != wanted[name])
+        tops = {name.partition(".")[0] for name in files} if any(stale) else set()  # importers of it are stale too
         for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
             del sys.modules[name]
             _imported.pop(name, None)

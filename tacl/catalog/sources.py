@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tacl.core import InputError
 
-_OURS = ("tacl", "sweeps")
+_OURS = {"tacl", "sweeps"}
 
 
 @dataclass
@@ -35,9 +35,13 @@ class Sources:
         """Only to notice changes: an installed module is expected on every machine."""
         with suppress(ImportError, ValueError):
             if spec := importlib.util.find_spec(top := module.partition(".")[0]):
-                places = spec.submodule_search_locations or [spec.origin or ""]
-                if (sources := cls.of(module, Path(next(iter(places))).parent)).files or top in _OURS:
+                root = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""]))).parent
+                if (sources := cls.of(module, root)).files:
                     return sources
+                if (
+                    (spec := importlib.util.find_spec(module)) and spec.has_location and spec.origin
+                ):  # ours, or compiled
+                    return cls(root, ["."], {module: (spec.origin, Path(spec.origin).read_bytes())})
         return None
 
     @property
@@ -51,12 +55,12 @@ class Sources:
             return False
 
     def _collect(self, module: str) -> None:
-        if not module or module in self.files or (top := module.partition(".")[0]) in _OURS:
+        if not module or module in self.files or (top := module.partition(".")[0]) in _OURS | sys.stdlib_module_names:
             return
         bases = (Path(folder, *module.split(".")) for folder in self.import_folders)
         paths = (path for base in bases for path in (base / "__init__.py", base.with_suffix(".py")))
         if (path := next((path for path in paths if (self.root / path).is_file()), None)) is None:
-            self.elsewhere |= {top} - sys.stdlib_module_names - self.files.keys()
+            self.elsewhere |= {top} - self.files.keys()
             return
         self.files[module], parent = (str(path), (self.root / path).read_bytes()), module
         while parent := parent.rpartition(".")[0]:
@@ -82,6 +86,14 @@ class Sources:
                 folder = self.root / package.partition(".")[0]
                 for file in sorted(folder.rglob("*.py") if package else folder.glob("*.py")):
                     yield ".".join(file.relative_to(self.root).with_suffix("").parts).removesuffix(".__init__")
+
+
+def place_of(file: Path) -> tuple[Path, str]:
+    """The folder to import it from, and its module's name. One that was put among ours counts as on its own."""
+    folder, module = file.parent, file.stem
+    while (folder / "__init__.py").exists() and folder.name.isidentifier():
+        folder, module = folder.parent, f"{folder.name}.{module}".removesuffix(".__init__")
+    return (file.parent, file.stem) if module.partition(".")[0] in _OURS else (folder, module)
 
 
 def in_development(packages: Iterable[str], seen: set[str] | None = None) -> Iterator[Sources]:
