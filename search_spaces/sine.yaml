@@ -33,11 +33,12 @@ learners:
 
 profiles:
   quick:  # a few minutes on two cores, on a stream too short to rank the learners
-    benchmark: {tasks: 4, iterations: 75, batch_size: 32}
+    benchmark: {tasks: 8, iterations: 50, batch_size: 32}  # with fewer curves, one seed says little of the others
     configs: 26
+    seeds: 20  # the best steps lie close to those that diverge
     racing: true
     learners:
       metabgd: {samples: 4}
       metacog: {samples: 4}
-      metaella: {samples: 4}
+      metaella: {samples: 4, lambda_in: {low: 0.0005, high: 0.2, log: true}}
       bgd: {samples: 4}

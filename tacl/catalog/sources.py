@@ -34,7 +34,7 @@ class Sources:
     def of_installed(cls, module: str) -> Sources | None:
         """Only to notice changes: an installed module is expected on every machine."""
         with suppress(ImportError, ValueError):
-            if spec := importlib.util.find_spec(top := module.partition(".")[0]):
+            if spec := importlib.util.find_spec(module.partition(".")[0]):
                 root = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""]))).parent
                 if (sources := cls.of(module, root)).files:
                     return sources
