@@ -54,10 +54,11 @@ def run_sweep(
     `file` may be a mapping with a file's keys, in which a class stands for its name, and a tuple for a + b.
     A Ray that the caller has started is used, and left running. Bad input raises `tacl.InputError`.
     """
-    changes = [Node.of(with_classes_named(value, key), "overrides", key) for key, value in (overrides or {}).items()]
+    given = with_classes_named({"file": file, "overrides": overrides or {}})
+    changes = [Node.of(value, "overrides", key) for key, value in given["overrides"].items()]
     chosen = [learners] if isinstance(learners, str) else learners
     tracking_uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
-    source = Node.of(with_classes_named(file), "the mapping") if isinstance(file, Mapping) else Path(file)
+    source = Node.of(given["file"], "the mapping") if isinstance(file, Mapping) else Path(file)
     invocation = invoke(source, profile, chosen, changes, output, address, tracking_uri, data_dir, quiet)
     complete = invocation.run()
     parts = [_result(folder, complete) for folder in invocation.folders]

@@ -70,7 +70,9 @@ class Driver:
         spec, changes = self._continue(workload)
         shelf, keys = Shelf(self.store.output), Keys(workload)
         records = RecordsFile(self.folder.records, workload.provenance.added_values).copy()
-        reused = Reuse(shelf, keys, None).take_over(standings := self._standings(workload, records))
+        reuse, standings = Reuse(shelf, keys, None), self._standings(workload, records)
+        changes += [announcement.doubt_line(label, runs) for label, runs in reuse.doubtful(standings).items()]
+        reused = reuse.take_over(standings)
         progress = [LearnerProgress.of(standings, learner) for learner in self.spec.learners.values()]
         lines = [*announcement.plan(standings, workload.provenance), *changes]
         self.terminal.say("\n".join(["", *lines, announcement.runs_line(progress, reused, self.folder.path)]))

@@ -1,5 +1,6 @@
 """Takes over what other sweeps in the output folder have computed. All is copied, so each folder stands alone."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from sweeps.execution.keys import Keys
@@ -42,6 +43,15 @@ class Reuse:
                     write_atomically(self.folder.saved_learner(job), saved)
             return replace(run, job=job, reused_from=run.reused_from or source.path.name)
         return None
+
+    def doubtful(self, standings: Standings) -> Counter[str]:
+        """By learner, the runs that count here though no other sweep would take them over today."""
+        workload, records, found = self.keys.workload, standings.records, Counter[str]()
+        for job in standings.current():
+            if (run := records.runs.get(job)) and run.key and run.result:
+                experiment = workload.experiment(job.learner, job.stage, records.config_of(job).values, job.seed)
+                found[job.learner] += run.key != self.keys.of_run(job.learner, experiment)
+        return +found
 
     def _adopt_configs(self, standings: Standings, learner: LearnerSpec) -> None:
         """A sampler's proposals depend on which seeds ended first, so the same search would not find them again."""

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from tacl.benchmarks.user_data import images, preparation
-from tacl.benchmarks.user_data.delimited_text import TableFile
+from tacl.benchmarks.user_data.delimited_text import TableFile, plain_name
 from tacl.benchmarks.user_data.examples import existing
-from tacl.benchmarks.user_data.table_cells import TableCells
+from tacl.benchmarks.user_data.table_cells import TableCells, as_label
 from tacl.benchmarks.user_data.table_files import read_table_file
 from tacl.core import InputError, Tensor, Values, listed, pyarrow
 
@@ -57,13 +57,14 @@ class RawLearner:
         except (ValueError, TypeError) as error:
             named = f" Give a table with the columns {listed(self.features)}." * bool(self.features)
             raise InputError(f"Each row must be numbers of shape {shape}: {error}.{named}") from None
-        return preparation.scaled(x, self._scales["x"]) if "x" in self._scales else x.astype(int)
+        x = preparation.scaled(x, self._scales["x"]) if "x" in self._scales else x.astype(int)
+        return x.reshape(len(x), -1)[:, source].reshape(x.shape) if (source := self._form["source"]) else x
 
     def _by_column(self, rows: Any) -> np.ndarray:
         if isinstance(rows, str | os.PathLike):
-            file = read_table_file(existing(os.fspath(rows)), self.features[0])
+            file = read_table_file(existing(os.fspath(rows)), self.features[0], self._form["decimal"])
         else:
-            file = TableFile("The rows", pyarrow.table(rows), 1, None, [])
+            file = TableFile("The rows", self._table_of(rows), 1, None, [], keeps_blank_rows=True)
         cells = TableCells([file], self._form["decimal"], self._form["not_missing"])
         columns = {cells.key(name): levels for name, levels in self._form["columns"]}
         cells.settle_decimal_mark([key for key, levels in columns.items() if levels is None])
@@ -71,16 +72,36 @@ class RawLearner:
             [cells.feature(k) if levels is None else cells.one_hot(k, levels)[0] for k, levels in columns.items()]
         )
 
+    def _table_of(self, rows: Any) -> pyarrow.Table:
+        wanted = set(map(plain_name, self.features))
+        names = [
+            name
+            for name in getattr(rows, "column_names", getattr(rows, "columns", rows))
+            if plain_name(str(name)) in wanted
+        ]
+        try:
+            columns = {
+                str(name): pyarrow.array(np.atleast_1d(np.asarray(rows[name], object)), from_pandas=True)
+                for name in names
+            }
+            return pyarrow.table(columns or {"none of the features": [None]})
+        except pyarrow.ArrowException as error:
+            raise InputError(
+                f"Each of the columns {listed(self.features)} must hold one kind of value: {error}"
+            ) from None
+
     def _y(self, y: Any) -> np.ndarray:
         values = np.asarray(y)
         if not self.classes:
             return preparation.scaled(values.astype(np.float64).reshape(len(values), -1), self._scales["y"])
-        labels = {key: label for label, name in enumerate(self.classes) for key in (name, str(name))}
-        if others := [str(value) for value in values.ravel().tolist() if value not in labels]:
+        labels = {as_label(str(name)): label for label, name in enumerate(self.classes)}
+        labels |= {word: labels[bit] for word, bit in {"false": "0", "true": "1"}.items() if bit in labels}
+        given = [as_label(str(value)) for value in values.ravel().tolist()]
+        if others := [value for value in given if value not in labels]:
             raise InputError(
                 f"y holds {others[0]!r}. The learner's classes are {listed(list(map(str, self.classes)))}."
             )
-        return np.array([labels[value] for value in values.ravel().tolist()])
+        return np.array([labels[value] for value in given])
 
     def _answers(self, outputs: Tensor) -> np.ndarray:
         found = outputs.double().numpy(force=True)

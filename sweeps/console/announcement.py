@@ -36,6 +36,13 @@ def change_line(learner: LearnerSpec, reasons: list[str], gone: int, back: int) 
     return f"Changed    {learner.title}: {'; '.join(reasons)}" + f" ({', '.join(effects)})" * bool(effects)
 
 
+def doubt_line(label: str, runs: int) -> str:
+    return (
+        f"Kept       {label}: {counted(runs, 'run')} from before a change of tacl, a library, the device or a file "
+        "that it names. If that matters, give it another label"
+    )
+
+
 def runs_line(progress: list[LearnerProgress], reused: list[SeedRun], folder: Path) -> str:
     done, remaining = sum(each.done for each in progress) - len(reused), sum(each.remaining for each in progress)
     sources = listed(sorted({run.reused_from for run in reused}), most=3)

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from contextlib import suppress
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
 
 import tacl
+from sweeps.execution.named_files import digests_of_files
 from sweeps.execution.workload import Workload
 from sweeps.spec import LearnerSpec
 from sweeps.state import package_versions
@@ -22,7 +22,8 @@ class Keys:
         self._contexts = {label: self._context(learner) for label, learner in self.spec.learners.items()}
 
     def of_run(self, learner: str, experiment: Experiment) -> str:
-        run = (experiment.values, _files_named(experiment.values), experiment.seed, experiment.split)
+        files = digests_of_files(experiment.values if experiment.method.code_digests else {}, self.spec.base_dir)
+        run = (experiment.values, files, experiment.seed, experiment.split)
         return f"{self.kind(learner, experiment.values)}-{_digest(self._contexts[learner], run)}"
 
     def of_search(self, learner: str) -> str:
@@ -48,8 +49,9 @@ class Keys:
     @cached_property
     def _shared(self) -> str:
         workload, options, versions = self.workload, self.spec.options, package_versions()
-        data = (workload.dataset.digest("validation"), workload.dataset.raw_form, workload.provenance.benchmark_code)
-        files = _files_named({} if workload.provenance.data else workload.benchmark.located_values)
+        data = (workload.provenance.validation_data, workload.dataset.raw_form, workload.provenance.benchmark_code)
+        own_settings = workload.benchmark.values if workload.provenance.benchmark_code else {}
+        files = digests_of_files({} if workload.provenance.data else own_settings, self.spec.base_dir)
         machine = (workload.device, workload.threads, options.precision, versions["torch"], versions["numpy"])
         return _digest(self._settings, data, files, options.score, machine, _library_digest())
 
@@ -62,16 +64,6 @@ def _digest(*parts: object) -> str:
 def _library_digest() -> str:
     """Researchers also edit a checkout of tacl itself."""
     return _digest([path.read_bytes().hex() for path in sorted(Path(tacl.__file__).parent.rglob("*.py"))])
-
-
-def _files_named(values: Values) -> list[tuple[int, int]]:
-    """Users' code may read a file or a folder that a setting names, such as pretrained weights."""
-    found = []
-    for path in (Path(value) for value in values.values() if isinstance(value, str) and value.strip(".")):
-        with suppress(OSError, ValueError):  # most text names no file
-            files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
-            found += [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return found
 
 
 def _version(module: str) -> list[str]:

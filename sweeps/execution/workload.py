@@ -5,6 +5,7 @@ import math
 import uuid
 from pathlib import Path
 
+from sweeps.execution.named_files import digests_of_files
 from sweeps.search.cost import Cost
 from sweeps.spec import Spec, Stage
 from sweeps.state import Provenance, commit_of, lineage, package_versions
@@ -32,10 +33,11 @@ class Workload:
             data=self.dataset.digest() if self.dataset.test else "",
             data_notes=list(self.dataset.notes),
             benchmark_code=list(self.benchmark.component.code_digests.values()),
-            learner_code={label: list(method.code_digests.values()) for label, method in self.methods.items()},
+            learner_code={label: self._code_of(label) for label in self.methods},
             results_version=RESULTS_VERSION,
             versions=package_versions(),
             commit=commit_of(spec.base_dir),
+            validation_data=self.dataset.digest("validation") if self.dataset.validation else "",
         )
 
     @property
@@ -64,3 +66,9 @@ class Workload:
         inputs = (self.benchmark.name, settings, known.data, known.benchmark_code, version)
         run = (method.name, method.code_digests, values, experiment.seed, experiment.split)
         return hashlib.sha256(repr((inputs, run, *{experiment.score} - {"adapted"})).encode()).hexdigest()[:24]
+
+    def _code_of(self, label: str) -> list[str]:
+        """With the files that its network reads. One that a learner names may be its log, which changes as it runs."""
+        method, fixed = self.methods[label], self.spec.learners[label].fixed
+        of_network = {key: fixed.get(key) for key in method.network.settings} if method.network else {}
+        return [*method.code_digests.values(), *digests_of_files(of_network, self.spec.base_dir)]

@@ -25,6 +25,7 @@ class Provenance:
     results_version: int
     versions: dict[str, str]
     commit: str | None  # as for a package's version, several are joined by "and"
+    validation_data: str = ""  # a digest, which format 1 lacks
     # Settings that a later release added, with the defaults that the runs before it are read as having had.
     added_values: dict[str, Values] = field(default_factory=dict)  # by learner
     added_benchmark_values: Values = field(default_factory=dict)

@@ -77,6 +77,7 @@ def _shared(spec: Spec, provenance: Provenance) -> dict[str, Any]:
         "precision": spec.options.precision,
         "the loss": provenance.loss,
         "the data's digest": provenance.data,
+        **({"the validation data's digest": provenance.validation_data} if provenance.validation_data else {}),
         "the benchmark's code": provenance.benchmark_code,
         "the results version": provenance.results_version,
     }

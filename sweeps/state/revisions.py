@@ -62,7 +62,7 @@ def changes(old: Sweep, spec: Spec, learner: LearnerSpec, provenance: Provenance
     ]:
         yield from renamed
     elif before["code"] != now["code"]:
-        yield "its code has changed"
+        yield "its code has changed" + ", or a file that its network reads" * bool(learner.network)
     else:
         yield from ["the data is now read differently"] * (before["data"] != now["data"])
         yield from (mend.reason for mend in spec.mends(learner, since=before["version"]))

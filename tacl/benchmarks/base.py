@@ -101,10 +101,14 @@ class Problem:
             return [max(1, int(self.epochs * max(1, len(task.train.y) / self.batch_size))) for task in self.tasks]
         return [self.iterations or math.ceil(len(task.train.y) / self.batch_size) for task in self.tasks]
 
-    @property
-    def output_classes(self) -> dict[int, int]:
-        """Where tasks share an output, it stands for what it did in the last."""
-        return {label: original for task in self.tasks for label, original in (task.classes or {}).items()}
+    def last_task_form(self) -> Values:
+        """Which class each output stands for, and where each input comes from, by the end of the stream."""
+        outputs = {label: original for task in self.tasks for label, original in (task.classes or {}).items()}
+        last = self.tasks[-1].train
+        return {
+            "outputs": sorted(outputs.items()),
+            "source": last.source.tolist() if isinstance(last, Rearranged) else None,
+        }
 
     def to(self, device: torch.device) -> Problem:
         moved: dict[int, Tensor] = {}  # tasks often share their inputs

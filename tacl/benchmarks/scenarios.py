@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Literal
 
 from tacl.benchmarks.base import Rearranged, Task
-from tacl.core import Batch, InputError, SettingError, Tensor, generator, listed, torch, torchvision
+from tacl.core import Batch, InputError, SettingError, Tensor, generator, listed, networks, torch, torchvision
 
 ScenarioName = Literal["permute_labels", "permute_inputs", "split_classes", "rotate"]
 Outputs = Literal["shared", "separate"]
@@ -114,6 +114,7 @@ def _rotation(shape: Sequence[int], degrees: float) -> Tensor:
 
 
 def _plane(shape: Sequence[int]) -> tuple[int, int]:
+    networks.refuse_channels_last(shape)
     if len(shape) > 1:
         return shape[-2], shape[-1]
     if (side := math.isqrt(shape[0])) ** 2 != shape[0] or side < _SMALLEST_SIDE:

@@ -51,17 +51,11 @@ class BenchmarkChoice:
             problem: Problem = self._instance().build(seed, split, data)
         return problem
 
-    @property
-    def located_values(self) -> Values:
-        paths = {key: self.values[key] for key in self._path_keys if isinstance(self.values.get(key), str)}
-        return self.values | {key: str(self.folder / Path(path).expanduser()) for key, path in paths.items()}
-
-    @property
-    def _path_keys(self) -> list[str]:
-        return ["path"] if self.component.code_digests else ["path", "test_path"]
-
     def _instance(self) -> Any:
-        return self.component.make(self.located_values)
+        keys = ["path"] if self.component.code_digests else ["path", "test_path"]
+        paths = {key: self.values[key] for key in keys if isinstance(self.values.get(key), str)}
+        located = {key: str(self.folder / Path(path).expanduser()) for key, path in paths.items()}
+        return self.component.make(self.values | located)
 
 
 def _settings(component: Component) -> dict[str, Setting]:

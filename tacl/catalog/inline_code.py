@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import hashlib
 import inspect
 import io
@@ -9,6 +10,7 @@ import pickle
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain, count
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -21,20 +23,30 @@ _given: dict[str, type] = {}
 _loaded: dict[bytes, type] = {}
 
 
-def with_classes_named(value: Any, key: str = "") -> Any:
+def with_classes_named(value: Any, key: str = "", named: dict[str, type] | None = None) -> Any:
     """A spec's mapping as a file would have it: a class by its name, and a method's tuple of parts as a+b."""
+    named = {} if named is None else named
     if isinstance(value, Mapping):
-        return {with_classes_named(name): with_classes_named(item, str(name)) for name, item in value.items()}
-    if isinstance(value, tuple) and key.rpartition(".")[2] in ("method", ""):
-        return "+".join(map(with_classes_named, value)) if any(isinstance(p, type) for p in value) else value
+        return {
+            with_classes_named(name, "", named): with_classes_named(item, str(name), named)
+            for name, item in value.items()
+        }
+    if (
+        isinstance(value, tuple)
+        and key.rpartition(".")[2] in ("method", "")
+        and any(isinstance(p, type) for p in value)
+    ):
+        return "+".join(with_classes_named(part, "", named) for part in value)
     if not isinstance(value, type):
         return value
     if value.__module__ != MAIN and value.__qualname__ == value.__name__ and value.__module__ in sys.modules:
         file = inspect.getfile(value)
         is_installed = "site-packages" in file or value.__module__.startswith("tacl.")
         return f"{value.__module__ if is_installed else file}:{value.__name__}"
-    _given[value.__name__] = value
-    return f"{MAIN}:{value.__name__}"
+    names = chain([value.__name__], (f"{value.__name__}_{number}" for number in count(2)))  # as a factory's classes
+    name = next(name for name in names if named.setdefault(name, value) is value)
+    _given[name] = value
+    return f"{MAIN}:{name}"
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,9 @@ class InlineCode:
             (describer := _Describer(described := io.BytesIO())).dump(defined)
             pickled = cloudpickle.dumps(defined)
         except (pickle.PicklingError, TypeError) as error:
-            raise InputError(f"{name} can't be sent to the workers: {error}. Make that inside its methods.") from None
+            raise InputError(
+                f"{name} can't be sent to the workers: {error}. Move the class and what it uses to a file."
+            ) from None
         _loaded[pickled] = defined  # unpickling it here would write into the user's class
         packages = describer.packages - sys.stdlib_module_names - {"tacl", "sweeps"}
         texts = [described.getvalue(), *(text for each in in_development(packages) for text in each.texts)]
@@ -89,6 +103,8 @@ class _Describer(pickle.Pickler):
         if isinstance(thing, ModuleType):
             self.packages.add(thing.__name__.partition(".")[0])
             return [thing.__name__]
+        if hasattr(type(thing), "cache_clear") and thing.__module__ == MAIN:
+            raise pickle.PicklingError(f"{thing.__name__} is cached")
         if not isinstance(thing, type | FunctionType):
             return None
         if thing.__module__ != MAIN and "<" not in thing.__qualname__:
@@ -105,7 +121,6 @@ class _Describer(pickle.Pickler):
 
 
 def _names(code: CodeType) -> list[str]:
-    return [
-        *code.co_names,
-        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)),
-    ]
+    """Of the globals that it reads."""
+    own = [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    return [*own, *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner))]

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from tacl.core import InputError, torch, torchvision
+from tacl.core import InputError, networks, torch, torchvision
 
 _RECIPE = "tacl_recipe"
 
@@ -16,6 +16,7 @@ class ResNet18:
     """He et al. 2016, in the usual form for 32×32 images: a 3×3 first convolution with stride 1, and no first pool."""
 
     def build(self, input_shape: tuple[int, ...], outputs: int) -> torch.nn.Module:
+        networks.refuse_channels_last(input_shape)
         side = math.isqrt(input_shape[0])
         shape = (1, side, side) if input_shape == (side**2,) else (1,) * (len(input_shape) == 2) + input_shape
         if len(shape) != 3:

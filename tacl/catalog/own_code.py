@@ -15,6 +15,7 @@ from tacl.catalog.sources import Sources, in_development, place_of
 from tacl.core import InputError, unknown, write_atomically
 
 _imported: dict[str, tuple[Path, bytes]] = {}  # by module: the folder that it came from, and its text then
+_folders: list[str] = []  # those that we have put on the path, the latest first
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ class OwnCode:
         finally:
             # At the end they serve imports inside functions, and hide no library from the rest of the program.
             added = [entry for entry in sys.path if entry not in others and entry not in folders]
-            sys.path[:], sys.dont_write_bytecode = [*added, *others, *(f for f in folders if f not in others)], before
+            kept = [entry for entry in others if entry not in _folders]
+            _folders[:] = [entry for entry in dict.fromkeys([*folders, *_folders]) if entry not in kept]
+            sys.path[:], sys.dont_write_bytecode = [*added, *kept, *_folders], before
         _imported.update(wanted)
         return module
 

@@ -55,6 +55,11 @@ def cnn(
     return [*layers, ["Flatten"], *mlp(depth * height * width, hidden, outputs, activation)]
 
 
+def refuse_channels_last(shape: Sequence[int]) -> None:
+    if len(shape) == 3 and shape[2] <= 4 < shape[0]:
+        raise InputError(f"Images of shape {tuple(shape)} have their channels last. Save x.transpose(0, 3, 1, 2).")
+
+
 def assemble(architecture: Architecture) -> torch.nn.Sequential:
     """The module for an architecture, with its weights left unset."""
     if any(kind not in _LAYER_ARGUMENTS for kind, *_ in architecture):

@@ -129,7 +129,7 @@ class Run:
             self.experiment.method,
             self.experiment.values,
             dict.fromkeys(self.learner.usual_sizes, self.step),
-            raw_form and raw_form | {"outputs": sorted(self.problem.output_classes.items())},
+            raw_form and raw_form | self.problem.last_task_form(),
         )
 
     def _schedule(self) -> Schedule:

@@ -48,7 +48,7 @@ def probe(model: Model, x: Tensor) -> Tensor:
         with _blamed_on(model.network, x):
             before, output = _attributes(model.network), predict(x)
             changed = [name for name, value in _attributes(model.network).items() if before.get(name) != value]
-            again, among_its_like = predict(x), predict(x[[0] * len(x)])
+            again, firsts, lasts = predict(x), predict(x[[0] * len(x)]), predict(x[[-1] * len(x)])
         if not torch.equal(unused, rng.get_state()):
             raise InputError(
                 "The network draws random numbers in eval mode, so a prediction would not repeat. "
@@ -69,7 +69,8 @@ def probe(model: Model, x: Tensor) -> Tensor:
             f"The network keeps state in its attribute {changed[0]!r}, so a prediction would not repeat. "
             "Start from a fresh state in each call of forward."
         )
-    if (output[0] - among_its_like[0]).float().norm() > 0.01 * output[0].float().norm() + 1e-6:
+    ends, among_their_like = output[[0, -1]].float(), torch.stack([firsts[-1], lasts[0]]).float()
+    if (ends - among_their_like).norm() > 0.01 * ends.norm() + 1e-6:
         raise InputError(
             "The network's output for a row depends on the other rows of its batch, so a score would depend on their "
             "order. Normalise with a BatchNorm layer, and pass batch_first=True to recurrent and attention layers."

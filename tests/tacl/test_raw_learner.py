@@ -27,18 +27,27 @@ def test_a_regression_answers_in_the_targets_units_from_columns_in_any_order(tmp
     learner.save(tmp_path / "again")
     (raw := Learner.load(tmp_path / "again").raw).observe(frame, frame.cost)
     assert np.abs(raw.recall(frame, frame.cost)(frame) - frame.cost).mean() < 50
+    assert (
+        len(raw.predict(pd.DataFrame({"pressure": [1, None, 3], "kind": ["a", None, "b"], "other": [1, "x", 2]}))) == 3
+    )
+    assert raw.predict(frame.iloc[0].to_dict()) == pytest.approx(raw.predict(frame)[:1])
     with pytest.raises(InputError, match="'c' was not in the training data"):
         raw.predict({"pressure": [1], "kind": ["c"]})
 
 
 @pytest.mark.parametrize(
-    "scenario", [{"scenario": "split_classes", "outputs": "separate"}, {"scenario": "permute_labels", "tasks": 1}]
+    "scenario",
+    [
+        {"scenario": "split_classes", "outputs": "separate"},
+        {"scenario": "permute_labels", "tasks": 1},
+        {"scenario": "permute_inputs", "tasks": 1},
+    ],
 )
 def test_classes_come_back_by_name_however_the_seed_relabelled_them(tmp_path, scenario):
     names = np.array(["ant", "bee", "cat", "dog"])[y := np.arange(200) % 4]
     np.savez(path := tmp_path / "rows.npz", x=(x := 300 + 50 * np.eye(4)[y] + RNG.normal(size=(200, 4))), y=names)
     learner, _ = winner(tmp_path, {"name": "arrays", "path": str(path), **scenario}, "er", lr=0.1)
-    assert learner.raw.classes != sorted(learner.raw.classes)
+    assert (learner.raw.classes == sorted(set(names))) == (scenario["scenario"] == "permute_inputs")
     assert learner.raw.predict(x).tolist() == learner.raw.recall(x, names)(x).tolist() == names.tolist()
     with pytest.raises(InputError, match="y holds 'eel'"):
         learner.raw.observe(x[:1], ["eel"])

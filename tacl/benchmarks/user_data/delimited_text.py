@@ -13,7 +13,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from tacl.core import InputError
+from tacl.core import InputError, listed
 from tacl.core import pyarrow as pa
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -30,6 +30,7 @@ class TableFile:
     separator: str | None
     notes: list[str]
     from_folder_names: frozenset[str] = frozenset()  # columns that only partition a Parquet folder
+    keeps_blank_rows: bool = False
 
 
 class _Row(NamedTuple):
@@ -59,8 +60,9 @@ def read_delimited(path: Path, text: str, known_column: str) -> TableFile:
         ragged.append(row)
         return "error"
 
+    notes = [f"The header is row {header.number}; what is above it is skipped."] * (header.number > 1)
     if re.search(f'(?m)(?:^|[{delimiter}])"[^"\\r\\n]*[\\r\\n]', body):
-        _refuse_open_quotes(path, body, header)
+        notes += _cells_over_several_lines(path, body, header)
     keys = [str(index) for index in range(len(names))]
     try:
         table = pa.csv.read_csv(
@@ -78,21 +80,22 @@ def read_delimited(path: Path, text: str, known_column: str) -> TableFile:
             f"{path}, row {header.number + ragged[0].number}: {ragged[0].actual_columns} cells where the header has "
             f"{len(names)}: {ragged[0].text[:60]!r}. Mend or remove that row."
         ) from None
-    notes = [f"The header is row {header.number}; what is above it is skipped."] * (header.number > 1)
     return TableFile(path, table.rename_columns(names), header.number + 1, _SEPARATORS[delimiter], notes)
 
 
-def _refuse_open_quotes(path: Path, body: str, header: _Row) -> None:
-    """A lenient reader would take all the following rows for the rest of that cell."""
+def _cells_over_several_lines(path: Path, body: str, header: _Row) -> list[str]:
+    """A note on them. A quote that never closes is refused, or all the rest would be taken for one cell."""
+    starts: list[str] = []
     rows, line = csv.reader(io.StringIO(body, newline=""), delimiter=header.delimiter, strict=True), 0
     while True:
         try:
             if next(rows, None) is None:
-                return
+                return [f"Warning: rows span several lines inside quotes, from line {listed(starts)}."] * bool(starts)
         except csv.Error as error:
             if rows.line_num > line + 1 or "end of data" in str(error):
                 where = f"{path}, line {header.number + line + 1}"
                 raise InputError(f'{where}: a quote opens and is not closed. Close it, or write "" for ".') from None
+        starts += [str(header.number + line + 1)] * (rows.line_num > line + 1)
         line = rows.line_num
 
 
@@ -105,16 +108,18 @@ def _header(path: Path, head: str, known_column: str) -> tuple[_Row, list[list[s
     for delimiter in _SEPARATORS:
         rows = [row for row in _first_rows(head, delimiter) if any(row.cells)]
         widths = [sum(map(bool, row.cells[1:])) for row in rows]  # an index has no heading
-        for index in range(widths.index(max(widths)) + 1 if rows else 0):  # no header comes after a full row
+        for index in range(len(rows)):
             names_it = widths[index] > 0 and plain_name(known_column) in map(plain_name, rows[index].cells)
             below = [row.cells for row in rows[index + 1 : _HEAD_ROWS - 1]]
-            is_a_name = names_it and not _looks_like_data(rows[index].cells, below)
+            is_a_name = names_it and not _looks_like_data(rows[index].cells, below, known_column)
             rank = (is_a_name, names_it, widths[index] > 0 and delimiter != " ", widths[index])
             candidates.append((rank, rows[index], below))
+            if widths[index] == max(widths) and (names_it or any(map(_NUMBER.fullmatch, rows[index].cells))):
+                break  # no header comes after a full row, but for a row of group names
     _, header, below = max(candidates, key=lambda each: each[0], default=(None, _Row("", 0, [], 0), []))
     if sum(map(bool, header.cells)) < 2:
         raise InputError(f"{path} has no header row with two or more columns. Separate them with commas or tabs.")
-    if _looks_like_data(header.cells, below):
+    if _looks_like_data(header.cells, below, known_column):
         shown = header.delimiter.join(header.cells)[:60]
         raise InputError(f"{path} has no header: row {header.number} is {shown!r}. Add a row that names the columns.")
     return header, below
@@ -130,8 +135,15 @@ def _first_rows(head: str, delimiter: str) -> Iterator[_Row]:
             yield _Row(delimiter, number, [cell.strip() for cell in cells], lines.tell())
 
 
-def _looks_like_data(cells: list[str], below: list[list[str]]) -> bool:
-    """Numbers can name columns, as years or pandas' 0, 1, 2 do."""
+def _looks_like_data(cells: list[str], below: list[list[str]], known_column: str) -> bool:
+    """Numbers can name columns, as years or pandas' 0, 1, 2 do. A name does not come again in its column."""
+    named = (
+        i
+        for i, cell in enumerate(cells)
+        if plain_name(cell) == plain_name(known_column) and not _NUMBER.fullmatch(cell)
+    )
+    if below and any(all(row[i : i + 1] != [cells[i]] for row in below) for i in named):
+        return False
     numbers = [float(cell.replace(",", ".").replace("−", "-")) for cell in cells if _NUMBER.fullmatch(cell)]
     steps = {round(b - a, 9) for a, b in pairwise(numbers)}
     words = (

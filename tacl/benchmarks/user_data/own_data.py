@@ -1,5 +1,6 @@
 """What the benchmarks on a user's data share: from examples to tasks and a network."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
@@ -71,6 +72,12 @@ class OwnData:
         if repeated := preparation.repeated_rows(examples.x, y, *parts["test"]):
             among = f"{repeated:,} of the {len(parts['test'][1]):,} test rows also stand among the training rows"
             notes.append(f"Warning: {among}. If they are copies, the scores are too good: remove them.")
+        if (
+            unseen := [str(classes[c]) for c in np.setdiff1d(*(y[rows] for rows in parts["test"][::-1]))]
+            if classes
+            else []
+        ):
+            notes.append(f"Warning: these classes are only in the test data: {listed(unseen)}. Are they spelt alike?")
         shared: Arrays = {"classes": np.array(len(classes))}
         shared |= {"class_names": np.array(classes, str)} if self.order and self.scenario else {}
         arrays: dict[Split, Arrays] = {}
@@ -125,6 +132,10 @@ class OwnData:
         """Each example's task, unless it is one stream, and the rows of each split. It adds to `notes`."""
         task = groups = np.zeros(len(y), np.int64)
         names, own = ["the data"], examples.part
+        if own is not None and not own.any():
+            raise InputError(
+                "Your split has no usable validation or test rows. Give them a target, or remove the split."
+            )
         if examples.task is not None:
             if self.scenario or self.tasks:
                 raise InputError("The data names its tasks, so `scenario` and `tasks` have nothing to do. Remove them.")
@@ -165,5 +176,13 @@ class OwnData:
     def _tasks_in_order(self, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
         levels, first, indices = np.unique(values, return_index=True, return_inverse=True)
         names = list(map(str, levels))
-        order = np.array(in_order(self.order, names, "task")) if self.order else first.argsort()
+        if self.order == "sorted":
+            order = np.array(sorted(range(len(names)), key=lambda index: _naturally(names[index])))
+        else:
+            order = np.array(in_order(self.order, names, "task")) if self.order else first.argsort()
         return order.argsort()[indices], [names[index] for index in order]
+
+
+def _naturally(name: str) -> list[str | float]:
+    """Sorts day 2 before day 10."""
+    return [float(part) if index % 2 else part for index, part in enumerate(re.split(r"((?:^-)?\d+(?:\.\d+)?)", name))]

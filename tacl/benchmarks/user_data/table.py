@@ -36,7 +36,9 @@ class Table(OwnData):
             raise SettingError("split", "and `test_path` both say which rows are test data. Remove one.")
 
     def read(self) -> Examples:
-        files = [read_table_file(existing(path), self.target) for path in (self.path, self.test_path) if path]
+        files = [
+            read_table_file(existing(path), self.target, self.decimal) for path in (self.path, self.test_path) if path
+        ]
         cells = TableCells(files, self.decimal, self.not_missing)
         roles = [cells.key(name) for name in (self.target, self.task, self.split) if name]
         left_out, one_hot = ({cells.key(name) for name in names} for names in (self.ignore, self.categorical))

@@ -68,8 +68,8 @@ class TableCells:
 
     def labels(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         coded = self._as_text(key).dictionary_encode()
-        levels = np.array(coded.dictionary.to_pylist(), dtype=str)
-        if len({plain_name(level) for level in levels}) < len(levels):
+        levels = np.array(list(map(as_label, coded.dictionary.to_pylist())), dtype=str)
+        if len({plain_name(level) for level in levels}) < len(set(levels)):
             self.notes.append(
                 f"Some labels in column {self.names[key]!r} differ only in case or spaces. They stay apart."
             )
@@ -114,7 +114,7 @@ class TableCells:
 
     def _filled_rows(self, file: TableFile) -> tuple[np.ndarray, dict[str, pa.Array]]:
         columns, named = list(map(_tidied, file.table.columns)), {}
-        blank = np.logical_and.reduce(list(map(_is_empty, columns)))
+        blank = np.logical_and.reduce(list(map(_is_empty, columns))) & (not file.keeps_blank_rows)
         if blank.all():
             raise InputError(f"{file.path} has a header and no rows.")
         self.notes += [f"{counted(int(blank.sum()), 'blank row')} skipped."] * bool(blank.any())
@@ -176,10 +176,15 @@ class TableCells:
             raise InputError(f"{self.path}: column {name!r} holds {kind}. Set `ignore: [{name}]`.") from None
 
 
+def as_label(text: str) -> str:
+    """pandas writes 1 as 1.0 in a column with a gap, and each tool has its own way to write true."""
+    return text.lower() if text.lower() in ("true", "false") else re.sub(r"^(-?\d+)\.0$", r"\1", text)
+
+
 def _tidied(chunks: pa.ChunkedArray) -> pa.Array:
     column = chunks.combine_chunks()
     column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
         return column
     trimmed = pa.compute.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
     is_ascii = pa.compute.all(pa.compute.string_is_ascii(trimmed)).as_py()

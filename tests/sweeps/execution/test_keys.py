@@ -56,8 +56,9 @@ def test_all_that_can_change_a_score_changes_the_key(project, monkeypatch):
         edit()
         found.append(key_of(project))
     for weights in ("old", "newer"):
-        (project / "weights").write_text(weights)
-        found.append(key_of(project, f"learners.it.weights={project / 'weights'}"))
+        (project / "weights" / "inner").mkdir(parents=True, exist_ok=True)
+        (project / "weights" / "inner" / "file").write_text(weights)
+        found.append(key_of(project, "learners.it.weights=weights"))
     assert len(set(found)) == len(found)
 
 

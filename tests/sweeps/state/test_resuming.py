@@ -53,6 +53,12 @@ def test_another_fixed_value_reruns_that_learner_alone(swept):
     assert "from earlier runs" in plan
 
 
+def test_runs_from_before_a_change_of_the_library_are_kept_and_said(swept, monkeypatch):
+    assert "Kept" not in dry_run(swept)
+    monkeypatch.setattr("sweeps.execution.keys._library_digest", lambda: "edited")
+    assert "Kept       adam: 5 runs from before a change" in dry_run(swept)
+
+
 def test_a_gpu_sweep_gets_an_estimate_on_a_machine_without_one(tmp_path):
     file = write_spec(tmp_path, benchmark="sine", learners={"metacog": {}}, final_seeds=900, resources={"gpu": 0.25})
     plan = cli("sweeps.run", file, "--output", tmp_path, "--dry-run")

@@ -100,6 +100,11 @@ def test_a_users_classes_and_tasks_are_ordered_by_name(tmp_path):
 
     assert inputs("classes.npz", scenario="split_classes", order="sorted") == [[1, 3], [0, 2]]
     assert inputs("tasks.npz", order=("cat", "dog", "bee", "ant")) == [[2], [0], [3], [1]]
+    np.savez(tmp_path / "days.npz", x=x, y=np.arange(80) // 40, task=np.array(["day 10", "day 2", "day 1", "day 9"])[x])
+    assert inputs("days.npz", order="sorted") == [[2], [1], [3], [0]]
+    np.savez(tmp_path / "keras.npz", x=np.zeros((80, 8, 8, 3)), y=x)
+    with pytest.raises(InputError, match="channels last"):
+        inputs("keras.npz", scenario="rotate")
     with pytest.raises(InputError, match="name each task once: ant, bee, cat, dog"):
         inputs("tasks.npz", order=("cat", "dog"))
     with pytest.raises(InputError, match="rotate needs images"):

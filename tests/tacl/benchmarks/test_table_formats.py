@@ -3,9 +3,11 @@
 import arff
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import feather
 
 from tacl.benchmarks import Table
 
@@ -48,7 +50,39 @@ def test_every_form_reads_as_the_same_arrays(tmp_path_factory, name, rows):
     assert found.y.tolist() == frame["y"].tolist()
 
 
-@pytest.mark.parametrize(("header", "target"), [("0,1,2", "2"), ("2019,2020,y", "y"), ("a,b,2020", "2020")])
+@pytest.mark.parametrize(
+    ("header", "target"), [("0,1,2", "2"), ("2019,2020,y", "y"), ("a,b,2020", "2020"), ("f,f,t\na,b,y", "y")]
+)
 def test_numbers_can_name_columns(tmp_path, header, target):
     (path := tmp_path / "it.csv").write_text(f"{header}\n5,2,1\n3,3,0\n")
     assert Table(str(path), target=target).read().x.tolist() == [[5, 2], [3, 3]]
+
+
+def test_wavelengths_can_name_the_columns_beside_a_text_target(tmp_path):
+    (path := tmp_path / "it.csv").write_text("402.1,400.5,y,403.9\n5,2,cat,1\n3,3,dog,1\n")
+    assert Table(str(path), target="y").read().y.tolist() == ["cat", "dog"]
+
+
+def test_arff_as_weka_and_moa_write_it(tmp_path):
+    attributes = '@ATTRIBUTE\ta\tINTEGER\n@attribute day date "yyyy-MM-dd"\n@attribute y {up,down}'
+    (path := tmp_path / "it.arff").write_text(
+        f"% note\n@relation\tr\n{attributes}\n@data\n0.75,2020-01-01,up,\n2,?,down,\n"
+    )
+    found = Table(str(path), target="y", ignore=("day",)).read()
+    assert (found.x.tolist(), found.y.tolist()) == ([[0.75], [2]], ["up", "down"])
+
+
+def test_typed_cells_keep_their_values_whatever_the_decimal_mark(tmp_path):
+    pd.DataFrame({"a": [762, 2.175], "y": ["1,5", "2.000,5"]}).to_excel(tmp_path / "it.xlsx")
+    found = Table(str(tmp_path / "it.xlsx"), target="y", decimal="comma").read()
+    assert (found.x.tolist(), found.y.tolist()) == ([[762], [2.175]], [1.5, 2000.5])
+
+
+def test_a_label_is_the_same_however_a_tool_writes_it(tmp_path):
+    (tmp_path / "train").write_text("kind,ok,y\n1.0,True,0\n2.0,False,1\n")
+    table = pa.table({"kind": pa.array(["1", "2"], pa.string_view()), "ok": [True, False], "y": [0, 1]})
+    feather.write_feather(table, tmp_path / "test")
+    found = Table(
+        str(tmp_path / "train"), target="y", test_path=str(tmp_path / "test"), categorical=("kind", "ok")
+    ).read()
+    assert found.x.tolist() == [[1, 0, 0, 1], [0, 1, 1, 0]] * 2

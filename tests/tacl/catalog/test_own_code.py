@@ -232,3 +232,25 @@ def test_a_class_from_a_script_is_known_by_what_it_does():
         return code.digest
 
     assert digest(1) == digest(1, blank_lines=3) != digest(2)
+
+
+def test_a_factorys_classes_stay_apart():
+    def made(width):
+        class Net:
+            size = width
+
+        return Net
+
+    names = with_classes_named({"small": made(8), "large": made(512)})
+    assert [InlineCode.read(name).load().size for name in names.values()] == [8, 512]
+
+
+def test_an_import_inside_a_function_finds_its_own_neighbour(tmp_path):
+    for version in "12":
+        (tmp_path / version).mkdir()
+        (tmp_path / version / f"late{version}.py").write_text(
+            "def width():\n    import late_size\n    return late_size.WIDTH"
+        )
+        (tmp_path / version / "late_size.py").write_text(f"WIDTH = {version}")
+    codes = [OwnCode.read(f"{version}/late{version}.py:width", tmp_path) for version in "121"]
+    assert [code.load()() for code in codes] == [1, 2, 1]

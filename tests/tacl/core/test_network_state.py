@@ -106,7 +106,11 @@ class Via(nn.Linear):
 
 @pytest.mark.parametrize(
     ("before", "reason"),
-    [(nn.functional.dropout, "random numbers in eval mode"), (lambda x: x - x.mean(0), "other rows")],
+    [
+        (nn.functional.dropout, "random numbers in eval mode"),
+        (lambda x: x - x.mean(0), "other rows"),
+        (lambda x: x.cumsum(0), "other rows"),
+    ],
 )
 def test_a_prediction_that_would_not_repeat_is_refused(before, reason):
     with pytest.raises(InputError, match=reason):
