@@ -21,7 +21,7 @@ class NpzArrays(OwnData):
         arrays = self._load()
         by_part = _by_part(arrays)
         if "x" in arrays or not by_part:
-            plain = {role: role for role in ("x", "y", "task") if role in arrays}
+            plain: dict[str, str] = {role: role for role in ("x", "y", "task") if role in arrays}
             by_part = {TRAIN: plain} | ({} if TRAIN in by_part else by_part)
         roles = {"x", "y"} | {role for names in by_part.values() for role in names}
         for names in by_part.values():

@@ -55,6 +55,7 @@ class Table(OwnData):
         blocks = {key: cells.one_hot(key) if key in one_hot else (cells.feature(key), None) for key in features}
         values = {key: cells.labels(key) for key in roles[1:]}
         values[roles[0]] = cells.labels(roles[0]) if roles[0] in one_hot else cells.target(roles[0])
+        _refuse_a_row_of_totals(cells, {key: block[:, 0] for key, (block, levels) in blocks.items() if levels is None})
         gaps = {key: np.isnan(block).any(1) for key, (block, _) in blocks.items()}
         kept = self._usable_rows(cells, {key: empty for key, (_, empty) in values.items()}, gaps)
         cells.notes.append(
@@ -95,6 +96,16 @@ class Table(OwnData):
         if (odd := kept & ~np.isin(names, list(PARTS))).any():
             cells.fail(key, odd, "names no part of a split. Write train, val or test")
         return np.array([PARTS[name] for name in names[kept]])
+
+
+def _refuse_a_row_of_totals(cells: TableCells, features: dict[str, np.ndarray]) -> None:
+    sums = [(np.nansum(values[:-1]), values[-1], np.count_nonzero(values[:-1])) for values in features.values()]
+    if sums and all(np.isclose(total, last) and total and terms > 2 for total, last, terms in sums):
+        cells.fail(
+            next(iter(features)),
+            np.arange(len(cells.rows))[::-1] == 0,
+            "is its column's sum, as are the others in that row. Remove the row",
+        )
 
 
 def _identifiers(cells: TableCells, features: dict[str, np.ndarray]) -> Iterator[str]:

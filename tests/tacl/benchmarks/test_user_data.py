@@ -81,6 +81,7 @@ def test_parquet_reads_like_csv(tmp_path):
             (f'a,y\n1,"{cell}"\n2,"{cell}"\n', {"task": None}, "separator or a sign")
             for cell in ("9,800.00", "$5", "7 €", "12%")
         ),
+        ("a,y\n1.5,1\n2,0\n4,1\n7.5,2\n", {"task": None}, "row 5, column 'a': '7.5' is its column's sum"),
         ("a;y\n762;1\n2.175;0\n", {"task": None}, "'2.175' could be thousands.*decimal"),
         (with_row("NA,1,1,1"), {}, "row 6, column 'site': 'NA' has no value.*not_missing"),
         ("a,y\n" + "".join(f"{i},name {i}\n" for i in range(30)), {"task": None}, "class of their own"),
@@ -184,6 +185,7 @@ def test_class_folders_of_images(tmp_path):
 
 def test_numbers_with_thousands_are_read_once_the_decimal_mark_is_named(tmp_path):
     for content, decimal in [
+        ("a,y\n1.5,1\n2,0\n4,1\n7.5,2\n", {"task": None}, "row 5, column 'a': '7.5' is its column's sum"),
         ("a;y\n762;1,5\n2.175;9.800,25\n", "comma"),
         ('a,y\n762,1.5\n"2,175","9,800.25"\n', "point"),
     ]:
