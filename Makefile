@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
 
 .PHONY: run install test test-slow test-cluster lint
 
@@ -10,10 +11,10 @@ run: .venv/installed  ## The sine sweep, which needs no download
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-slow: .venv/installed-dev  ## Twenty kills, the wheel, the autoscaler, and the examples
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 test-cluster: .venv/installed-dev  ## `ray up` in network namespaces. Needs root, sshd, rsync, ip and tmux
 	$(BIN)/pytest -m cluster

@@ -59,8 +59,8 @@ def estimate(spec: Spec, timings: Mapping[str, Timing], progress: list[LearnerPr
     sources = sorted({timing.source for timing in known})
     # A recorded run had its share of a GPU. The other sources time a run that has it to itself.
     share = spec.resources.gpu if sources == ["earlier runs"] else 1
-    hours, unit = (seconds * share, "GPU") if spec.resources.gpu else (seconds * spec.resources.cpu, "core")
-    line = f"Estimate   {hours / 3600:,.{0 if hours > 36_000 else 2}f} {unit}-hours of learning"
+    seconds_of_one, unit = (seconds * share, "GPU") if spec.resources.gpu else (seconds * spec.resources.cpu, "core")
+    line = f"Estimate   {float(f'{seconds_of_one / 3600:.2g}'):,g} {unit}-hours of learning"
     if embedded and not spec.resources.gpu:
         cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         slots = max(1, int(cpus / spec.resources.cpu))

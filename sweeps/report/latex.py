@@ -62,8 +62,11 @@ def number(text: str) -> str:
 
 def table(label: str, caption: str, alignment: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """From cells that are LaTeX already. A long table goes on in further floats, and a wide one is set smaller."""
-    printed = ([re.sub(r"\\textbf|[${}^]|(?<=\\\w\w)[a-z]+|\\", "", cell) for cell in row] for row in [header, *rows])
-    width = sum(max(map(len, column)) + 2 for column in zip(*printed, strict=True))
+    width = _width([header, *rows])
+    if width > max(_FONTS.values()):
+        halves = [cell.rsplit(" ", 1) if "$" not in cell else [cell] for cell in header]
+        width = _width([[max(lines, key=len) for lines in halves], *rows])
+        header = [r"\shortstack{" + r"\\".join(lines) + "}" for lines in halves]
     font = next((font for font, most in _FONTS.items() if width <= most), "tiny")
     lines = [r"% Needs \usepackage{booktabs}. With graphicx it also shrinks to a narrower column."]
     for start in range(0, len(rows), _ROWS_ON_A_PAGE):
@@ -83,3 +86,9 @@ def table(label: str, caption: str, alignment: str, header: Sequence[str], rows:
             r"\end{table}",
         ]
     return "\n".join([*lines, ""])
+
+
+def _width(rows: Sequence[Sequence[str]]) -> int:
+    """In characters, roughly: a command counts as two."""
+    printed = ([re.sub(r"\\textbf|[${}^]|(?<=\\\w\w)[a-z]+|\\", "", cell) for cell in row] for row in rows)
+    return sum(max(map(len, column)) + 2 for column in zip(*printed, strict=True))

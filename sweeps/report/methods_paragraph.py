@@ -65,7 +65,9 @@ def _that_ran(sweep: Sweep, learner: LearnerSpec) -> list[Config]:
 
 def _searched_keys(learner: LearnerSpec, configs: list[Config]) -> str:
     varied = (key for key, value in configs[0].values.items() if any(c.values.get(key) != value for c in configs))
-    keys = [symbol(key).proper for key in dict.fromkeys([*learner.space, *varied])]
+    keys = [
+        symbol(key).proper if key != "lr" else "the learning rate" for key in dict.fromkeys([*learner.space, *varied])
+    ]
     return f" of {and_listed(keys)}" * bool(keys)
 
 

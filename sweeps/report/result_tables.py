@@ -123,7 +123,7 @@ def matrix(comparison: Comparison) -> ReportTable:
     header = ["learner", "after task", *(str(task) for task in range(1, len(rows[0]) - 1 if rows else 0))]
     note = f"{_cue(comparison).capitalize()}; after task 0 is before the stream. Mean over the finished seeds."
     title = f"Test {comparison.metric.name} on each task, after each task"
-    return ReportTable("matrix", title, note, header, rows, number_format=".3f")
+    return ReportTable("matrix", title, note, header, rows, number_format=".3g")
 
 
 def differences(comparison: Comparison) -> ReportTable:

@@ -72,11 +72,8 @@ class OwnData:
         if repeated := preparation.repeated_rows(examples.x, y, *parts["test"]):
             among = f"{repeated:,} of the {len(parts['test'][1]):,} test rows also stand among the training rows"
             notes.append(f"Warning: {among}. If they are copies, the scores are too good: remove them.")
-        if (
-            unseen := [str(classes[c]) for c in np.setdiff1d(*(y[rows] for rows in parts["test"][::-1]))]
-            if classes
-            else []
-        ):
+        trained, tested = (set(y[rows].tolist() if classes else ()) for rows in parts["test"])
+        if unseen := [str(classes[index]) for index in sorted(tested - trained)]:
             notes.append(f"Warning: these classes are only in the test data: {listed(unseen)}. Are they spelt alike?")
         shared: Arrays = {"classes": np.array(len(classes))}
         shared |= {"class_names": np.array(classes, str)} if self.order and self.scenario else {}

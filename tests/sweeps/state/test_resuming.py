@@ -62,7 +62,7 @@ def test_runs_from_before_a_change_of_the_library_are_kept_and_said(swept, monke
 def test_a_gpu_sweep_gets_an_estimate_on_a_machine_without_one(tmp_path):
     file = write_spec(tmp_path, benchmark="sine", learners={"metacog": {}}, final_seeds=900, resources={"gpu": 0.25})
     plan = cli("sweeps.run", file, "--output", tmp_path, "--dry-run")
-    assert f"{900 * 10_000 * 1.6e-3 / 3600:.2f} GPU-hours of learning, from the documented step times" in plan
+    assert " 4 GPU-hours of learning, from the documented step times" in plan  # 900 × 10,000 steps of 1.6 ms
 
 
 def test_a_new_range_with_no_budget_left_is_pointed_out(swept):
