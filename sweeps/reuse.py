@@ -24,6 +24,7 @@ class Reuse:
         """Adds to the records all that needs no computing: the configs of a like search, and every run that is due."""
         for learner in standings.spec.learners.values():
             self._adopt_configs(standings, learner)
+            self._adopt_reference(standings, learner)
         planner, taken = Planner(standings), []
         while job := planner.next_job(new_configs=False):  # one that is not found stays as if it were running
             if run := self.run_for(job, standings.records.config_of(job).values):
@@ -62,3 +63,11 @@ class Reuse:
             if identity not in taken and len(taken) < standings.budget(learner):
                 taken.add(identity)
                 standings.add_config(learner, config.values, config.origin, config.sampler, search)
+
+    def _adopt_reference(self, standings: Standings, learner: LearnerSpec) -> None:
+        if standings.reference(learner) or (values := standings.spec.reference_values(learner)) is None:
+            return
+        seeds, label = standings.spec.seeds("reference"), learner.label
+        keys = (self.keys.of_run(label, self.keys.workload.experiment(label, "reference", values, s)) for s in seeds)
+        if any(run for key in keys for run in self.shelf.runs(key)):
+            standings.add_config(learner, values, "reference", None, "")

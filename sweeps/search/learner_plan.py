@@ -70,6 +70,9 @@ class LearnerPlan:
     def reference_job(self) -> Job | None:
         if self.reference is None and (values := self.standings.spec.reference_values(self.learner)) is not None:
             self.reference = self.standings.group(self._add_config(values, "reference"), "reference")
+        return self.known_reference_job()
+
+    def known_reference_job(self) -> Job | None:
         return self._free_seed(self.reference) if self.reference else None
 
     def record(self, run: SeedRun) -> None:

@@ -32,11 +32,8 @@ class Planner:
         )
         if self.time_limit:
             plans = self.time_limit.share_out(plans)
-        for offer in (
-            LearnerPlan.continuing_job,
-            *[LearnerPlan.new_config_job] * new_configs,
-            LearnerPlan.reference_job,
-        ):
+        new = [LearnerPlan.new_config_job, LearnerPlan.reference_job]
+        for offer in [LearnerPlan.continuing_job, *(new if new_configs else [LearnerPlan.known_reference_job])]:
             for plan in plans:
                 if job := offer(plan):
                     plan.running.add(job)

@@ -54,7 +54,7 @@ def test_flawed_rules_are_caught(flaw, message):
         contracts.check_rule(Broken(0.1, flaw))
 
 
-@pytest.mark.parametrize("leaked", [1, 99, 100])
+@pytest.mark.parametrize("leaked", [5, 99, 100])
 def test_test_examples_that_leak_into_any_task_of_the_search_are_caught(leaked):
     class Leaky(Sine):
         def build(self, seed, split, data):

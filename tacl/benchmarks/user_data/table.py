@@ -99,7 +99,10 @@ class Table(OwnData):
 
 
 def _refuse_a_row_of_totals(cells: TableCells, features: dict[str, np.ndarray]) -> None:
-    sums = [(np.nansum(values[:-1]), values[-1], np.count_nonzero(values[:-1])) for values in features.values()]
+    sums = [
+        (np.nansum(values[:-1]), values[-1], np.count_nonzero(np.nan_to_num(values[:-1])))
+        for values in features.values()
+    ]
     if sums and all(np.isclose(total, last) and total and terms > 2 for total, last, terms in sums):
         cells.fail(
             next(iter(features)),

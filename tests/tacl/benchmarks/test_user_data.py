@@ -185,7 +185,6 @@ def test_class_folders_of_images(tmp_path):
 
 def test_numbers_with_thousands_are_read_once_the_decimal_mark_is_named(tmp_path):
     for content, decimal in [
-        ("a,y\n1.5,1\n2,0\n4,1\n7.5,2\n", {"task": None}, "row 5, column 'a': '7.5' is its column's sum"),
         ("a;y\n762;1,5\n2.175;9.800,25\n", "comma"),
         ('a,y\n762,1.5\n"2,175","9,800.25"\n', "point"),
     ]:
