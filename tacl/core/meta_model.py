@@ -100,10 +100,15 @@ class MetaModel:
     def _composed(
         self, of_what: Model, of_how: Model, meta: Tensor, context: Batch | None, noise: Params | None
     ) -> Predictor:
-        named = self.layout.unflatten(meta.to(of_how.any_weight.dtype)) | (noise or {})
-        with explained(of_what.network):
-            code = self.what_how.what(of_what, named, context)
-        return self.what_how.how(of_how, named, code)
+        return self.what_how.how(of_how, *self._inferred(of_what, meta, context, noise))
+
+    def _inferred(
+        self, model: Model, meta: Tensor, context: Batch | None, noise: Params | None
+    ) -> tuple[Params, Params]:
+        """The meta parameters by name, and the task code."""
+        named = self.layout.unflatten(meta.to(model.any_weight.dtype)) | (noise or {})
+        with explained(model.network):
+            return named, self.what_how.what(model, named, context)
 
     def _count_activations(self, x: Tensor) -> int:
         sizes: list[int] = []

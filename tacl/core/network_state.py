@@ -6,7 +6,7 @@ Buffers are explicit state, and masks follow from a seed. Within one meta gradie
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Self
@@ -75,7 +75,17 @@ class Modes:
 
     def tracking(self, buffers: Params, seed: int) -> tuple[Model, Params]:
         """As `learning`, with the copies of `buffers` that its calls update."""
-        updated = self._copies(buffers)
+        return self._noting(self._training, self._untracked, buffers, seed)
+
+    def measuring(self, buffers: Params) -> tuple[Model, Params]:
+        """As `inferring`, with copies of `buffers` in which each BatchNorm gets the statistics of its call alone."""
+        learning = {name: layer for name, layer in self._norms.items() if layer in self._training & self._batch_norms}
+        return self._noting(set(learning.values()), learning, buffers, 0)
+
+    def _noting(
+        self, layers: Set[torch.nn.Module], noted: Mapping[str, torch.nn.Module], buffers: Params, seed: int
+    ) -> tuple[Model, Params]:
+        updated, latest = self._copies(buffers), Params()
 
         def note_statistics(name: str, _: object, inputs: tuple[Tensor]) -> None:
             variance, mean = torch.var_mean(inputs[0].transpose(0, 1).flatten(1), 1, correction=0)
@@ -83,13 +93,12 @@ class Modes:
 
         def call(weights: Params, x: Tensor) -> Tensor:
             with seeded_torch(seed, x.device), ExitStack() as hooks:
-                for name, layer in self._untracked.items() if len(x) > 1 else ():
+                for name, layer in noted.items() if len(x) > 1 else ():
                     hooks.enter_context(layer.register_forward_pre_hook(partial(note_statistics, name)))
-                output = self._call(self._able(self._training, x), updated, weights, x)
+                output = self._call(self._able(layers, x), updated, weights, x)
             updated.update(latest)
             return output
 
-        latest: Params = {}
         return _InMode(self.model, call), updated
 
     def _fixed(self, layers: Set[torch.nn.Module], buffers: Params, seed: int, weights: Params, x: Tensor) -> Tensor:
@@ -143,7 +152,14 @@ class StatefulMetaModel(MetaModel):
         return self._composed(of_what, of_how, meta, context, noise)
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
-        return self._composed(self.modes.inferring(self.buffers), self.model, meta, context, None)
+        """A code changes the weights from batch to batch, so statistics that fit them must come from its context."""
+        named, code = self._inferred(self.modes.inferring(self.buffers), meta, context, None)
+        if context is None or not code:
+            return self.what_how.how(self.model, named, code)
+        of_context, measured = self.modes.measuring(self.buffers)
+        with torch.no_grad():
+            self.what_how.how(of_context, named, code)(context.x)
+        return self.what_how.how(self.modes.predicting(measured), named, code)
 
     def buffers_after(self, meta: Tensor, context: Batch | None, x: Tensor) -> Params:
         """Running statistics are those of the weights that predict: the ones that How makes from the context."""

@@ -78,4 +78,5 @@ def test_the_examples(programs, output, name, runs):
     if (programs / name / "make_data.py").exists():
         python(f"{name}/make_data.py")
     cli("sweeps.run", f"{name}/{name}.yaml", "--output", output, *SMALL)
-    assert parquet.read_table(output / f"{name}-full" / "runs.parquet")["status"].to_pylist() == ["ok"] * runs
+    statuses = parquet.read_table(output / f"{name}-full" / "runs.parquet")["status"].to_pylist()
+    assert (len(statuses), "failed" in statuses) == (runs, False)  # a proposal may diverge

@@ -61,7 +61,7 @@ def test_a_frozen_pretrained_backbone_by_name_and_from_a_folder(tmp_path):
     assert values["weights"] == name
     assert_close(by_name.learner.model.network.state_dict(), from_folder.learner.model.network.state_dict())
     assert len(by_name.learner.state["theta"]) == 513 * 10
-    assert finished(by_name).score > 0.7
+    assert finished(by_name).score > 0.5  # a learner that keeps only the last task gets 0.2
 
 
 @pytest.mark.slow

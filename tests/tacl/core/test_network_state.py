@@ -128,15 +128,13 @@ def test_resnet18_has_the_usual_form_for_small_images_and_loads_by_itself(tmp_pa
 
 @pytest.mark.slow
 def test_torchvisions_resnet18_learns_as_it_comes():
-    learner = Learner(
-        torchvision.models.resnet18(num_classes=2), "metabgd", loss="cross_entropy", samples=1, inner_steps=1
-    )
+    learner = Learner(torchvision.models.resnet18(num_classes=2), "metabgd", loss="cross_entropy", samples=1)
     y = torch.arange(8) % 2
 
     def images():
         return torch.randn(8, 3, 32, 32) + 2 * y.view(8, 1, 1, 1) - 1
 
-    for _ in range(20):
+    for _ in range(2):
         learner.observe(images(), y)
     assert torch.equal(learner.predict(images()).argmax(1), y)
     assert learner.predict(images()[:1]).argmax(1) == 0
