@@ -17,7 +17,7 @@ from sweeps.search.progress import LearnerProgress
 from sweeps.search.standings import Standings
 from sweeps.spec import Request, document, overlays, resolve
 from sweeps.spec.starter_files import TEMPLATES, write_template
-from sweeps.state import SweepFolder
+from sweeps.state import SweepFolder, latest_faults
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
 from sweeps.tracking.ui import serve
@@ -59,6 +59,8 @@ def status(folder: Folder) -> None:
         for warning in audit.warnings(sweep) if not owner else []:
             terminal.warn(warning)
         terminal.standings([LearnerProgress.of(standings, learner) for learner in learners], standings.metric.name)
+        if faults := latest_faults(sweep.folder.faults):
+            terminal.say("\n".join([f"\nThe latest faults, from {sweep.folder.faults}:", *faults]))
 
 
 @app.command()

@@ -5,24 +5,30 @@ from dataclasses import replace
 
 from sweeps.console import announcement
 from sweeps.console.terminal import Terminal
+from sweeps.execution.deaths import Death
 from sweeps.execution.snapshots import Snapshots
 from sweeps.execution.trainable import Order, Parcel
 from sweeps.reuse import Reuse
 from sweeps.search.learner_plan import failure_kind
 from sweeps.search.planner import Planner
 from sweeps.search.progress import LearnerProgress, Pace
-from sweeps.state import Job, SeedRun, SweepFolder
+from sweeps.state import Faults, Job, SeedRun, SweepFolder
 from tacl.core import write_atomically
 
 
 class SweepDispatcher:
     def __init__(
-        self, planner: Planner, reuse: Reuse, folder: SweepFolder, snapshots: Snapshots, pace: Pace, terminal: Terminal
+        self,
+        planner: Planner,
+        reuse: Reuse,
+        folder: SweepFolder,
+        snapshots: Snapshots,
+        pace: Pace,
+        terminal: Terminal,
+        faults: Faults,
     ) -> None:
         self.planner, self.reuse, self.workload, self.folder = planner, reuse, reuse.keys.workload, folder
-        self.snapshots, self.pace, self.terminal = snapshots, pace, terminal
-        self._shown_failures: set[str] = set()
-        self._warned_of_cpu = False
+        self.snapshots, self.pace, self.terminal, self.faults = snapshots, pace, terminal, faults
         self._first_seen: dict[Job, tuple[float, float]] = {}
 
     def next_order(self) -> Order | None:
@@ -30,7 +36,7 @@ class SweepDispatcher:
             values = self.planner.standings.records.config_of(job).values
             if not (run := self.reuse.run_for(job, values)):
                 experiment = self.workload.experiment(job.learner, job.stage, values, job.seed)
-                return Order(job, experiment, self.workload.snapshot_name(job.learner, experiment))
+                return Order(job, self._name(job), experiment, self.workload.snapshot_name(job.learner, experiment))
             self.planner.record(run)
         return None
 
@@ -42,19 +48,23 @@ class SweepDispatcher:
         self._first_seen.pop(order.job, None)
         if parcel.has_snapshot:
             self.snapshots.remove(order.snapshot_name)
-        if parcel.run.device != self.workload.device and not self._warned_of_cpu:
-            self._warned_of_cpu = True
-            self.terminal.warn(f"torch can't use {parcel.run.node}, so seeds there run on the CPU. Check its driver.")
         if not parcel.run.result:
             self._show_failure(parcel.run)
         self.pace.add(parcel.run)
 
-    def worker_died(self, order: Order) -> None:
+    def worker_died(self, order: Order, death: Death) -> None:
         self._first_seen.pop(order.job, None)
-        if failed := self.planner.worker_died(order.job):
+        if death.unusable_node:
+            self.planner.give_back(order.job)
+            self.faults.tell(f"no seed will run on a node: {death.cause}", kind=death.unusable_node)
+        elif failed := self.planner.worker_died(order.job, death.cause):
             self._show_failure(failed)
         else:
-            self.terminal.warn(f"the worker of {self._name(order.job)} died. That seed will run again.")
+            text = f"the worker of {order.name} died. That seed will run again."
+            if self.faults.has_told(kind := failure_kind(death.cause)):
+                self.faults.tell(f"{text} {death.cause.splitlines()[0]}")
+            else:
+                self.faults.tell(f"{text} {death.cause}", kind)
 
     def tick(self, progress: dict[Job, float], slots: int) -> None:
         now = time.monotonic()
@@ -72,13 +82,11 @@ class SweepDispatcher:
         self.terminal.progress(learners, standings.metric.name, slots, self.pace.seconds_left(learners, slots))
 
     def _show_failure(self, run: SeedRun) -> None:
-        if (kind := failure_kind(run.error)) not in self._shown_failures:
-            self._shown_failures.add(kind)
-            self.terminal.say(f"{self._name(run.job)} failed:\n{run.error.rstrip()}", "red")
-            self.terminal.say(announcement.rerun_line(self.folder, run.job))
+        text = f"{self._name(run.job)} failed:\n{run.error.rstrip()}\n{announcement.rerun_line(self.folder, run.job)}"
+        self.faults.tell(text, kind=f"failed: {failure_kind(run.error)}")
         plan = self.planner.plans[run.job.learner]
         if plan.abandoned and not plan.running:
-            self.terminal.warn(f"every run of {run.job.learner} fails alike, so it gets no more.")
+            self.faults.tell(f"every run of {run.job.learner} fails alike, so it gets no more.")
 
     def _name(self, job: Job) -> str:
         return f"{self.workload.spec.learners[job.learner].title} #{job.config}, seed {job.seed}"

@@ -27,7 +27,7 @@ from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.standings import Standings
 from sweeps.search.time_limit import TimeLimit, seconds_used
 from sweeps.spec import Request, Spec
-from sweeps.state import Journal, Records, RecordsFile, Shelf, Sweep, SweepFolder, resuming, revisions
+from sweeps.state import Faults, Journal, Records, RecordsFile, Shelf, Sweep, SweepFolder, resuming, revisions
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
 from tacl.core import InputError
@@ -40,7 +40,7 @@ class Driver:
         self.request, self.spec, self.store, self.terminal = request, request.spec, store, terminal
         self.cluster, self.data_dir = cluster, data_dir
         self.folder = SweepFolder(store.output / request.folder_name)
-        self.interrupts = Interrupts()
+        self.interrupts, self.faults = Interrupts(), Faults(self.folder.faults, terminal.warn)
 
     def dry_run(self) -> None:
         with closing(Probe()) as probe:
@@ -56,7 +56,7 @@ class Driver:
             self.folder.write_spec(spec, provenance := workload.provenance)
             journal, reuse = Journal(self.folder.records, provenance.added_values), Reuse(shelf, keys, self.folder)
             reuse.take_over(standings := self._standings(workload, journal))
-            mirror = stack.enter_context(closing(MirrorProcess(self.folder, self.store, self.terminal.warn)))
+            mirror = stack.enter_context(closing(MirrorProcess(self.folder, self.store, self.faults.tell)))
             if not standings.complete:
                 self._run_seeds(reuse, standings, pace, started)
             if standings.complete and spec.learners.keys() == self.spec.learners.keys():
@@ -113,14 +113,20 @@ class Driver:
         allowed = options.seconds_allowed
         limit = TimeLimit(allowed, started + allowed - seconds_used(standings), pace) if allowed else None
         planner = Planner(standings, limit, {label: reuse.keys.of_search(label) for label in self.spec.learners})
-        dispatcher = SweepDispatcher(planner, reuse, self.folder, snapshots, pace, self.terminal)
+        dispatcher = SweepDispatcher(planner, reuse, self.folder, snapshots, pace, self.terminal, self.faults)
         if (first := dispatcher.next_order()) is None:
             return
         self.cluster.start()
         capacity = Capacity(self.spec.resources, self.cluster.is_embedded)
         data = {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)}
         workshop = Workshop(
-            data, workload.dataset.raw_form, snapshots, options.snapshot_seconds, workload.threads, options.precision
+            data,
+            workload.dataset.raw_form,
+            snapshots,
+            options.snapshot_seconds,
+            options.stall_seconds,
+            workload.threads,
+            options.precision,
         )
         try:
             run_trials(dispatcher, first, workshop, capacity, self.interrupts)

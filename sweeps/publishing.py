@@ -26,7 +26,8 @@ def publish(sweep: Sweep, mirror: MirrorProcess | None, store: Store, terminal: 
         terminal.warn(warning)
     write_report(sweep, comparison)
     terminal.say(announcement.report_line(sweep.folder))
-    terminal.say(announcement.mlflow_line(sweep.folder, store, has_everything=not mirror or mirror.finish()))
+    has_everything = not mirror or mirror.finish(terminal.say)
+    terminal.say(announcement.mlflow_line(sweep.folder, store, mirror, has_everything))
 
 
 def publish_comparison(sweeps: list[Sweep], folder: Path, terminal: Terminal) -> None:

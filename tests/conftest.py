@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
+from moto.server import ThreadedMotoServer
 
 from sweeps.tracking.store import QUIET
 from tacl.benchmarks.datasets import mnist_files, omniglot_files
 from tacl.benchmarks.datasets.folders import default_data_dir
+from tests.helpers import need
 
 pytest_plugins = ["tests.sweep_fixtures"]
 
@@ -22,13 +24,6 @@ torch.set_num_threads(1)
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI"):
     os.environ.pop(name, None)
 os.environ.update(QUIET, AWS_EC2_METADATA_DISABLED="true")
-
-
-def need(condition, what):
-    if not condition:
-        if os.environ.get("TACL_TESTS_MAY_NOT_SKIP"):
-            pytest.fail(f"needs {what}")
-        pytest.skip(f"needs {what}")
 
 
 @pytest.fixture(scope="session")
@@ -68,3 +63,19 @@ def short_folder():
     """pytest's own are too long for Ray's sockets."""
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
+
+
+@pytest.fixture
+def aws(monkeypatch, tmp_path):
+    """The address of moto on loopback, which is all of AWS for this process and its children."""
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    settings = {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}
+    for name, value in (settings | {"ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield os.environ["AWS_ENDPOINT_URL"]
+    server.stop()

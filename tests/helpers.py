@@ -1,6 +1,8 @@
 """Small things that many tests use."""
 
 import os
+import re
+import signal
 import socket
 import subprocess
 import sys
@@ -9,8 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import pytest
 from mlflow import MlflowClient
+from typer.testing import CliRunner
 
+from sweeps.__main__ import app
 from sweeps.spec import document
 from sweeps.spec.overlays import parse_assignment
 from sweeps.spec.resolve import resolve
@@ -22,6 +27,7 @@ from tacl.experiment.single_run import Experiment, Run
 
 ROOT = Path(__file__).parents[1]
 TINY_SINE = {"name": "sine", "tasks": 2, "iterations": 6, "batch_size": 8, "hidden": [8]}
+TROUBLED = f"{ROOT}/tests/sweeps/troubled.py:Troubled"
 ETA = {"low": 1, "high": 30, "log": True}
 
 
@@ -128,3 +134,30 @@ def mlflow_ui(output, port=None):
     finally:
         server.terminate()
         finish(server, expect=130)
+
+
+def stop(process, number):
+    """As a terminal does it: to the whole group for Ctrl-C, and otherwise to the driver alone."""
+    family = descendants(process)
+    agents = [
+        member for member in family if re.search(r"^ray::\w+Agent|^\S+ -u \S+(agent|main)\.py", command_of(member))
+    ]
+    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+    printed = finish(process, expect=-number if number == signal.SIGKILL else 130, timeout=60)
+    if number == signal.SIGKILL:  # Ray's two idle agents take a minute to give up on their parent
+        for agent in agents:
+            with suppress(psutil.NoSuchProcess):
+                agent.kill()
+    wait_until(lambda: not any(map(is_alive, family)), seconds=120)
+    return printed
+
+
+def status_of(folder):
+    return CliRunner().invoke(app, ["status", str(folder)]).output
+
+
+def need(condition, what):
+    if not condition:
+        if os.environ.get("TACL_TESTS_MAY_NOT_SKIP"):
+            pytest.fail(f"needs {what}")
+        pytest.skip(f"needs {what}")

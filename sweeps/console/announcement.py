@@ -12,6 +12,7 @@ from sweeps.search.progress import LearnerProgress, Timing
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Spec
 from sweeps.state import Job, Provenance, SeedRun, SweepFolder
+from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.store import Store
 from tacl.core import counted, duration, listed
 
@@ -81,12 +82,13 @@ def comparison_line(folder: Path) -> str:
     return f"Comparison  {_short(folder / 'index.html')}"
 
 
-def mlflow_line(folder: SweepFolder, store: Store, has_everything: bool) -> str:
+def mlflow_line(folder: SweepFolder, store: Store, mirror: MirrorProcess | None, has_everything: bool) -> str:
     if not has_everything:
         again = command("sweeps", "report", _short(folder.path)) + (" --tracking-uri URI" if store.server else "")
-        return f"MLflow  lacks some runs. Once it is back, this fills them in: {again}"
+        when = "you have restored its experiment" if mirror and mirror.is_deleted else "it is back"
+        return f"MLflow  lacks some runs. Once {when}, this fills them in: {again}"
     if store.server:
-        return f"MLflow  {store}, experiment {folder.path.name}"
+        return f"MLflow  {store}, experiment {mirror.experiment if mirror else folder.path.name}"
     return f"MLflow  {command('sweeps', 'ui', '--output', _short(store.output))}"
 
 

@@ -1,17 +1,14 @@
-"""How many seeds a cluster can run at once, now and after it has grown."""
+"""How many seeds a cluster can run at once, now and after it has grown, and where."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
-import psutil
 import ray
-from ruamel.yaml import YAML
+from ray import tune
 
+from sweeps.execution import autoscaler
 from sweeps.spec import Resources
 from tacl.core import InputError
 
-_HEAD = "node:__internal_head__"
 # Seeds that wait for a worker. On a fixed cluster they only keep freed workers warm; otherwise they ask for nodes.
 _WAITING, _WAITING_TO_GROW = 1, 32
 
@@ -28,9 +25,9 @@ class Capacity:
     """Raises InputError where no node can ever hold a seed, which Ray would answer by waiting for ever."""
 
     def __init__(self, needed: Resources, embedded: bool) -> None:
-        self.needed = needed
-        nodes = _live_nodes()
-        future = [] if embedded else _future_nodes(len(nodes))
+        self.needed, self.shunned = needed, set[str]()
+        nodes = self._live_nodes()
+        future = [] if embedded else autoscaler.future_nodes(len(nodes))
         # A node type that states no resources, as on a lab's own machines, may turn out to have any.
         self.can_grow = any(not offered or seeds_per_node(offered, needed) for offered in future)
         if not (self.can_grow or self.slots()):
@@ -45,31 +42,17 @@ class Capacity:
             )
 
     def slots(self) -> int:
-        return sum(seeds_per_node(offered, self.needed) for offered in _live_nodes())
+        return sum(seeds_per_node(offered, self.needed) for offered in self._live_nodes())
 
     def seeds_to_launch(self, slots: int) -> int:
         return slots + (max(slots, _WAITING_TO_GROW) if self.can_grow else max(_WAITING, slots // 4))
 
+    def request(self, times_out_of_gpu_memory: int) -> tune.PlacementGroupFactory:
+        """Each of those doubles a seed's share of a GPU, or it would only run out again beside the same others."""
+        gpu = max(self.needed.gpu, min(1.0, self.needed.gpu * 2**times_out_of_gpu_memory))
+        bundle = {"CPU": self.needed.cpu} | ({"GPU": gpu} if gpu else {})
+        elsewhere = [{"ray.io/node-id": f"!in({','.join(sorted(self.shunned))})"}] if self.shunned else None
+        return tune.PlacementGroupFactory([bundle], bundle_label_selector=elsewhere)
 
-def _live_nodes() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
-
-
-def _future_nodes(alive: int) -> list[dict[str, float]]:
-    gcs_port = ray.get_runtime_context().gcs_address.rpartition(":")[2]
-    config = ray.get(ray.remote(num_cpus=0, resources={_HEAD: 0.001})(_autoscaling_config).remote(gcs_port))
-    if not config or alive > config.get("max_workers", alive):
-        return []
-    kinds = config.get("available_node_types", {}).values()
-    return [kind.get("resources") or {} for kind in kinds if kind.get("max_workers", 1) > 0]
-
-
-def _autoscaling_config(gcs_port: str) -> dict[str, Any]:
-    """Runs on the head. Ray has no call for this, but its autoscaler is given the file on its command line."""
-    for process in psutil.process_iter(["cmdline"]):
-        flags = dict(
-            word.split("=", 1) for word in process.info["cmdline"] or [] if word.startswith("--") and "=" in word
-        )
-        if flags.get("--gcs-address", "").endswith(f":{gcs_port}") and "--autoscaling-config" in flags:
-            return dict(YAML(typ="safe").load(Path(flags["--autoscaling-config"]).expanduser()))
-    return {}
+    def _live_nodes(self) -> list[dict[str, float]]:
+        return [node["Resources"] for node in ray.nodes() if node["Alive"] and node["NodeID"] not in self.shunned]

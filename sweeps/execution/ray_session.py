@@ -14,6 +14,7 @@ from ray._private import node, ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from sweeps.host.environment import environment
+from sweeps.host.interrupts import children_outlive_hangups
 from sweeps.host.machine import caller_has_ray
 from tacl.core import InputError
 
@@ -77,7 +78,7 @@ def _embedded() -> Iterator[None]:
     ):
         try:
             # The API server asks three clouds' metadata addresses where it is, and has no switch. Tune doesn't need it.
-            with mock.patch.object(node.Node, "start_api_server"):
+            with mock.patch.object(node.Node, "start_api_server"), children_outlive_hangups():
                 ray.init(
                     "local", include_dashboard=False, log_to_driver=False, configure_logging=False, _temp_dir=folder
                 )

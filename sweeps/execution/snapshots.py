@@ -33,15 +33,18 @@ class Snapshots:
                 return bytes(file.read())
         return None
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes) -> str | None:
+        """Returns the cause, where it fails."""
         partial = f"{name}.{uuid.uuid4().hex[:8]}.partial"
         try:
             system, folder = self._open()
             with system.open_output_stream(f"{folder}/{partial}") as file:
                 file.write(content)
             system.move(f"{folder}/{partial}", f"{folder}/{name}")
-        except _TROUBLE:
+        except _TROUBLE as error:
             self.remove(partial)
+            return str(error)
+        return None
 
     def remove(self, name: str) -> None:
         with contextlib.suppress(*_TROUBLE):

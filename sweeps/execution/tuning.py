@@ -2,19 +2,26 @@
 
 import tempfile
 import time
-from collections.abc import Callable
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Protocol
 
 import ray
-from ray import tune
+from ray import cloudpickle, tune
 from ray.tune.search import Searcher
 from ray.util.placement_group import PlacementGroup
 
+from sweeps.execution import deaths
 from sweeps.execution.capacity import Capacity
+from sweeps.execution.supervision import Attempt, Supervisor
 from sweeps.execution.trainable import Order, Parcel, SeedTrainable, Workshop
+from sweeps.execution.vital_signs import Watch
 from sweeps.host.environment import environment
 from sweeps.host.interrupts import Interrupts
-from sweeps.state import Job
+from sweeps.state import Faults, Job, SeedRun
 
 # The records are our checkpoint and our log, and we answer signals ourselves.
 _TUNE_SWITCHES = {
@@ -32,11 +39,13 @@ _SECONDS_PER_TICK = 1.0
 class Dispatcher(Protocol):
     """The sweep, as Tune sees it."""
 
+    faults: Faults
+
     def next_order(self) -> Order | None: ...
 
     def received(self, order: Order, parcel: Parcel) -> None: ...
 
-    def worker_died(self, order: Order) -> None: ...
+    def worker_died(self, order: Order, death: deaths.Death) -> None: ...
 
     def tick(self, progress: dict[Job, float], slots: int) -> None:
         """`progress` holds the share done of each seed that has been handed out."""
@@ -49,47 +58,59 @@ class _Stop(BaseException):
 class _PlannerSearcher(Searcher):
     def __init__(self, dispatcher: Dispatcher, capacity: Capacity, first: Order) -> None:
         super().__init__()
-        self.dispatcher, self.capacity = dispatcher, capacity
-        self.orders: dict[str, Order] = {}
-        self.progress: dict[Job, float] = {}
+        self.dispatcher, self.capacity, self.supervisor = dispatcher, capacity, Supervisor(capacity, dispatcher.faults)
+        self.attempts: dict[str, Attempt] = {}
         self.slots = capacity.slots()
         self.failure: BaseException | None = None
         self._first: Order | None = first
         self._last_tick = 0.0
+        self._out_of_gpu_memory: Counter[Job] = Counter()
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        if self.failure or len(self.orders) >= self.capacity.seeds_to_launch(self.slots):
+        if self.failure or len(self.attempts) >= self.capacity.seeds_to_launch(self.slots):
             return None
         order, self._first = self._first or self.dispatcher.next_order(), None
         if order is None:
-            if not self.orders:
+            if not self.attempts:
                 raise _Stop
             return None
-        self.orders[trial_id], self.progress[order.job] = order, 0.0
-        return {"order": order}
+        self.attempts[trial_id] = Attempt(order, Watch(key := uuid.uuid4().hex))
+        return {"order": order, "key": key, "resources": self.capacity.request(self._out_of_gpu_memory[order.job])}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        self.progress[self.orders[trial_id].job] = result.get("progress", 1.0)
+        self.attempts[trial_id].progress = result.get("progress", 1.0)
+        if trouble := result.get("snapshot_trouble"):
+            mend = "Seeds there start again if they are cut off. Name a storage_path that every node can write to."
+            self.dispatcher.faults.tell(f"{trouble.rstrip('.')}. {mend}", kind="snapshots")
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
-        if (order := self.orders.pop(trial_id, None)) is None:
-            return
-        del self.progress[order.job]
-        try:
-            if error or not result:
-                self.dispatcher.worker_died(order)
-            else:
-                self.dispatcher.received(order, result["parcel"])
+        if result and not error:
+            with self._ending(trial_id) as attempt:
+                self.dispatcher.received(attempt.order, result["parcel"])
                 result["parcel"].run = result["parcel"].saved_learner = None
-        except Exception as failure:  # Tune would blame the trial for it, and go on
-            self.failure = failure
 
-    def tick(self) -> None:
+    def lost(self, trial: Any) -> None:
+        with self._ending(trial.trial_id) as attempt:
+            job = attempt.order.job
+            if attempt.stall:
+                run = SeedRun(job, None, finished_at=time.time(), error=attempt.stall)
+                self.dispatcher.received(attempt.order, Parcel(run, has_snapshot=True))
+                return
+            attempt.watch.silence()
+            death = deaths.explained(cloudpickle.loads(Path(trial.pickled_error_file).read_bytes()), attempt.watch.sign)
+            self._out_of_gpu_memory[job] += death.needs_more_gpu
+            if death.unusable_node:
+                self.capacity.shunned.add(death.unusable_node)
+            self.dispatcher.worker_died(attempt.order, death)
+
+    def tick(self, trials: list[Any]) -> None:
+        if not self.failure and time.monotonic() - self._last_tick >= _SECONDS_PER_TICK:
+            self._last_tick, self.slots = time.monotonic(), self.capacity.slots()
+            with self._keeping_failures():
+                self.supervisor.look(self.attempts, trials, self.slots)
+                self.dispatcher.tick({each.order.job: each.progress for each in self.attempts.values()}, self.slots)
         if self.failure:
             raise _Stop
-        if time.monotonic() - self._last_tick >= _SECONDS_PER_TICK:
-            self._last_tick, self.slots = time.monotonic(), self.capacity.slots()
-            self.dispatcher.tick(self.progress, self.slots)
 
     def get_state(self) -> dict[str, Any]:
         return {}
@@ -97,36 +118,55 @@ class _PlannerSearcher(Searcher):
     def save(self, checkpoint_path: str) -> None:
         """There is nothing to save beyond the records."""
 
+    @contextmanager
+    def _ending(self, trial_id: str) -> Iterator[Attempt]:
+        attempt = self.attempts.pop(trial_id)
+        with self._keeping_failures():
+            yield attempt
+            attempt.watch.close()
 
-class _BetweenSteps(tune.Callback):
-    def __init__(self, *actions: Callable[[], None]) -> None:
-        self.actions = actions
+    @contextmanager
+    def _keeping_failures(self) -> Iterator[None]:
+        """Tune would blame a trial for them, and go on."""
+        try:
+            yield
+        except Exception as failure:
+            self.failure = failure
+
+
+class _Events(tune.Callback):
+    """Those that Tune does not pass to a searcher."""
+
+    def __init__(self, searcher: _PlannerSearcher, interrupts: Interrupts) -> None:
+        self.searcher, self.interrupts = searcher, interrupts
 
     def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        for action in self.actions:
-            action()
+        self.interrupts.check()
+        self.searcher.tick(trials)
+
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        if trial.trial_id in self.searcher.attempts:
+            self.searcher.lost(trial)
 
 
 def run_trials(
     dispatcher: Dispatcher, first: Order, workshop: Workshop, capacity: Capacity, interrupts: Interrupts
 ) -> None:
     searcher = _PlannerSearcher(dispatcher, capacity, first)
-    resources = {"CPU": capacity.needed.cpu} | ({"GPU": capacity.needed.gpu} if capacity.needed.gpu else {})
     groups_before = set(ray.util.placement_group_table())
     with environment(_TUNE_SWITCHES), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as storage:
         try:
-            with interrupts.deferred():
+            with interrupts.deferred(), deaths.every_loss_is_a_dead_worker():
                 tune.run(
                     tune.with_parameters(SeedTrainable, workshop=workshop),
                     name="seeds",
                     search_alg=searcher,
                     num_samples=-1,
-                    resources_per_trial=tune.PlacementGroupFactory([resources]),
                     reuse_actors=True,
                     storage_path=storage,
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                     trial_dirname_creator=lambda trial: trial.trial_id,
-                    callbacks=[_BetweenSteps(interrupts.check, searcher.tick)],
+                    callbacks=[_Events(searcher, interrupts)],
                     verbose=0,
                 )
         except _Stop:

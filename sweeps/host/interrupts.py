@@ -1,11 +1,10 @@
-"""Ctrl-C and SIGTERM, both as KeyboardInterrupt, and never in the middle of Tune's bookkeeping."""
+"""Ctrl-C, SIGTERM and a lost terminal, all as KeyboardInterrupt, and never in the middle of Tune's bookkeeping."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Interrupts:
@@ -17,7 +16,9 @@ class Interrupts:
         if threading.current_thread() is not threading.main_thread():
             yield
             return
-        before = {number: signal.signal(number, self._handle) for number in _SIGNALS}
+        under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+        numbers = [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)]
+        before = {number: signal.signal(number, self._handle) for number in numbers}
         try:
             yield
         finally:
@@ -40,5 +41,29 @@ class Interrupts:
 
     def _handle(self, number: int, frame: object) -> None:
         again, self._asked = self._asked, True
+        if number == signal.SIGHUP:
+            _leave_a_dead_terminal()
+            if again:  # the shell and the kernel each send one
+                return
         if again or not self._deferring:
             raise KeyboardInterrupt
+
+
+@contextmanager
+def children_outlive_hangups() -> Iterator[None]:
+    """A hang-up goes to the whole process group, and a clean stop needs Ray to answer. Children inherit the mask."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _leave_a_dead_terminal() -> None:
+    """Writing to it would raise."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        for descriptor in (1, 2):
+            try:
+                os.write(descriptor, b"")
+            except OSError:
+                os.dup2(nowhere.fileno(), descriptor)

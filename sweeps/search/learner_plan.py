@@ -147,6 +147,6 @@ def failure_kind(error: str) -> str:
     lines = error.strip().splitlines()
     frames = [index for index, line in enumerate(lines) if line.startswith("  File ")]
     if not frames:
-        return error
+        return error.partition("\n")[0]
     exception = next((line for line in lines[frames[-1] :] if not line.startswith(" ")), "")
     return f"{lines[frames[-1]]} {exception.partition(':')[0]}"

@@ -43,12 +43,17 @@ class Planner:
     def record(self, run: SeedRun) -> None:
         self.plans[run.job.learner].record(run)
 
-    def worker_died(self, job: Job) -> SeedRun | None:
+    def give_back(self, job: Job) -> None:
+        """It has not run, and is handed out again."""
+        self.plans[job.learner].running.discard(job)
+
+    def worker_died(self, job: Job, cause: str) -> SeedRun | None:
         """The seed is handed out again, up to a cap. After that it has failed, and its record is returned."""
         self._crashes[job] += 1
         if self._crashes[job] < ATTEMPTS:
-            self.plans[job.learner].running.discard(job)
+            self.give_back(job)
             return None
-        error = f"{WORKER_DIED} {ATTEMPTS} times. If it ran out of memory, raise resources.cpu or resources.gpu."
-        self.record(run := SeedRun(job, None, finished_at=time.time(), error=error))
+        self.record(
+            run := SeedRun(job, None, finished_at=time.time(), error=f"{WORKER_DIED} {ATTEMPTS} times. {cause}")
+        )
         return run

@@ -45,6 +45,7 @@ class Options:
     configs_in_flight: Count = 4
     precision: Precision = "float32"
     snapshot_seconds: Positive = 60.0
+    stall_seconds: Positive = 600.0
     storage_path: str | None = None
 
     @property

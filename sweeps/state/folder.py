@@ -14,6 +14,7 @@ from pathlib import Path
 
 import filelock
 
+from sweeps.host import locks
 from sweeps.spec import document
 from sweeps.spec.resolved import FORMAT_VERSION, Spec
 from sweeps.state.provenance import Provenance
@@ -47,6 +48,14 @@ class SweepFolder:
     def snapshots(self) -> Path:
         return self.path / "snapshots"
 
+    @property
+    def faults(self) -> Path:
+        return self.path / "faults.log"
+
+    @property
+    def _lock(self) -> Path:
+        return self.path / ".lock"
+
     def saved_learner(self, job: Job) -> Path:
         name = f"{job.stage}-config{job.config}-seed{job.seed}.safetensors"
         return self.path / "learners" / file_name(job.learner) / name
@@ -70,14 +79,14 @@ class SweepFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system frees the lock when its holder dies, however that happens."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            held = filelock.FileLock(self.path / ".lock").acquire(timeout=1)  # `status` holds it for an instant
+            held = locks.acquire(self._lock, timeout=1)  # `status` holds it for an instant
         except filelock.Timeout:
-            raise InputError(
-                f"{self.path} is being run by {self.owner()}. Wait for it or stop it, or choose another --output."
-            ) from None
+            mend = "Wait for it or stop it, or choose another --output."
+            if (marker := locks.marker(self._lock)).exists():
+                mend += f" This file system has no flock to tell if that process has ended. If so, delete {marker}."
+            raise InputError(f"{self.path} is being run by {self.owner()}. {mend}") from None
         with held:
             started = time.strftime("%Y-%m-%d %H:%M:%S")
             owner = f"process {os.getpid()} on {socket.gethostname()}, since {started}"
@@ -87,7 +96,7 @@ class SweepFolder:
     def owner(self) -> str | None:
         """Who is running this sweep now, if anyone."""
         try:
-            with filelock.FileLock(self.path / ".lock").acquire(timeout=0):
+            with locks.acquire(self._lock, timeout=0):
                 return None
         except filelock.Timeout:
             owner = self.path / ".owner"

@@ -150,16 +150,36 @@ class RecordsFile(Records):
                 data["values"] = (
                     self._added_values.get(lineage(data["learner"], data.get("revision", 0)), {}) | data["values"]
                 )
-            if "format" not in data:
-                super().add(decode(data))
+            entry = None if "format" in data else decode(data)
+            problem = self._out_of_order(entry)
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self._path}:{self._lines + 1}: this record is damaged. Restore the file from a copy, or, if the "
                 "line is a run's, delete it and that seed will run again."
             ) from None
+        if problem:
+            raise InputError(
+                f"{self._path}:{self._lines + 1}: {problem}. Restore the file from a copy, or delete this line and "
+                "that learner's later ones, and their seeds will run again."
+            )
+        if entry:
+            super().add(entry)
         self._format = data.get("format", self._format)
         if self._format > FORMAT_VERSION:
             raise InputError(f"{self._path} has format {data['format']}, too new to read. Upgrade tacl-sweeps.")
+
+    def _out_of_order(self, entry: Entry | None) -> str | None:
+        """Runs name their config by its place, so one line too few or too many would give them another's values."""
+        if isinstance(entry, Config):
+            learner, number, most = entry.learner, entry.number, len(self.configs[entry.learner])
+            if number < most:
+                return f"config {number} of {learner} has a line before this one too"
+        elif isinstance(entry, SeedRun):
+            learner, number, most = entry.job.learner, entry.job.config, len(self.configs[entry.job.learner]) - 1
+        else:
+            return None
+        missing = f"the line of config {len(self.configs[learner])} of {learner} is missing before this one"
+        return missing if number > most else None
 
 
 class Journal(RecordsFile):

@@ -1,14 +1,17 @@
 """Copies records to MLflow. It may be killed at any point and run again: no run is made twice or left open."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from sweeps.search.standings import Standings
-from sweeps.state import SeedRun, Sweep, file_name
+from sweeps.state import SeedRun, Sweep
 from sweeps.tracking import views
+from sweeps.tracking.experiments import experiment_of
+from sweeps.tracking.mirror_process import News
 from sweeps.tracking.store import Store
 from sweeps.tracking.views import GroupKey, RunView
 
@@ -17,17 +20,18 @@ _DELETED = "deleted by the user"
 
 
 class Mirror:
-    def __init__(self, sweep: Sweep, store: Store) -> None:
-        self.sweep, self.client = sweep, MlflowClient(store.prepared_uri())
-        self.experiment = self._experiment(store)
+    def __init__(self, sweep: Sweep, store: Store, tell: Callable[[News, str], None]) -> None:
+        self.sweep, self.client, self._tell = sweep, MlflowClient(store.prepared_uri()), tell
+        experiment = experiment_of(sweep, self.client, store)
+        self.experiment = experiment.experiment_id
+        tell("experiment", experiment.name)
         self._tags: dict[str, dict[str, str]] = defaultdict(dict)
         self.known = dict(self._known_runs())
         self._seen, self._spec_written_at = 0, sweep.folder.spec.stat().st_mtime
         self._states: dict[GroupKey, str] = {}
         self._runs: dict[GroupKey, dict[int, SeedRun]] = defaultdict(dict)
 
-    def copy_new_records(self) -> Iterator[None]:
-        """Yields after each run, as a sign of life."""
+    def copy_new_records(self) -> None:
         records = self.sweep.records
         records.catch_up()
         new, self._seen = records.entries[self._seen :], len(records.entries)
@@ -52,12 +56,12 @@ class Mirror:
                 )
                 for seed in seeds:
                     self._put(views.seed_view(self.sweep, group, self._runs[key][seed]), tags_of(key, seed), parent)
-                    yield
+                    self._tell("copied", "")
         for key, runs in self._runs.items():
             for part in [None, *runs]:
                 run_id, version = self.known.get(views.run_key(key, part), ("", _DELETED))
                 if version != _DELETED and self._complete(run_id, tags_of(key, part)):
-                    yield
+                    self._tell("copied", "")
 
     def _complete(self, run_id: str, tags: dict[str, str]) -> bool:
         """Sets those that differ, and says whether any did."""
@@ -87,24 +91,19 @@ class Mirror:
                 [RunTag("state", view.tags["state"])] if "state" in view.tags else [],
             )
             for path in view.artifacts:
-                if path.is_dir():
-                    self.client.log_artifacts(run_id, str(path), path.name)
-                else:
-                    self.client.log_artifact(run_id, str(path))
+                self._upload(run_id, path)
             self.client.set_terminated(run_id, "FAILED" if view.failed else "FINISHED", int(view.finished_at * 1000))
             self.client.set_tag(run_id, _VERSION, view.version)
             self.known[view.key] = run_id, view.version
         return run_id
 
-    def _experiment(self, store: Store) -> str:
-        name = self.sweep.folder.path.name
-        if experiment := self.client.get_experiment_by_name(name):
-            if experiment.lifecycle_stage == "deleted":
-                self.client.restore_experiment(experiment.experiment_id)
-            return str(experiment.experiment_id)
-        location = (store.artifacts / file_name(name)).as_uri() if store.uses_own_artifacts else None
-        # The tag opens the experiment in the training view, not in the one for generative models.
-        return self.client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+    def _upload(self, run_id: str, path: Path) -> None:
+        self._tell("uploading", str(path))
+        if path.is_dir():
+            self.client.log_artifacts(run_id, str(path), path.name)
+        else:
+            self.client.log_artifact(run_id, str(path))
+        self._tell("uploaded", "")
 
     def _known_runs(self) -> Iterator[tuple[str, tuple[str, str | None]]]:
         ours, token = f"tags.sweep_id = '{self.sweep.provenance.sweep_id}'", None

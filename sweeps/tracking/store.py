@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-import filelock
-
+from sweeps.host import locks
 from tacl.core import InputError
 
 QUIET = {
@@ -20,6 +19,7 @@ QUIET = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # by default one call to a dead server takes four minutes
 }
 _ARTIFACTS = "mlartifacts"
+_SECONDS_TO_CREATE = 100
 _SECRETS = re.compile(r"://[^/:]*:(.*)@|[?&;](?:password|pwd|token)=([^&;]*)", re.IGNORECASE)
 
 
@@ -58,7 +58,7 @@ class Store:
         if self.server:
             return self.server
         self.output.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self.output / ".mlflow.lock"):
+        with locks.acquire(self.output / ".mlflow.lock", _SECONDS_TO_CREATE):
             if not self.database.exists():
                 self._create()
         self._follow_move()

@@ -1,6 +1,7 @@
 """Measurements of a learner on held-out data. None of them changes the learner or its randomness."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -46,6 +47,7 @@ class Examiner:
     problem: Problem
     seed: int
     context_size: int
+    pulse: Callable[[], None]
 
     def score(self, learner: StreamLearner, task: int, adapted: bool) -> float | None:
         """With or without the steps on a context batch."""
@@ -72,6 +74,7 @@ class Examiner:
             held_out = self.problem.tasks[task].held_out
             x, y = held_out.take(held_out.x.flatten().argsort()[:: math.ceil(len(held_out.y) / _CURVE_POINTS)])
             predicted = self._predictor(learner, task, adapted)(x).flatten().tolist()
+            self.pulse()
             result.append(Fit(task, x.flatten().tolist(), y.flatten().tolist(), list(map(finite_or_none, predicted))))
         return result
 
@@ -80,6 +83,8 @@ class Examiner:
         return learner.told(task).recall(context)
 
     def _score(self, predict: Predictor, examples: Batch | Rearranged) -> float | None:
-        starts = range(0, len(examples.y), _EXAMPLES_PER_PASS)
-        output = torch.cat([predict(examples.take(slice(row, row + _EXAMPLES_PER_PASS)).x) for row in starts])
-        return finite_or_none(float(score(self.problem.loss, output, examples.y)))
+        outputs = []
+        for row in range(0, len(examples.y), _EXAMPLES_PER_PASS):
+            outputs.append(predict(examples.take(slice(row, row + _EXAMPLES_PER_PASS)).x))
+            self.pulse()
+        return finite_or_none(float(score(self.problem.loss, torch.cat(outputs), examples.y)))

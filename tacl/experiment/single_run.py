@@ -3,6 +3,7 @@
 import math
 import time
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,10 +40,20 @@ class Experiment:
 
 
 class Run:
-    """One that is not `thorough` serves a search, and leaves out the evaluations that only a report reads."""
+    """One that is not `thorough` serves a search, and leaves out the evaluations that only a report reads.
 
-    def __init__(self, experiment: Experiment, data: Arrays, device: str = "cpu", thorough: bool = True) -> None:
-        self.experiment = experiment
+    `pulse` is called after each step, and after each pass of an evaluation.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        data: Arrays,
+        device: str = "cpu",
+        thorough: bool = True,
+        pulse: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.experiment, self._pulse = experiment, pulse
         self.seed, method, benchmark = experiment.seed, experiment.method, experiment.benchmark
         self.problem = problem = benchmark.build(self.seed, experiment.split, data).to(torch.device(device))
         self.metric, self.schedule = METRICS[problem.loss], self._schedule()
@@ -51,7 +62,9 @@ class Run:
         self.total_steps = self.schedule.steps
         if isinstance(self.learner, Online) and self.total_steps >= _STEPS_WORTH_COMPILING:
             self.learner.usual_sizes = {problem.batch_size}
-        self.examiner = Examiner(problem, self.seed, benchmark.of_the_stream("context_size") or problem.batch_size)
+        self.examiner = Examiner(
+            problem, self.seed, benchmark.of_the_stream("context_size") or problem.batch_size, pulse
+        )
         self.card = Scorecard(experiment.score, thorough, self.examiner, self.schedule)
         self.online_scores = torch.zeros(self.total_steps, device=device)
         self.step = 0
@@ -76,6 +89,7 @@ class Run:
                 self.online_scores[self.step] = score(self.problem.loss, self.learner.predict(batch.x), batch.y)
             self.learner.learn(batch)
             self.step += 1
+            self._pulse()
             due = range(bisect_left(self._checkpoints, self.step), bisect_right(self._checkpoints, self.step))
             if self.step % self._steps_per_check == 0 or due or self.finished:
                 self.diverged = not self.learner.is_finite()

@@ -7,7 +7,6 @@ import subprocess
 import boto3
 import pytest
 from botocore.validate import validate_parameters
-from moto.server import ThreadedMotoServer
 from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ruamel.yaml import YAML
@@ -25,20 +24,10 @@ def prepared(text):
 
 
 @pytest.fixture
-def cloud(monkeypatch, tmp_path):
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    settings = {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}
-    for name, value in (settings | {"ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}"}).items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def cloud(aws, monkeypatch):
     monkeypatch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
     monkeypatch.setattr("ray.autoscaler._private.aws.config.time.sleep", lambda _: None)  # it waits for IAM to settle
-    yield boto3.client("ec2", "us-west-2")
-    server.stop()
+    return boto3.client("ec2", "us-west-2")
 
 
 def test_both_files_pass_validation_and_upload_the_same_sources():

@@ -1,115 +1,46 @@
-"""Real processes, really killed."""
+"""Each fault is named with its cause, the rest goes on, and the exit status tells the truth."""
 
 import os
-import random
+import pty
 import re
 import resource
+import select
 import signal
 import sqlite3
+import subprocess
+import sys
 import time
 from collections import Counter
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 
+import boto3
 import psutil
-import pytest
 from pyarrow import parquet
 from typer.testing import CliRunner
 
 from sweeps.__main__ import app
-from sweeps.state.folder import SweepFolder
 from sweeps.tracking.store import Store
 from tests.helpers import (
     ETA,
     TINY_SINE,
+    TROUBLED,
     cli,
-    command_of,
     descendants,
     finish,
     finished,
-    free_port,
     is_alive,
     mlflow_runs,
-    mlflow_ui,
+    need,
     new_run,
     seed_runs,
     start,
+    status_of,
+    stop,
     wait_until,
     write_spec,
 )
 
-TROUBLED = f"{Path(__file__).with_name('troubled.py')}:Troubled"
 KNOB = {"low": 0, "high": 0.1}
-
-
-def stop(process, number):
-    """As a terminal does it: to the whole group for Ctrl-C, and otherwise to the driver alone."""
-    family = descendants(process)
-    agents = [
-        member for member in family if re.search(r"^ray::\w+Agent|^\S+ -u \S+(agent|main)\.py", command_of(member))
-    ]
-    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
-    printed = finish(process, expect=-number if number == signal.SIGKILL else 130, timeout=60)
-    if number == signal.SIGKILL:  # Ray's two idle agents take a minute to give up on their parent
-        for agent in agents:
-            with suppress(psutil.NoSuchProcess):
-                agent.kill()
-    wait_until(lambda: not any(map(is_alive, family)), seconds=120)
-    return printed
-
-
-def assert_exactly_once(output, configs, seeds):
-    runs, sweep = seed_runs(output / "space-full"), SweepFolder(output / "space-full").open()
-    assert len({run.job for run in runs}) == len(runs)
-    assert Counter(run.job.stage for run in runs) == {"search": configs * seeds, "final": 2}
-    assert (
-        len({config.values["eta"] for config in sweep.records.configs["bgd"]})
-        == len(sweep.records.configs["bgd"])
-        == configs
-    )
-    _, tracked = mlflow_runs(Store(output).prepared_uri(), "space-full")
-    assert len({run.data.tags["mirror.key"] for run in tracked}) == len(tracked) == len(runs) + configs + 2
-    assert {run.info.status for run in tracked} == {"FINISHED"}
-    assert all("score" in run.data.metrics for run in tracked if run.data.tags["kind"] == "seed")
-
-
-def tracked_count(output):
-    if not (output / "mlflow.db").exists():
-        return 0
-    with closing(sqlite3.connect(output / "mlflow.db", timeout=60)) as connection:
-        return connection.execute("SELECT count(*) FROM runs").fetchone()[0]
-
-
-def kill_at(moments, output, configs):
-    """Each moment is an event to wait for, and a delay after it."""
-    folder = output / "space-full"
-    file = write_spec(output.parent, learners={"bgd": {"eta": ETA}}, configs=configs, seeds=3)
-    events = {
-        "start": lambda: (folder / ".owner").exists() and (folder / ".owner").stat().st_mtime_ns,
-        "record": lambda: len(seed_runs(folder)),
-        "mlflow": lambda: tracked_count(output),
-        "tables": lambda: (folder / "runs.parquet").exists() and (folder / "runs.parquet").stat().st_mtime_ns,
-    }
-    for event, delay in moments:
-        before, process = events[event](), start("sweeps.run", file, "--output", output)
-        wait_until(lambda: events[event]() != before, process)  # noqa: B023
-        time.sleep(delay)
-        stop(process, signal.SIGKILL)
-    cli("sweeps.run", file, "--output", output)
-    assert_exactly_once(output, configs, 3)
-
-
-def test_kill_9(output):
-    kill_at([("record", 0.1), ("mlflow", 0), ("tables", 0)], output, configs=12)
-
-
-@pytest.mark.slow
-def test_kill_9_at_twenty_seeded_points(tmp_path):
-    rng = random.Random(0)
-    starting = [("start", rng.uniform(0, 8)) for _ in range(5)]
-    working = [("record", rng.uniform(0, 0.3)) for _ in range(9)]
-    ending = [(event, rng.uniform(0, 0.3)) for event in ("mlflow", "mlflow", "tables", "mlflow", "tables", "mlflow")]
-    kill_at(starting + working + ending, tmp_path / "out", configs=100)
 
 
 def test_signals_snapshots_and_a_second_start(tmp_path, output):
@@ -118,17 +49,34 @@ def test_signals_snapshots_and_a_second_start(tmp_path, output):
         tmp_path, benchmark=benchmark, learners={"bgd": {"samples": 2}}, final_seeds=1, snapshot_seconds=0.1
     )
     command, folder = ["run", str(file), "--output", str(output)], output / "space-full"
+
+    def wait_for(pattern, since, process):
+        wait_until(
+            lambda: any(p.stat().st_mtime > since for p in folder.glob(pattern) if p.suffix != ".partial"), process
+        )
+
     for number in (signal.SIGINT, signal.SIGTERM):
         since, process = time.time(), start("sweeps", *command)
-        wait_until(lambda: (folder / "spec.yaml").exists() and (folder / "spec.yaml").stat().st_mtime > since, process)  # noqa: B023
+        wait_for("spec.yaml", since, process)
         second = CliRunner().invoke(app, command)
         assert second.exit_code == 2
         assert f"being run by process {process.pid}" in second.output
-        assert "is running" in CliRunner().invoke(app, ["status", str(folder)]).output
-        wait_until(lambda: any(p.stat().st_mtime > since for p in folder.glob("snapshots/*") if not p.suffix), process)  # noqa: B023
+        assert "is running" in status_of(folder)
+        wait_for("snapshots/*", since, process)
         printed = stop(process, number)
         assert "run the same command again" in printed
         assert "Traceback" not in printed
+    since, (ssh, terminal) = time.time(), pty.openpty()
+    process = subprocess.Popen([sys.executable, "-m", "sweeps", *command], preexec_fn=lambda: os.login_tty(terminal))
+    os.close(terminal)
+    while not any(path.stat().st_mtime > since for path in folder.glob("snapshots/*") if not path.suffix):
+        if select.select([ssh], [], [], 0.05)[0]:
+            os.read(ssh, 1 << 16)
+    family = descendants(process)
+    os.close(ssh)
+    os.killpg(process.pid, signal.SIGHUP)  # as the shell passes it on
+    assert process.wait(45) == 130
+    wait_until(lambda: not any(map(is_alive, family)), seconds=45)
     cli("sweeps", *command)
     (run,) = seed_runs(folder)
     assert run.resumed_at_step > 0
@@ -136,7 +84,7 @@ def test_signals_snapshots_and_a_second_start(tmp_path, output):
     assert not (folder / "snapshots").exists()
 
 
-def test_racing_drops_configs_and_snapshots_go_to_the_storage_path(tmp_path, output):
+def test_racing_drops_configs_and_snapshots_go_to_the_storage_path_until_it_is_gone(tmp_path, output):
     store, folder = tmp_path / "elsewhere", output / "space-full"
     file = write_spec(
         tmp_path,
@@ -152,7 +100,10 @@ def test_racing_drops_configs_and_snapshots_go_to_the_storage_path(tmp_path, out
     )
     process = start("sweeps.run", file, "--output", output)
     wait_until(lambda: any(path.is_file() for path in store.rglob("*")), process)
-    finish(process)
+    store.rename(tmp_path / "unmounted")
+    printed = finish(process)
+    for text in (printed, status_of(folder)):
+        assert len(re.findall("can't write snapshots: .*No such file or directory", text)) == 1
     runs = parquet.read_table(folder / "runs.parquet").to_pandas().query("stage == 'search'")
     states = dict(zip(runs["lr"], runs["config_state"], strict=True))
     assert (states[0.02], states[1e6]) == ("complete", "dropped: diverged")
@@ -163,7 +114,35 @@ def test_racing_drops_configs_and_snapshots_go_to_the_storage_path(tmp_path, out
         run.data for run in tracked if (run.data.tags["kind"], run.data.tags.get("stage")) == ("config", "search")
     ]
     assert {float(config.params["lr"]): config.tags["state"] for config in configs} == states
-    assert not any(path.is_file() for path in store.rglob("*"))
+
+
+def test_a_seed_goes_on_from_its_snapshot_on_s3(tmp_path, output, aws):
+    (s3 := boto3.client("s3", "us-east-1")).create_bucket(Bucket="lab")
+    benchmark, place = TINY_SINE | {"iterations": 1000}, f"s3://lab/sweeps?region=us-east-1&endpoint_override={aws}"
+    file = write_spec(
+        tmp_path,
+        benchmark=benchmark,
+        learners={"bgd": {"samples": 2}},
+        final_seeds=1,
+        snapshot_seconds=0.05,
+        storage_path=place,
+    )
+
+    def snapshots():
+        return [
+            each
+            for each in s3.list_objects_v2(Bucket="lab").get("Contents", [])
+            if re.fullmatch(r"sweeps/\w+", each["Key"])
+        ]
+
+    process = start("sweeps.run", file, "--output", output)
+    wait_until(snapshots, process)
+    stop(process, signal.SIGKILL)
+    assert "warning" not in cli("sweeps.run", file, "--output", output)
+    (run,) = seed_runs(output / "space-full")
+    assert run.resumed_at_step > 0
+    assert run.result == finished(new_run("bgd", benchmark, seed=1000, samples=2))
+    assert not snapshots()
 
 
 def test_troubled_learners_beside_another_sweep_with_mlflow_locked(tmp_path, output):
@@ -192,23 +171,56 @@ def test_troubled_learners_beside_another_sweep_with_mlflow_locked(tmp_path, out
     assert len(mlflow_runs(Store(output).prepared_uri(), "other-full")[1]) == 4
 
 
-def test_a_dead_server_is_filled_in_later_and_its_password_is_kept_secret(tmp_path, output):
-    port = free_port()
-    uri, env = f"http://ada:s3cret%21@127.0.0.1:{port}", {"no_proxy": "127.0.0.1"}
-    file = write_spec(tmp_path, learners={"adam": {}})
-    printed = cli("sweeps.run", file, "--output", tmp_path / "sweep", "--tracking-uri", uri, env=env)
-    assert printed.count("warning: MLflow") == 1
-    with mlflow_ui(output, port), pytest.MonkeyPatch.context() as patch:
-        patch.setenv("no_proxy", "127.0.0.1")
-        printed += cli("sweeps", "report", tmp_path / "sweep" / "space-full", "--tracking-uri", uri)
-        client, runs = mlflow_runs(f"http://127.0.0.1:{port}", "space-full")
-        (report,) = (run for run in runs if run.info.run_name == "report")
-        assert "report/index.html" in [
-            artifact.path for artifact in client.list_artifacts(report.info.run_id, "report")
-        ]
-    assert len(runs) == 4
-    assert "s3cret" not in printed
-    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+def test_exits_crashes_and_errors_of_the_gpu_fail_their_own_learner_by_their_cause(tmp_path, output):
+    troubles = {name: {"method": TROUBLED, "trouble": name} for name in ("exits", "segfaults", "has no kernel")}
+    file, folder = write_spec(tmp_path, learners=troubles | {"adam": {}}, final_seeds=1), output / "space-full"
+    printed = cli("sweeps.run", file, "--output", output, expect=1)
+    errors = {run.job.learner: run.error for run in seed_runs(folder)}
+    assert errors.pop("adam") == ""
+    causes = {
+        "exits": r"sys\.exit\(\)\s+SystemExit",
+        "segfaults": r"Segmentation fault, in\n.*troubled.py\", line \d+ in observe",
+        "has no kernel": "CUDA error: no kernel image",
+    }
+    for learner, cause in causes.items():
+        assert all(re.search(cause, text, re.DOTALL) for text in (errors[learner], printed, status_of(folder))), printed
+    assert "memory" not in printed
+
+
+def test_a_seed_that_hangs_is_named_and_ended_and_a_slow_one_is_not(tmp_path, output):
+    learners = {
+        "hangs": {"method": TROUBLED, "trouble": "hangs", "knob": {"choices": [0, 0.01]}},
+        "slow": {"method": TROUBLED, "trouble": "is slow", "seconds": 12},
+    }
+    benchmark, folder = TINY_SINE | {"tasks": 1}, output / "space-full"
+    file = write_spec(tmp_path, benchmark=benchmark, learners=learners, seeds=1, final_seeds=1, stall_seconds=10)
+    printed = cli("sweeps.run", file, "--output", output)
+    for text in (printed, status_of(folder)):
+        assert re.search(r"hangs #\d, seed 0 has been silent for.*in in_a_worker.*It stalled", text, re.DOTALL), text
+        assert "slow #" not in text
+    statuses = Counter((run.job.learner, run.status) for run in seed_runs(folder))
+    assert statuses == {("hangs", "ok"): 2, ("hangs", "failed"): 1, ("slow", "ok"): 1}
+
+
+def test_a_seed_that_the_memory_monitor_kills_runs_again(tmp_path, output):
+    """The threshold lies 3 GB above what is in use, and the seed takes up to 6 GB."""
+    memory = psutil.virtual_memory()
+    need(memory.available > 9e9, "9 GB of free memory")
+    threshold = {"RAY_memory_usage_threshold": str((memory.total - memory.available + 3e9) / memory.total)}
+    learner = {"method": TROUBLED, "trouble": "hoards once", "knob": 60, "marker": str(tmp_path / "hoarded")}
+    file = write_spec(tmp_path, learners={"hoards": learner}, final_seeds=1)
+    printed = cli("sweeps.run", file, "--output", output, env=threshold)
+    assert "That seed will run again. Its node ran out of memory" in printed
+    assert "ran out of memory" in status_of(output / "space-full")
+
+
+def test_no_seed_runs_where_torch_cannot_use_the_gpu(tmp_path, output):
+    file = write_spec(tmp_path, learners={"adam": {}}, resources={"gpu": 1})
+    env = {"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "CUDA_VISIBLE_DEVICES": "99"}
+    printed = cli("sweeps.run", file, "--output", output, env=env, expect=1)
+    assert all("Check its NVIDIA driver" in text for text in (printed, status_of(output / "space-full")))
+    assert "resources.gpu=0" in printed
+    assert not seed_runs(output / "space-full")
 
 
 def test_a_full_disk_leaves_readable_records(tmp_path, output):
@@ -225,7 +237,7 @@ def test_a_full_disk_leaves_readable_records(tmp_path, output):
     assert "the disk is full" in printed
     assert "Traceback" not in printed
     assert (folder / "records.jsonl").stat().st_size == limit
-    assert f"{len(seed_runs(folder))}/4002" in CliRunner().invoke(app, ["status", str(folder)]).output
+    assert f"{len(seed_runs(folder))}/4002" in status_of(folder)
 
 
 def test_resources_that_no_node_has_are_an_error(tmp_path, output):

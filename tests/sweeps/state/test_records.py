@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from sweeps.state.records import Config, Journal, RecordsFile
@@ -22,3 +24,23 @@ def test_a_damaged_or_newer_journal_is_refused_and_left_alone(tmp_path, content,
     with pytest.raises(InputError, match=message):
         Journal(path)
     assert path.read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda lines, configs: lines.pop(configs[0]), r":2: the line of config 0 of bgd is missing"),
+        (lambda lines, configs: lines.pop(configs[-1]), r"the line of config 2 of bgd is missing"),
+        (lambda lines, configs: lines.insert(configs[1], lines[configs[0]]), r"config 0 of bgd has a line before"),
+    ],
+)
+def test_no_run_is_read_under_another_configs_values(tmp_path, edit, message):
+    run_all(planner_for(Journal(path := tmp_path / "records"), configs=3, seeds=1, final_seeds=1))
+    lines = path.read_text().splitlines(keepends=True)
+    edit(lines, [index for index, line in enumerate(lines) if '"kind":"config"' in line])
+    path.write_text("".join(lines))
+    with pytest.raises(InputError, match=f"{message}.*delete this line") as refusal:
+        RecordsFile(path)
+    path.write_text("".join(lines[: int(re.search(r":(\d+):", str(refusal.value))[1]) - 1]))
+    run_all(planner := planner_for(Journal(path), configs=3, seeds=1, final_seeds=1))
+    assert planner.standings.complete

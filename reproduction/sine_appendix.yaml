@@ -1,0 +1,26 @@
+# The appendix's tuning on section 5.1's stream, with nothing reduced, over the ranges of search_spaces/sine.yaml.
+benchmark: sine
+configs: 26
+seeds: 10
+final_seeds: 10
+racing: true
+learners:
+  metabgd:
+    lambda_in: {low: 0.003, high: 0.5, log: true}
+    <<: &common
+      sigma_0: {low: 0.005, high: 0.2, log: true}
+      eta: {low: 0.5, high: 1000, log: true}
+      reference: paper
+  metacog:
+    lambda_in: {low: 0.05, high: 50, log: true}
+    gamma: {low: 1e-8, high: 1e-3, log: true}
+    <<: *common
+  metaella:
+    lambda_in: {low: 0.003, high: 1, log: true}
+    mu: {low: 1e-4, high: 1, log: true}
+    <<: *common
+  bgd:
+    clip: {choices: [null, 10]}
+    <<: *common
+  adam: {}
+  er: {lr: {low: 0.001, high: 0.3, log: true}, capacity: 500, replay_size: 128}
