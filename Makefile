@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
 
-.PHONY: run install test test-slow test-cluster lint
+.PHONY: run install test test-slow test-cluster test-kills test-installs lint
 
 run: .venv/installed  ## The sine sweep, which needs no download
 	$(BIN)/python -m sweeps.run search_spaces/sine.yaml
@@ -13,11 +13,17 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(PYTEST)
 
-test-slow: .venv/installed-dev  ## Twenty kills, the wheel, the autoscaler, and the examples
+test-slow: .venv/installed-dev  ## The installs, logical GPUs, the autoscaler, and the examples
 	$(PYTEST) -m slow
 
-test-cluster: .venv/installed-dev  ## `ray up` in network namespaces. Needs root, sshd, rsync, ip and tmux
-	$(BIN)/pytest -m cluster
+test-cluster: .venv/installed-dev  ## `ray up` and Slurm in network namespaces. Needs root, sshd, rsync, ip, tmux and slurm-wlm
+	$(PYTEST) -m cluster
+
+test-kills: .venv/installed-dev  ## 200 kills, where `make test` has five
+	$(PYTEST) -m long tests/sweeps/test_kills.py
+
+test-installs: .venv/installed-dev  ## Four installs into empty environments, of 6 GB each
+	$(PYTEST) -m long tests/cluster/test_installs.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

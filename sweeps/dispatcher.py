@@ -56,7 +56,7 @@ class SweepDispatcher:
         self._first_seen.pop(order.job, None)
         if death.unusable_node:
             self.planner.give_back(order.job)
-            self.faults.tell(f"no seed will run on a node: {death.cause}", kind=death.unusable_node)
+            self.faults.tell(f"{death.cause.rstrip('.')}. No seed will run there.", kind=death.unusable_node)
         elif failed := self.planner.worker_died(order.job, death.cause):
             self._show_failure(failed)
         else:

@@ -76,16 +76,16 @@ def finish(process, expect=0, timeout=900):
     return output
 
 
-def cli(*arguments, expect=0, **options):
-    return finish(start(*arguments, **options), expect)
+def cli(*arguments, expect=0, timeout=900, **options):
+    return finish(start(*arguments, **options), expect, timeout)
 
 
-def wait_until(condition, process=None, seconds=300):
+def wait_until(condition, process=None, seconds=300, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert process is None or process.poll() is None, process.communicate()[0]
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 

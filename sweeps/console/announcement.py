@@ -61,7 +61,8 @@ def estimate(spec: Spec, timings: Mapping[str, Timing], progress: list[LearnerPr
     # A recorded run had its share of a GPU. The other sources time a run that has it to itself.
     share = spec.resources.gpu if sources == ["earlier runs"] else 1
     seconds_of_one, unit = (seconds * share, "GPU") if spec.resources.gpu else (seconds * spec.resources.cpu, "core")
-    line = f"Estimate   {float(f'{seconds_of_one / 3600:.2g}'):,g} {unit}-hours of learning"
+    hours = float(f"{seconds_of_one / 3600:.2g}")
+    line = f"Estimate   {f'{hours:,g}' if hours >= 0.01 else 'under 0.01'} {unit}-hours of learning"
     if embedded and not spec.resources.gpu:
         cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         slots = max(1, int(cpus / spec.resources.cpu))

@@ -8,9 +8,11 @@ from typing import Any
 
 import psutil
 import ray
+from ray._private.ray_constants import DEBUG_AUTOSCALING_ERROR
 from ray._private.worker import global_worker
 from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.exceptions import RayError
+from ray.experimental import internal_kv
 from ruamel.yaml import YAML
 
 _LAUNCH_FAILED = re.compile(r"Failed to launch \d+ node\(s\) of type (\S+)\.(?: (\(.*))?$", re.MULTILINE)
@@ -41,6 +43,8 @@ class Complaints:
                 offsets, text = ray.get(self._reading)
                 self._reading = _on_the_head(_new_text, offsets)
                 yield from complaints_in(text)
+        if crash := internal_kv._internal_kv_get(DEBUG_AUTOSCALING_ERROR):
+            yield crash.decode(errors="replace").strip(), "crash"
         for launch in get_cluster_status(ray.get_runtime_context().gcs_address).failed_launches:  # version 2 only
             yield _cannot_launch(launch.ray_node_type_name, launch.details or "")
 

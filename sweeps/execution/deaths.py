@@ -54,7 +54,7 @@ def explained(error: BaseException, sign: Sign | None) -> Death:
         return Death(f"Its node ran out of memory. {mend}.\n{where}Ray says: {' '.join(rays_reason.split())[:400]}")
     crash, frames = last_stack(sign) if sign else (None, "")
     if crash:
-        return Death(f"It crashed: {crash}, in\n{frames}")
+        return Death(f"It crashed: {crash}.\n{frames}")
     return Death(f"Ray has lost it.\n{where}Ray says: {rays_reason[-2000:]}")
 
 

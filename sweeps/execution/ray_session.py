@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import ray
-from ray._private import node, ray_constants
+from ray._private import node, ray_constants, worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from sweeps.host.environment import environment
@@ -48,6 +48,8 @@ def ray_session(address: str | None) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(_silenced())
         if not caller_has_ray():
+            # It would print a list of guesses for each dead worker, whose real cause we give.
+            stack.enter_context(mock.patch.object(worker, "print_to_stdstream"))
             stack.enter_context(_joined(address) if address else _embedded())
         yield
 

@@ -2,39 +2,51 @@
 
 import json
 import os
+import re
+import secrets
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from sweeps.execution.ray_session import QUIET
-from tests.helpers import ROOT, TINY_SINE, seed_runs, write_spec
+from tests.helpers import ROOT, TINY_SINE, seed_runs, status_of, write_spec
 
 GATHERING = """
-import os, sys, time
+import os, sys, time, ray, torch
 from dataclasses import dataclass
 from pathlib import Path
 
 @dataclass
 class Gathering:
-    '''Waits until eight seeds are running at once.'''
+    '''Waits until two seeds are running at once. The first of them needs a whole GPU.'''
     def start(self, network, loss, rng):
         if sys.argv[0].endswith("default_worker.py"):
             Path.home().joinpath(f"{os.getpid()}.seed").touch()
-            while len(list(Path.home().glob("*.seed"))) < 8:
+            while len(list(Path.home().glob("*.seed"))) < 2:
                 time.sleep(0.5)
+            if rng.initial_seed() == int(_first(rng.initial_seed())) and ray.util.get_current_placement_group().bundle_specs[0]["GPU"] < 1:
+                raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
     def predict(self, x):
         return 0 * x
     def observe(self, x, y):
         pass
+
+def _first(seed):
+    try:
+        os.symlink(str(seed), Path.home() / "first")
+    except FileExistsError:
+        pass
+    return os.readlink(Path.home() / "first")
 """
 
 
 def on_ray(kind, file, home):
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # where it exists, Ray asks no metadata address
     env = os.environ | QUIET | {"HOME": str(home), "RAY_TMPDIR": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    env["CUDA_VISIBLE_DEVICES"] = "99"
+    env["RAY_AUTH_MODE"], env["RAY_AUTH_TOKEN"] = "token", secrets.token_hex(16)
     env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
     isolated = [
         "unshare",
@@ -55,18 +67,25 @@ def on_ray(kind, file, home):
 
 
 @pytest.mark.slow
-def test_a_quarter_gpu_packs_four_seeds_on_each_of_the_callers_gpus(namespaces, short_folder):
+def test_seeds_share_gpus_get_more_when_out_of_memory_and_shun_a_node_that_cannot_use_its_own(namespaces, short_folder):
     (short_folder / "gathering.py").write_text(GATHERING)
-    file = write_spec(short_folder, learners={"gathering.py:Gathering": {}}, final_seeds=8)
-    _, result = on_ray("gpus", file, short_folder)
-    assert result == {"complete": True, "runs": 8, "nodes": 1}
-    nodes = Counter(run.node.partition(", ")[2] for run in seed_runs(short_folder / "out" / "space-full"))
-    assert nodes == {"GPU 0": 4, "GPU 1": 4}
+    resources, folder = {"cpu": 1, "gpu": 0.5}, short_folder / "out" / "space-full"
+    file = write_spec(short_folder, learners={"gathering.py:Gathering": {}}, final_seeds=3, resources=resources)
+    printed, result = on_ray("on_gpus", file, short_folder)
+    assert result == {"complete": True, "runs": 3}
+    assert {run.node.partition(", ")[2] for run in seed_runs(folder)} == {"GPU 99"}
+    for text in (printed, status_of(folder)):
+        assert text.count("Check its NVIDIA driver") == 1
+        assert text.count("The GPU ran out of memory. Raise resources.gpu") == 1
 
 
 @pytest.mark.slow
-def test_a_sweep_grows_a_cluster_from_zero_workers(namespaces, short_folder):
+def test_a_sweep_says_why_no_node_comes_and_grows_the_cluster_when_they_do(namespaces, short_folder):
     file = write_spec(short_folder, benchmark=TINY_SINE, learners={"adam": {}}, final_seeds=4)
-    printed, result = on_ray("autoscaler", file, short_folder)
-    assert result == {"complete": True, "runs": 4, "nodes": 3}
+    printed, result = on_ray("on_an_autoscaler", file, short_folder)
+    assert result == {"complete": True, "runs": 4}
     assert "2 GPUs, and no node can offer that" in printed
+    for text in (printed, status_of(short_folder / "out" / "space-full")):
+        assert "the sweep waits for a worker with 1 CPUs" in text
+        assert text.count("can't launch a cpu node, and keeps trying: (VcpuLimitExceeded): Your current vCPU") == 1
+        assert re.search("set-up of a cpu node failed.*No matching distribution", text, re.DOTALL), text

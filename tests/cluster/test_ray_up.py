@@ -6,13 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
-from sweeps.execution.ray_session import QUIET
 from sweeps.state.folder import SweepFolder
 from sweeps.tracking.store import Store
-from tests.helpers import ROOT, command_of, finished, mlflow_runs, new_run, seed_runs, wait_until
+from tests.cluster.machines import network
+from tests.helpers import ROOT, finished, mlflow_runs, new_run, seed_runs, wait_until
 
 pytestmark = pytest.mark.cluster
 
@@ -28,82 +27,17 @@ OMNIGLOT = {
 }
 
 
-class Machine:
-    def __init__(self, name, keys, hidden, kept):
-        namespaces = ["unshare", "--net", "--pid", "--mount", "--uts", "--fork", "--kill-child", "--mount-proc"]
-        script = Path(__file__).with_name("host.sh")
-        self.holder = subprocess.Popen([*namespaces, "bash", script, name, keys, hidden, *kept], stdout=subprocess.PIPE)
-        assert self.holder.stdout.readline() == b"ready\n"
-        (self.init,) = psutil.Process(self.holder.pid).children()
-        self.home = Path(f"/proc/{self.init.pid}/root/run/home")
-
-    def command(self, script):
-        enter = ["nsenter", "--target", str(self.init.pid), "--net", "--pid", "--mount", "--uts"]
-        path = f"PATH={Path(sys.executable).parent}:/usr/sbin:/usr/bin:/sbin:/bin"
-        return [
-            *enter,
-            "env",
-            "-i",
-            "HOME=/run/home",
-            "TERM=xterm",
-            path,
-            "bash",
-            "-ec",
-            f". ~/.bashrc; cd {ROOT}; {script}",
-        ]
-
-    def run(self, script):
-        process = subprocess.run(
-            self.command(script), stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
-        )
-        assert process.returncode == 0, process.stdout[-4000:] + process.stderr[-4000:]
-        return process.stdout
-
-    def runs(self, name):
-        return any(name in command_of(process) for process in self.init.children(recursive=True))
-
-    def power_off(self):
-        self.holder.kill()
-        self.holder.wait()
-        self.holder.stdout.close()
-
-
 @pytest.fixture
 def lab(namespaces, program, omniglot_dir, tmp_path):
     for name in ("sshd", "ssh", "rsync", "tmux"):
         program(name)
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
-    variables = QUIET | {
-        "TACL_VENV": sys.prefix,
-        "TACL_DATA_DIR": omniglot_dir,
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "LANG": "C.UTF-8",
-    }
-    (tmp_path / "bashrc").write_text("".join(f"export {name}={value}\n" for name, value in variables.items()))
-    machines = {}
-    try:
-        for number, name in enumerate(["laptop", "head", "worker1", "worker2"], 1):
-            kept = [ROOT, sys.prefix, sys.base_prefix, *[omniglot_dir] * (name == "head")]
-            machine = machines[name] = Machine(name, tmp_path, "" if name == "head" else omniglot_dir, kept)
-            if name == "laptop":
-                machine.run("ip link add lab type bridge; ip address add 10.77.0.1/24 dev lab; ip link set lab up")
-                continue
-            in_laptop = ["nsenter", "--target", str(machines["laptop"].init.pid), "--net", "ip", "link"]
-            subprocess.run(
-                [*in_laptop, "add", name, "type", "veth", "peer", "eth0", "netns", str(machine.init.pid)], check=True
-            )
-            subprocess.run([*in_laptop, "set", name, "master", "lab", "up"], check=True)
-            machine.run(
-                f"ip address add 10.77.0.{number}/24 dev eth0; ip link set eth0 up; ip route add default via 10.77.0.1"
-            )
+    variables = {"TACL_VENV": sys.prefix, "TACL_DATA_DIR": omniglot_dir}
+    with network(tmp_path, 4, variables, only_on_the_head=omniglot_dir) as machines:
         text = (ROOT / "examples" / "lab_cluster.yaml").read_text().replace("your-user-name", "root")
         for last in range(3):
             text = text.replace(f"192.0.2.1{last}", f"10.77.0.{last + 2}")
-        (machines["laptop"].home / "lab.yaml").write_text(text)
-        yield machines.values()
-    finally:
-        for machine in machines.values():
-            machine.power_off()
+        (machines[0].home / "lab.yaml").write_text(text)
+        yield machines
 
 
 def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):

@@ -1,9 +1,6 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
-import venv
-import zipfile
 from pathlib import Path
 from statistics import fmean
 
@@ -73,42 +70,3 @@ def test_tuned_metabgd_recalls_the_earlier_digit_tasks(tmp_path, output):
     earlier = [row for row in scores if (row["stage"], row["moment"]) == ("final", "end") and row["task"] < 2]
     assert fmean(row["score"] for row in earlier if row["adapted"]) > 0.8
     assert fmean(row["score"] for row in earlier if not row["adapted"]) < 0.5
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_runs_outside_the_checkout(tmp_path, source):
-    """The new environment borrows the dependencies of this one, but not its link to the checkout."""
-    repository, work = tmp_path / "repository", tmp_path / "work"
-    unwanted = shutil.ignore_patterns(".*", "results", "build", "*.egg-info", "__pycache__")
-    shutil.copytree(ROOT, repository, symlinks=True, ignore=unwanted)
-    if source == "wheel":
-        cli("build", "--no-isolation", "--outdir", tmp_path, repository)
-        (target,) = tmp_path.glob("*.whl")
-        assert {"tacl/py.typed", "sweeps/py.typed", "sweeps/node.sh"} <= set(zipfile.ZipFile(target).namelist())
-    else:
-        for command in (
-            ["init", "-q"],
-            ["add", "."],
-            ["-c", "user.name=test", "-c", "user.email=", "commit", "-qm", "all"],
-        ):
-            subprocess.run(["git", *command], cwd=repository, check=True)
-        target = f"git+{repository.as_uri()}"
-    venv.create(tmp_path / "env", symlinks=True)
-    python = tmp_path / "env" / "bin" / "python"
-    (packages,) = (tmp_path / "env").glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    cli(
-        "pip", "install", "--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed", target, python=python
-    )
-    shutil.rmtree(repository)
-    work.mkdir()
-    cli("sweeps", "init", "sine", python=python, cwd=work)
-    assert (work / "sine.yaml").read_text() == (ROOT / "search_spaces" / "sine.yaml").read_text()
-    assert "exists already" in cli("sweeps", "init", "sine", python=python, cwd=work, expect=2)
-    cli("sweeps.run", "sine.yaml", "--profile=quick", "--learner=bgd", *SMALL, python=python, cwd=work)
-    assert (work / "results" / "sine-quick" / "report" / "index.html").exists()
-    cli("sweeps", "init", "cluster", python=python, cwd=work)
-    mounts = document.read(work / "cluster.yaml").plain()["file_mounts"]
-    assert mounts["~/tacl-sweeps/sweeps"] == str(packages / "sweeps")
-    assert all((work / path).exists() for path in mounts.values())

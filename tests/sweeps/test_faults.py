@@ -179,7 +179,7 @@ def test_exits_crashes_and_errors_of_the_gpu_fail_their_own_learner_by_their_cau
     assert errors.pop("adam") == ""
     causes = {
         "exits": r"sys\.exit\(\)\s+SystemExit",
-        "segfaults": r"Segmentation fault, in\n.*troubled.py\", line \d+ in observe",
+        "segfaults": r"Segmentation fault.\n.*troubled.py\", line \d+ in observe",
         "has no kernel": "CUDA error: no kernel image",
     }
     for learner, cause in causes.items():

@@ -1,0 +1,88 @@
+"""examples/slurm.sh under a real Slurm, on two nodes that are namespaces and share one folder."""
+
+import sys
+
+import pytest
+
+from tests.cluster.machines import network
+from tests.helpers import ETA, ROOT, seed_runs, wait_until, write_spec
+
+pytestmark = pytest.mark.cluster
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost=laptop
+AuthType=auth/none
+CredType=cred/none
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+MpiDefault=none
+SlurmdParameters=config_overrides
+StateSaveLocation=/run/slurmctld
+SlurmdSpoolDir=/run/slurmd
+GresTypes=gpu
+KillWait=5
+NodeName=head,worker1 CPUs=8 Gres=gpu:1
+PartitionName=all Nodes=head,worker1 Default=YES
+"""
+# While the file exists, every seed but the first few waits, so the first job can't finish.
+WAITING = """
+import os, sys, time
+from dataclasses import dataclass
+from pathlib import Path
+
+@dataclass
+class Waiting:
+    eta: float = 1.0
+    def start(self, network, loss, rng):
+        folder = Path(os.environ["SLURM_SUBMIT_DIR"])
+        records = folder / "results/space-full/records.jsonl"
+        while sys.argv[0].endswith("default_worker.py") and (folder / "wait").exists() and '"run"' in records.read_text():
+            time.sleep(1)
+    def predict(self, x):
+        return x / self.eta
+    def observe(self, x, y):
+        pass
+"""
+
+
+def test_a_job_that_hits_its_time_limit_goes_on_when_it_is_submitted_again(namespaces, program, tmp_path, short_folder):
+    program("slurmctld")
+    home, folder = short_folder, short_folder / "results" / "space-full"
+    files = {"slurm.conf": CONFIG, "gres.conf": "Name=gpu File=/dev/full\n", "waiting.py": WAITING, "wait": ""}
+    for name, text in files.items():
+        (home / name).write_text(text)
+    (home / ".venv").symlink_to(sys.prefix)
+    learners = {"mine": {"method": "waiting.py:Waiting", "eta": ETA}}
+    file = write_spec(home, learners=learners, configs=4)
+    with network(tmp_path, 3, {"SLURM_CONF": home / "slurm.conf"}, kept=[home]) as (login, *nodes):
+        login.run("mkdir /run/slurmctld; slurmctld")
+        for node in nodes:
+            (node.home / "ray_bootstrap_config.yaml").write_text("{}")  # where it exists, Ray asks no metadata address
+            node.run("mkdir /run/slurmd; slurmd")
+
+        def submit():
+            return login.run(f"cd {home}; sbatch --parsable --cpus-per-task=1 {ROOT}/examples/slurm.sh {file}").strip()
+
+        def state(job):
+            return login.run(f"squeue --noheader --states=all --job {job} --format %T").strip()
+
+        def end_of(job):
+            wait_until(lambda: state(job) not in ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING"), pause=1)
+            return state(job), (home / f"slurm-{job}.out").read_text()
+
+        first = submit()
+        wait_until(lambda: state(first) == "FAILED" or (seed_runs(folder) and nodes[1].runs("ray::_Inner")), pause=1)
+        login.run(f"scontrol update job {first} TimeLimit=1 || true")
+        outcome, printed = end_of(first)
+        assert outcome == "TIMEOUT", printed
+        wait_until(
+            lambda: not any(node.runs("raylet") or node.runs("sweeps.run") for node in nodes), seconds=20, pause=1
+        )
+        before = seed_runs(folder)
+        (home / "wait").unlink()
+        outcome, printed = end_of(submit())
+        assert outcome == "COMPLETED", printed
+    runs = seed_runs(folder)
+    assert 0 < len(before) < len(runs) == len({run.job for run in runs}) == 4 * 2 + 2
+    assert runs[: len(before)] == before
