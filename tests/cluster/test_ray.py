@@ -45,6 +45,7 @@ def _first(seed):
 def on_ray(kind, file, home):
     (home / "ray_bootstrap_config.yaml").write_text("{}")  # where it exists, Ray asks no metadata address
     env = os.environ | QUIET | {"HOME": str(home), "RAY_TMPDIR": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    env["PYTHONPATH"] = str(ROOT)  # the autoscaler imports its cloud
     env["CUDA_VISIBLE_DEVICES"] = "99"
     env["RAY_AUTH_MODE"], env["RAY_AUTH_TOKEN"] = "token", secrets.token_hex(16)
     env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
