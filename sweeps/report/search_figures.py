@@ -70,21 +70,29 @@ class SearchFigures:
             f"Each config's {self.on_shared_seeds}. A cross had a seed that diverged or failed, a hollow marker was "
             "dropped by racing, and the star won."
         )
+        if any(self.learners[label].reference is not None for label in self.searched):
+            caption += " The dashed line is the reference's value, and the ring its score."
         return Picture("score_by_hyperparameter", caption, figure)
 
     def _slice(self, ax: Axes, label: str, key: str, groups: list[Group]) -> None:
         dimension, best = self.learners[label].space[key], self.standings.best(groups)
         color, marker = self.looks[label]
 
+        def place(value: Any) -> Any:
+            return dimension.choices.index(value) if isinstance(dimension, Choice) else value
+
         def draw(chosen: list[Group], **look: object) -> None:
-            values = [group.config.values[key] for group in chosen]
-            x = [dimension.choices.index(value) for value in values] if isinstance(dimension, Choice) else values
+            x = [place(group.config.values[key]) for group in chosen]
             ax.plot(x, list(map(self._score, chosen)), linestyle="", **look)  # type: ignore[arg-type]
 
         draw([g for g in groups if g.is_sound and not g.dropped], marker=marker, color=color)
         draw([g for g in groups if g.is_sound and g.dropped], marker=marker, color=color, markerfacecolor="none")
         draw([g for g in groups if not g.is_sound], marker="x", color="#555555", markersize=5)
         draw([best] if best else [], marker="*", color=color, markersize=12, markeredgecolor="black")
+        reference = self.standings.spec.reference_values(self.learners[label])
+        if reference and (reference[key] in dimension if isinstance(dimension, Choice) else reference[key]):
+            ax.axvline(place(reference[key]), color="#555555", linestyle="--", linewidth=0.8, zorder=1)
+        draw([g for g in groups if g.config.values == reference], marker="o", color="black", fillstyle="none", ms=10)
         ax.set_xlabel(style.literal(symbol(key).proper))
         if isinstance(dimension, Choice):
             ax.set_xticks(range(len(dimension.choices)), [style.literal(str(choice)) for choice in dimension.choices])
