@@ -52,6 +52,9 @@ class SweepDispatcher:
             self._show_failure(parcel.run)
         self.pace.add(parcel.run)
 
+    def stalled(self, order: Order, reason: str) -> None:
+        self.received(order, Parcel(SeedRun(order.job, None, finished_at=time.time(), error=reason), has_snapshot=True))
+
     def worker_died(self, order: Order, death: Death) -> None:
         self._first_seen.pop(order.job, None)
         if death.unusable_node:
@@ -60,8 +63,10 @@ class SweepDispatcher:
         elif failed := self.planner.worker_died(order.job, death.cause):
             self._show_failure(failed)
         else:
-            text = f"the worker of {order.name} died. That seed will run again."
-            if self.faults.has_told(kind := failure_kind(death.cause)):
+            text, kind = f"the worker of {order.name} died. That seed will run again.", failure_kind(death.cause)
+            if "\n  File " not in death.cause:
+                self.faults.tell(f"{text} {death.cause}")
+            elif self.faults.has_told(kind):  # the same stack again
                 self.faults.tell(f"{text} {death.cause.splitlines()[0]}")
             else:
                 self.faults.tell(f"{text} {death.cause}", kind)

@@ -9,7 +9,7 @@ from sweeps.execution.workload import Workload
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, overlays
 from sweeps.state import SeedRun, Sweep, revisions
-from tacl.core import InputError, listed, reuse_large_allocations, set_precision, torch, unknown
+from tacl.core import InputError, listed, prepare_process, torch, unknown
 from tacl.experiment import Run
 
 _ROUNDING = 1e-4
@@ -29,9 +29,7 @@ def rerun(
     device = recorded.device if torch.cuda.is_available() else "cpu"
     terminal.say(f"{learner.title} #{job.config}, seed {job.seed}, on {experiment.split} data, on the {device}")
     terminal.say(", ".join(f"{key}={value}" for key, value in experiment.values.items()))
-    torch.set_num_threads(workload.threads)
-    set_precision(options.precision)
-    reuse_large_allocations()
+    prepare_process(workload.threads, options.precision)
     (run := Run(experiment, workload.dataset.arrays(experiment.split), device, job.stage != "search")).advance()
     result, then = run.result(), recorded.result
     now = f"{sweep.metric.name} {result.score!r}" if result.status == "ok" else f"Diverged by step {result.steps}"

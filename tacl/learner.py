@@ -27,7 +27,7 @@ from tacl.core import (
     write_atomically,
 )
 from tacl.learners import input_checks, network_checks
-from tacl.learners.online import Online
+from tacl.learners.online import Online, part_of
 from tacl.raw_learner import RawLearner
 
 # A batch size is compiled for once it has followed itself this often. Few ever are, so tracing comes to an end.
@@ -68,7 +68,8 @@ class Learner:
         """For a learner that a sweep saved: the same calls on unscaled rows, with answers in the data's own terms."""
         if not self._raw_form:
             raise InputError(
-                "This learner does not know how its data was scaled. Run its sweep again, or use `predict`."
+                "This learner does not know how its data was scaled: only one that a sweep has saved from a table, "
+                "arrays, images, MNIST or CIFAR does, and none of format 1. Use `predict`."
             )
         return RawLearner(self, self._raw_form)
 
@@ -110,7 +111,7 @@ class Learner:
         header, tensors = saving.unpack("learner", Path(path).read_bytes(), str(path))
         if method is None and ":" in header["method"]:
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
-        weights = {name.removeprefix("network/"): t for name, t in tensors.items() if name.startswith("network/")}
+        weights = part_of(tensors, "network", cpu := torch.device("cpu"))
         if network is None and header.get("recipe"):
             network = from_recipe(*header["recipe"])
         if network is None:
@@ -125,7 +126,7 @@ class Learner:
         learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
         if (layers := header.get("layers")) and list(layers.items()) != list(learner._online.model.layers.items()):
             learner._start(Model(learner._online.model.network, header["loss"], layers))
-        saved_shapes = {name.removeprefix("rule/"): t.shape for name, t in tensors.items() if name.startswith("rule/")}
+        saved_shapes = {name: tensor.shape for name, tensor in part_of(tensors, "rule", cpu).items()}
         if saved_shapes != {name: tensor.shape for name, tensor in learner._online.state.items()}:
             raise InputError(f"{path} was saved with another method, or with other parameters frozen. Pass the same.")
         learner._online.restore(tensors)

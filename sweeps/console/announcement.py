@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sweeps.search import racing
-from sweeps.search.progress import LearnerProgress, Timing
+from sweeps.search.progress import EARLIER_RUNS, LearnerProgress, Timing
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Spec
 from sweeps.state import Job, Provenance, SeedRun, SweepFolder
@@ -59,7 +59,7 @@ def estimate(spec: Spec, timings: Mapping[str, Timing], progress: list[LearnerPr
     seconds = sum(runs * (timing.seconds if timing else usual) for runs, timing in due)
     sources = sorted({timing.source for timing in known})
     # A recorded run had its share of a GPU. The other sources time a run that has it to itself.
-    share = spec.resources.gpu if sources == ["earlier runs"] else 1
+    share = spec.resources.gpu if sources == [EARLIER_RUNS] else 1
     seconds_of_one, unit = (seconds * share, "GPU") if spec.resources.gpu else (seconds * spec.resources.cpu, "core")
     hours = float(f"{seconds_of_one / 3600:.2g}")
     line = f"Estimate   {f'{hours:,g}' if hours >= 0.01 else 'under 0.01'} {unit}-hours of learning"
@@ -89,7 +89,7 @@ def mlflow_line(folder: SweepFolder, store: Store, mirror: MirrorProcess | None,
         when = "you have restored its experiment" if mirror and mirror.is_deleted else "it is back"
         return f"MLflow  lacks some runs. Once {when}, this fills them in: {again}"
     if store.server:
-        return f"MLflow  {store}, experiment {mirror.experiment if mirror else folder.path.name}"
+        return f"MLflow  {store}" + (f", experiment {mirror.experiment}" if mirror else "")
     return f"MLflow  {command('sweeps', 'ui', '--output', _short(store.output))}"
 
 

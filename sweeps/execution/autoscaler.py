@@ -22,8 +22,12 @@ _COMPLAINT = re.compile(r"error|fail|not found|denied|no such|no space|timed out
 _LOGS, _MOST_BYTES, _MOST_LINES = ("monitor.log", "monitor.out", "monitor.err"), 200_000, 6
 
 
-def future_nodes(alive: int) -> list[dict[str, float]]:
-    config = ray.get(_on_the_head(_config, ray.get_runtime_context().gcs_address.rpartition(":")[2]))
+def configuration() -> dict[str, Any]:
+    """Empty where the cluster has no autoscaler."""
+    return dict(ray.get(_on_the_head(_config, ray.get_runtime_context().gcs_address.rpartition(":")[2])))
+
+
+def future_nodes(config: dict[str, Any], alive: int) -> list[dict[str, float]]:
     if not config or alive > config.get("max_workers", alive):
         return []
     kinds = config.get("available_node_types", {}).values()
@@ -34,19 +38,21 @@ class Complaints:
     """Follows the autoscaler's logs from now on, and never waits for them."""
 
     def __init__(self) -> None:
-        self._reading = _on_the_head(_new_text, {})
+        self._offsets: dict[str, int] = {}
+        self._reading = _on_the_head(_new_text, self._offsets)
 
     def new(self) -> Iterator[tuple[str, str]]:
         """Each with its kind, as the autoscaler tries again every few seconds."""
-        with suppress(RayError):
-            if ray.wait([self._reading], timeout=0)[0]:
-                offsets, text = ray.get(self._reading)
-                self._reading = _on_the_head(_new_text, offsets)
+        if ray.wait([self._reading], timeout=0)[0]:
+            with suppress(RayError):
+                self._offsets, text = ray.get(self._reading)
                 yield from complaints_in(text)
-        if crash := internal_kv._internal_kv_get(DEBUG_AUTOSCALING_ERROR):
-            yield crash.decode(errors="replace").strip(), "crash"
-        for launch in get_cluster_status(ray.get_runtime_context().gcs_address).failed_launches:  # version 2 only
-            yield _cannot_launch(launch.ray_node_type_name, launch.details or "")
+            self._reading = _on_the_head(_new_text, self._offsets)
+        with suppress(RayError):
+            if crash := internal_kv._internal_kv_get(DEBUG_AUTOSCALING_ERROR):
+                yield crash.decode(errors="replace").strip(), "crash"
+            for launch in get_cluster_status(ray.get_runtime_context().gcs_address).failed_launches:  # version 2 only
+                yield _cannot_launch(launch.ray_node_type_name, launch.details or "")
 
 
 def complaints_in(log: str) -> Iterator[tuple[str, str]]:

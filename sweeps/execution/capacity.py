@@ -27,7 +27,8 @@ class Capacity:
     def __init__(self, needed: Resources, embedded: bool) -> None:
         self.needed, self.shunned = needed, set[str]()
         nodes = self._live_nodes()
-        future = [] if embedded else autoscaler.future_nodes(len(nodes))
+        config = {} if embedded else autoscaler.configuration()
+        future, self.has_autoscaler = autoscaler.future_nodes(config, len(nodes)), bool(config)
         # A node type that states no resources, as on a lab's own machines, may turn out to have any.
         self.can_grow = any(not offered or seeds_per_node(offered, needed) for offered in future)
         if not (self.can_grow or self.slots()):

@@ -22,7 +22,7 @@ _MOST_FRAMES, _LOG_BYTES, _SECONDS_FOR_A_LOG = 8, 100_000, 15
 
 @dataclass(frozen=True)
 class Death:
-    """The first line of `cause` is the same for deaths that are alike."""
+    """The first line of `cause` can stand alone."""
 
     cause: str
     needs_more_gpu: bool = False
@@ -43,7 +43,7 @@ def every_loss_is_a_dead_worker() -> Iterator[None]:
         yield
 
 
-def explained(error: BaseException, sign: Sign | None) -> Death:
+def explained(error: BaseException | str, sign: Sign | None) -> Death:
     if isinstance(error, RayTaskError) and isinstance(error.cause, WorkerSpoilt):
         return error.cause.death
     text = re.sub(r"\x1b\[\d+m", "", str(error)).strip()

@@ -5,7 +5,7 @@ from statistics import fmean
 from sweeps.execution.keys import Keys
 from sweeps.execution.probe import Probe
 from sweeps.execution.workload import Workload
-from sweeps.search.progress import Timing
+from sweeps.search.progress import EARLIER_RUNS, Timing
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Range
 from sweeps.state import Shelf
@@ -22,12 +22,14 @@ def timings(standings: Standings, workload: Workload, keys: Keys, shelf: Shelf, 
         runs = (run for job in current if job.learner == label and (run := standings.records.runs.get(job)))
         own = [run.seconds for run in runs if run.status == "ok" and not run.resumed_at_step]
         if seconds := own or shelf.seconds(keys.kind(label, experiment.values)):
-            found[label] = Timing(fmean(seconds), "earlier runs")
+            found[label] = Timing(fmean(seconds), EARLIER_RUNS)
         if not own and (label not in found or experiment.method.code_digests):  # an edit may have spoilt it
             unknown[label] = experiment
     if unknown:
         ours_first = dict(sorted(unknown.items(), key=lambda item: bool(item[1].method.code_digests)))
-        measured = probe.seconds_per_run(ours_first, workload.dataset.validation, workload.device, workload.threads)
+        measured = probe.seconds_per_run(
+            ours_first, workload.dataset.validation, workload.device, workload.threads, workload.spec.options.precision
+        )
         found = {label: Timing(seconds, "a few steps on this machine") for label, seconds in measured.items()} | found
     if workload.device == "cuda" and workload.spec.benchmark in _STEP_MS:
         found = {label: _documented(workload, each) for label, each in workload.spec.learners.items()} | found

@@ -22,6 +22,9 @@ def usable_device() -> str:
         try:
             torch.ones(1, device="cuda").add(1).item()  # a build with no kernels for this GPU fails only now
         except (RuntimeError, AssertionError) as error:
+            if "busy or unavailable" in str(error):
+                cause = f"The GPU takes one process at a time, and has another. Set resources.gpu=1.\n{error}"
+                raise WorkerSpoilt(Death(cause, needs_more_gpu=True)) from None
             if not _is_out_of_memory(error):
                 reason = " ".join(" ".join([str(error), *(str(each.message) for each in warned)]).split())
                 built = f"torch {torch.__version__} (CUDA {torch.version.cuda})"

@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping
 
 from tacl.benchmarks.base import Arrays
-from tacl.core import InputError, reuse_large_allocations, torch
+from tacl.core import InputError, Precision, prepare_process, torch
 from tacl.experiment import Experiment, Run
 
 _SECONDS_OF_STEPS, _MOST_SECONDS = 0.3, 60
@@ -28,11 +28,13 @@ class Probe:
         )
 
     def seconds_per_run(
-        self, experiments: Mapping[str, Experiment], data: Arrays, device: str, threads: int
+        self, experiments: Mapping[str, Experiment], data: Arrays, device: str, threads: int, precision: Precision
     ) -> dict[str, float]:
         """For the learners that it gets to. It raises their InputErrors, and leaves all else to their seeds."""
         try:
-            printed, _ = self._child.communicate(pickle.dumps((experiments, data, device, threads)), _MOST_SECONDS)
+            printed, _ = self._child.communicate(
+                pickle.dumps((experiments, data, device, threads, precision)), _MOST_SECONDS
+            )
         except subprocess.TimeoutExpired as late:
             printed = late.stdout or b""
         finally:
@@ -61,9 +63,8 @@ def _measure(experiment: Experiment, data: Arrays, device: str) -> float:
 def _serve() -> None:
     answers, has_gpu = os.dup(1), torch.cuda.is_available()
     os.dup2(2, 1)  # users' code may print
-    experiments, data, device, threads = pickle.load(sys.stdin.buffer)
-    torch.set_num_threads(threads)
-    reuse_large_allocations()
+    experiments, data, device, threads, precision = pickle.load(sys.stdin.buffer)
+    prepare_process(threads, precision)
     for label, experiment in experiments.items() if has_gpu or device == "cpu" else ():
         try:
             answer: float | str = _measure(experiment, data, device)

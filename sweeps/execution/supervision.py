@@ -16,7 +16,7 @@ from sweeps.state import Faults
 from tacl.core import duration
 
 _SECONDS_BETWEEN_LOOKS_AT_THE_AUTOSCALER, _SECONDS_OF_WAITING = 10, 60
-_SECONDS_FOR_A_USABLE_NODE = 600
+_SECONDS_FOR_A_USABLE_NODE, _NODES_TO_TRY = 600, 3
 
 
 class NoUsableNode(OSError):
@@ -37,7 +37,7 @@ class Attempt:
 class Supervisor:
     def __init__(self, capacity: Capacity, faults: Faults) -> None:
         self.capacity, self.faults = capacity, faults
-        self._complaints = Complaints() if capacity.can_grow else None
+        self._complaints = Complaints() if capacity.has_autoscaler else None
         self._last_look = self._last_busy = self._last_usable = time.monotonic()
 
     def look(self, attempts: Mapping[str, Attempt], trials: list[Any], slots: int) -> None:
@@ -47,7 +47,8 @@ class Supervisor:
         now = time.monotonic()
         self._last_busy = now if running else self._last_busy
         self._last_usable = now if slots or not self.capacity.shunned else self._last_usable
-        if now - self._last_usable > _SECONDS_FOR_A_USABLE_NODE * self.capacity.can_grow:
+        may_get_one = self.capacity.has_autoscaler and len(self.capacity.shunned) < _NODES_TO_TRY
+        if now - self._last_usable > _SECONDS_FOR_A_USABLE_NODE * may_get_one:
             mend = "Mend the driver and run the same command again, or run on CPUs with --set resources.gpu=0."
             self.faults.tell(ended := "the sweep has ended, as torch can use the GPU of no node.")
             raise NoUsableNode(f"{ended} {mend}")
@@ -79,7 +80,7 @@ class Supervisor:
         needed = self.capacity.needed
         if slots:
             reason = "The nodes that could offer one are busy with other work, or slow to start it"
-        elif self.capacity.can_grow:
+        elif self.capacity.has_autoscaler:
             reason = "The autoscaler has been asked for a node, which takes minutes to set up"
         else:
             reason = "The nodes that could offer one have left the cluster, and it has no autoscaler"

@@ -15,7 +15,7 @@ from sweeps.execution.deaths import WorkerSpoilt
 from sweeps.execution.snapshots import Snapshots
 from sweeps.execution.vital_signs import Pulse
 from sweeps.state import Job, SeedRun
-from tacl.core import InputError, Precision, Values, reuse_large_allocations, set_precision, torch
+from tacl.core import InputError, Precision, Values, prepare_process
 from tacl.experiment import Experiment, Result, Run
 
 _SECONDS_PER_REPORT = 5.0
@@ -62,9 +62,7 @@ class SeedTrainable(tune.Trainable):
 
     def setup(self, config: dict[str, Any], workshop: Workshop) -> None:  # type: ignore[override]
         self.workshop = workshop
-        reuse_large_allocations()
-        set_precision(workshop.precision)
-        torch.set_num_threads(workshop.threads)
+        prepare_process(workshop.threads, workshop.precision)
         self.gpus, self.device = ray.get_gpu_ids(), "cpu"
         self.reset_config(config)
 
@@ -97,7 +95,7 @@ class SeedTrainable(tune.Trainable):
         self.resumed_at_step, self.has_snapshot = 0, False
         experiment, data = self.order.experiment, ray.get(self.workshop.data[self.order.experiment.split])
         self.pulse = Pulse(self.key, self.workshop.stall_seconds)
-        self.device = gpus.usable_device()
+        self.device = gpus.usable_device() if self.device == "cpu" else self.device
         self.run = Run(experiment, data, self.device, self.order.job.stage != "search", self._beat)
         if snapshot := self.workshop.snapshots.read(self.order.snapshot_name):
             self.has_snapshot = True

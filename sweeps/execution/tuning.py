@@ -21,7 +21,7 @@ from sweeps.execution.trainable import Order, Parcel, SeedTrainable, Workshop
 from sweeps.execution.vital_signs import Watch
 from sweeps.host.environment import environment
 from sweeps.host.interrupts import Interrupts
-from sweeps.state import Faults, Job, SeedRun
+from sweeps.state import Faults, Job
 
 # The records are our checkpoint and our log, and we answer signals ourselves.
 _TUNE_SWITCHES = {
@@ -30,6 +30,7 @@ _TUNE_SWITCHES = {
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
     "TUNE_MAX_PENDING_TRIALS_PG": "1000",
+    "RAY_TRAIN_COUNT_PREEMPTION_AS_FAILURE": "1",  # or Tune would start that seed again, and tell nobody
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
@@ -44,6 +45,8 @@ class Dispatcher(Protocol):
     def next_order(self) -> Order | None: ...
 
     def received(self, order: Order, parcel: Parcel) -> None: ...
+
+    def stalled(self, order: Order, reason: str) -> None: ...
 
     def worker_died(self, order: Order, death: deaths.Death) -> None: ...
 
@@ -78,7 +81,7 @@ class _PlannerSearcher(Searcher):
         return {"order": order, "key": key, "resources": self.capacity.request(self._out_of_gpu_memory[order.job])}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        self.attempts[trial_id].progress = result.get("progress", 1.0)
+        self.attempts[trial_id].progress = result["progress"]
         if trouble := result.get("snapshot_trouble"):
             mend = "Seeds there start again if they are cut off. Name a storage_path that every node can write to."
             self.dispatcher.faults.tell(f"{trouble.rstrip('.')}. {mend}", kind="snapshots")
@@ -91,14 +94,14 @@ class _PlannerSearcher(Searcher):
 
     def lost(self, trial: Any) -> None:
         with self._ending(trial.trial_id) as attempt:
-            job = attempt.order.job
             if attempt.stall:
-                run = SeedRun(job, None, finished_at=time.time(), error=attempt.stall)
-                self.dispatcher.received(attempt.order, Parcel(run, has_snapshot=True))
+                self.dispatcher.stalled(attempt.order, attempt.stall)
                 return
             attempt.watch.silence()
-            death = deaths.explained(cloudpickle.loads(Path(trial.pickled_error_file).read_bytes()), attempt.watch.sign)
-            self._out_of_gpu_memory[job] += death.needs_more_gpu
+            pickled = trial.pickled_error_file  # Tune keeps only the text of an error of any other kind
+            error = cloudpickle.loads(Path(pickled).read_bytes()) if pickled else Path(trial.error_file).read_text()
+            death = deaths.explained(error, attempt.watch.sign)
+            self._out_of_gpu_memory[attempt.order.job] += death.needs_more_gpu
             if death.unusable_node:
                 self.capacity.shunned.add(death.unusable_node)
             self.dispatcher.worker_died(attempt.order, death)

@@ -12,7 +12,7 @@ from ray._private.worker import global_worker
 from ray.experimental import internal_kv
 
 _NAMESPACE = b"tacl-sweeps"
-_SECONDS_BETWEEN_SIGNS = 1.0
+_SECONDS_BETWEEN_SIGNS, _LONGEST_BETWEEN_LOOKS = 1.0, 3.0
 _SECONDS_TO_BE_NAMED, _SECONDS_OF_COLD_START, _TIMES_THE_SLOWEST_STEP = 60.0, 60.0, 10
 
 
@@ -63,15 +63,16 @@ class Watch:
     """On the driver, for one seed. It goes by its own clock alone, as the nodes' may differ."""
 
     def __init__(self, key: str) -> None:
-        self._key, self._heard_at = key, time.monotonic()
+        self._key, self._silence, self._looked_at = key, 0.0, time.monotonic()
         self.sign: Sign | None = None
 
     def silence(self) -> float:
-        """Seconds since the last sign, and none before the first."""
-        raw = internal_kv._internal_kv_get(self._key, namespace=_NAMESPACE)
-        if (sign := pickle.loads(raw) if raw else None) != self.sign:
-            self.sign, self._heard_at = sign, time.monotonic()
-        return time.monotonic() - self._heard_at if sign else 0.0
+        """Seconds since the last sign, and none before the first. A seed waits for a driver that is held up."""
+        raw, now = internal_kv._internal_kv_get(self._key, namespace=_NAMESPACE), time.monotonic()
+        sign, watched = pickle.loads(raw) if raw else None, min(now - self._looked_at, _LONGEST_BETWEEN_LOOKS)
+        self._silence = self._silence + watched if sign and sign == self.sign else 0.0
+        self.sign, self._looked_at = sign, now
+        return self._silence
 
     def close(self) -> None:
         internal_kv._internal_kv_del(self._key, namespace=_NAMESPACE)

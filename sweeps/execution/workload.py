@@ -7,12 +7,11 @@ from pathlib import Path
 
 from sweeps.execution.named_files import digests_of_files
 from sweeps.search.cost import Cost
-from sweeps.spec import Spec, Stage
+from sweeps.spec import Spec, Stage, split_of
 from sweeps.state import Provenance, commit_of, lineage, package_versions
 from sweeps.state.revisions import identity
-from tacl.benchmarks.base import Split
 from tacl.catalog import RESULTS_VERSION
-from tacl.core import METRICS, Values
+from tacl.core import InputError, Values
 from tacl.experiment import Experiment
 
 
@@ -21,9 +20,14 @@ class Workload:
         self.spec = spec
         self.benchmark = spec.benchmark_choice()
         self.methods = {label: spec.method(learner) for label, learner in spec.learners.items()}
-        self.dataset = self.benchmark.load(data_dir)
         self.threads, self.device = math.ceil(spec.resources.cpu), "cuda" if spec.resources.gpu else "cpu"
-        problem = self.benchmark.build(0, "test", self.dataset.test)  # as the report will describe it
+        try:
+            self.dataset = self.benchmark.load(data_dir)
+            problem = self.benchmark.build(0, "test", self.dataset.test)  # as the report will describe it
+        except SystemExit as end:
+            raise InputError(
+                f"The benchmark {spec.benchmark} called sys.exit({end.code!r}). Remove that call."
+            ) from None
         self.provenance = Provenance(
             sweep_id=uuid.uuid4().hex[:12],
             profile=profile,
@@ -42,13 +46,17 @@ class Workload:
 
     @property
     def cost(self) -> Cost:
-        return Cost(METRICS[self.provenance.loss], self.provenance.trivial_score)
+        return Cost.of(self.provenance)
 
     def experiment(self, learner: str, stage: Stage, values: Values, seed: int) -> Experiment:
         method = self.methods[learner]
-        split: Split = "validation" if stage == "search" else "test"
         return Experiment(
-            self.benchmark, method, method.values(values, self.benchmark.name), seed, split, self.spec.options.score
+            self.benchmark,
+            method,
+            method.values(values, self.benchmark.name),
+            seed,
+            split_of(stage),
+            self.spec.options.score,
         )
 
     def snapshot_name(self, learner: str, experiment: Experiment) -> str:

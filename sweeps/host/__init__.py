@@ -1,1 +1,1 @@
-"""This machine and this process: hardware, environment and signals."""
+"""This machine and this process: hardware, environment, signals and locks."""

@@ -122,9 +122,14 @@ def _of_the_fresh_seeds(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
             f"the winner diverged on {final.diverged} of {counted(len(final.results), 'fresh seed')}. "
             "Raise `seeds`, so that the search can tell which configs are stable."
         )
+    for looks in repeated_looks(sweep, learner):
+        yield f"{looks} have been run on test data. The methods paragraph says so."
+
+
+def repeated_looks(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
     for stage, kind in {"final": "winners", "reference": "versions"}.items():
         if (looks := configs_tested(sweep, learner, stage)) > 1:
-            yield f"{looks} successive {kind} have been run on test data. The methods paragraph says so."
+            yield f"{looks} successive {kind}"
 
 
 def _seconds_searched(sweep: Sweep, learner: LearnerSpec) -> float:

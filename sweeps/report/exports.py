@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sweeps.search.standings import Standings
-from sweeps.spec import document
+from sweeps.spec import document, split_of
 from sweeps.state import Job, SeedRun, Sweep
 from tacl.core import write_atomically
 
@@ -59,7 +59,7 @@ def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
 
 def _scores(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
     rows = [
-        (*job, task, moment, "validation" if job.stage == "search" else "test", adapted, score, _oracle(sweep, job))
+        (*job, task, moment, split_of(job.stage), adapted, score, _oracle(sweep, job))
         for job, result in ((run.job, run.result) for run in runs if run.result)
         for task, moment, adapted, score in result.scores
     ]

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from sweeps.report.audit import configs_proposed, configs_tested
+from sweeps.report.audit import configs_proposed, repeated_looks
 from sweeps.report.comparison import Comparison
 from sweeps.report.latex import symbol
-from sweeps.report.prose import and_listed, the_stream
+from sweeps.report.prose import and_listed, seeds_in_words, the_stream
 from sweeps.report.result_tables import how_runs_are_ranked
 from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec
@@ -89,16 +89,15 @@ def _testing(comparison: Comparison) -> Iterator[str]:
     sweep, counts = comparison.sweep, sorted({len(entry.group.results) for entry in comparison.entries})
     if not counts:
         return
-    seeds = counted(counts[0], "seed") if len(counts) == 1 else f"{counts[0]} to {counts[-1]} seeds"
+    seeds = seeds_in_words(counts)
     yield f"We measured test {comparison.metric.name} {comparison.score_in_words}."
     yield f"We report its mean over {seeds} that no search used, the same for every method."
     if any(entry.group.diverged for entry in comparison.entries):
         yield f"In the means, a run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
         yield how_runs_are_ranked(comparison)
     for learner in sweep.spec.learners.values():
-        for stage, kind in {"final": "winners", "reference": "versions"}.items():
-            if (looks := configs_tested(sweep, learner, stage)) > 1:
-                yield f"In all, {looks} successive {kind} of {learner.proper_title} were run on test data."
+        for looks in repeated_looks(sweep, learner):
+            yield f"In all, {looks} of {learner.proper_title} were run on test data."
     if comparison.has_enough_seeds and comparison.differences:
         of = " of log MSE" * comparison.cost.in_ratios
         yield f"Methods were compared by two-sided paired t-tests{of} at the 5% level, with Holm's correction."

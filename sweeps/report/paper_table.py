@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from sweeps.report import statistics
 from sweeps.report.comparison import Comparison, Entry, name_of
-from sweeps.report.prose import benchmark_name
+from sweeps.report.prose import benchmark_name, seeds_in_words
 from sweeps.report.report_table import Cell, Numbers, ReportTable
-from tacl.core import counted
 
 
 def paper_table(comparison: Comparison) -> ReportTable:
@@ -46,8 +45,7 @@ def mean_and_sd(comparison: Comparison, entry: Entry | None) -> Cell:
 
 
 def footnote(comparisons: Sequence[Comparison]) -> str:
-    counts = sorted({each.sweep.spec.options.final_seeds for each in comparisons})
-    seeds = counted(counts[0], "seed") if len(counts) == 1 else f"{counts[0]} to {counts[-1]} seeds"
+    seeds = seeds_in_words({each.sweep.spec.options.final_seeds for each in comparisons})
     entries = [entry for each in comparisons for entry in each.entries]
     sentences = {
         f"Mean ± SD over {seeds}.": True,

@@ -1,6 +1,6 @@
 """A benchmark's settings, in the words of a paper."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sweeps.spec import Spec
 from sweeps.state import Sweep
@@ -55,3 +55,7 @@ def _network(spec: Spec) -> str:
     hidden = f"hidden layers of {and_listed(list(map(str, values['hidden'])))} {values.get('activation', 'relu')} units"
     parts = [convolutions] * bool(values.get("channels")) + [hidden.replace("relu", "ReLU")] * bool(values["hidden"])
     return f" The network had {', and '.join(parts)}." if parts else " The model was linear."
+
+
+def seeds_in_words(counts: Collection[int]) -> str:
+    return counted(min(counts), "seed") if min(counts) == max(counts) else f"{min(counts)} to {max(counts)} seeds"

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
-from tacl.core import Metric
+from sweeps.state import Provenance
+from tacl.core import METRICS, Metric
 from tacl.experiment import BLOWN_UP, Result
 
 DIVERGED_MSE = 2 * BLOWN_UP  # times the trivial one: beyond any run that counts as finished
@@ -16,6 +18,10 @@ class Cost:
 
     metric: Metric
     trivial_score: float
+
+    @classmethod
+    def of(cls, provenance: Provenance) -> Self:
+        return cls(METRICS[provenance.loss], provenance.trivial_score)
 
     def __call__(self, result: Result | None) -> float:
         """A run that diverged, or failed and has no result, costs more than any that finished."""

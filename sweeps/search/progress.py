@@ -12,6 +12,8 @@ from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec
 from sweeps.state import SeedRun
 
+EARLIER_RUNS = "earlier runs"  # the best source of a Timing
+
 
 @dataclass(frozen=True)
 class LearnerProgress:

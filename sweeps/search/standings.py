@@ -21,9 +21,7 @@ class Standings:
 
     @classmethod
     def of(cls, sweep: Sweep) -> Self:
-        return cls(
-            sweep.spec, sweep.records, Cost(sweep.metric, sweep.provenance.trivial_score), sweep.provenance.revision
-        )
+        return cls(sweep.spec, sweep.records, Cost.of(sweep.provenance), sweep.provenance.revision)
 
     @property
     def metric(self) -> Metric:

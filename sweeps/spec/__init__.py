@@ -3,4 +3,4 @@
 from sweeps.spec.dimensions import Choice, Dimension, Range
 from sweeps.spec.document import Node
 from sweeps.spec.request import Request
-from sweeps.spec.resolved import FIRST_FINAL_SEED, LearnerSpec, Resources, Sampler, Spec, Stage
+from sweeps.spec.resolved import LearnerSpec, Resources, Sampler, Spec, Stage, split_of

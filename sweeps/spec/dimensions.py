@@ -95,12 +95,12 @@ def read(node: Node, setting: Setting) -> Any:
     if not isinstance(node.value, dict):
         return checked(node, setting)
     entries = _entries(node)
-    kind = _option(entries, "type", Literal["float", "int", "categorical"])
+    kind = option_in(entries, "type", Literal["float", "int", "categorical"])
     if "distribution" in entries and entries["distribution"].value == "log_uniform":
         entries["distribution"].fail(
             "W&B's log_uniform takes exponents as its bounds. Write log_uniform_values, with the values themselves."
         )
-    distribution = _option(entries, "distribution", _DISTRIBUTIONS)
+    distribution = option_in(entries, "distribution", _DISTRIBUTIONS)
     given = entries.keys() - {"type", "distribution"}
     if given == {"value"} and distribution in (None, "constant"):
         return checked(entries["value"], setting)
@@ -112,7 +112,7 @@ def read(node: Node, setting: Setting) -> Any:
         node.fail("is not a number, so it has no range. Write {choices: [a, b]}.")
     if kind == "float" and setting.base_type is int:
         entries["type"].fail(f"{setting.name} is a whole number. Write type: int, or leave the type out.")
-    log = _option(entries, "log", bool)
+    log = option_in(entries, "log", bool)
     if distribution and log is not None and log != (distribution == "log_uniform_values"):
         entries["log"].fail(f"contradicts distribution: {distribution}. Remove one of the two.")
     integer = setting.base_type is int or kind == "int" or distribution == "int_uniform"
@@ -137,7 +137,7 @@ def _entries(node: Node) -> dict[str, Node]:
     return entries
 
 
-def _option(entries: dict[str, Node], key: str, annotation: Any) -> Any:
+def option_in(entries: dict[str, Node], key: str, annotation: Any) -> Any:
     return checked(entries[key], Setting(key, annotation)) if key in entries else None
 
 
@@ -151,7 +151,7 @@ def _choice(node: Node, setting: Setting) -> Any:
 
 
 def _range(entries: dict[str, Node], setting: Setting, log: bool, integer: bool) -> Any:
-    low, high = (_option(entries, end, int if integer else float) for end in ("low", "high"))
+    low, high = (option_in(entries, end, int if integer else float) for end in ("low", "high"))
     if low > high:
         entries["low"].fail(f"low ({low:g}) is above high ({high:g}). Swap them.")
     if log and low <= 0:
@@ -162,7 +162,7 @@ def _range(entries: dict[str, Node], setting: Setting, log: bool, integer: bool)
 
 def _stepped(ends: Range, entries: dict[str, Node], setting: Setting) -> Any:
     """Optuna's `step` counts from the low end, and W&B's `q` rounds to its multiples."""
-    node, step = entries["step"], _option(entries, "step", Count if ends.integer else Positive)
+    node, step = entries["step"], option_in(entries, "step", Count if ends.integer else Positive)
     if ends.log:
         node.fail("a log range has no steps. Remove it, or list the values as {choices: [a, b]}.")
     if (ends.high - ends.low) / step > _MOST_STEPS:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from sweeps.spec import overlays
-from sweeps.spec.dimensions import checked
+from sweeps.spec.dimensions import checked, option_in
 from sweeps.spec.document import Node
 from sweeps.spec.durations import seconds_in
 from sweeps.spec.learners import is_benchmark_setting, read_learners
@@ -63,8 +62,8 @@ def resolve(
     if only:
         entries["only"] = Node.of(list(only), "--learner")
 
-    name = _folder_name(_value(entries, "name", str), entries["name"]) if "name" in entries else path.stem
-    base_dir = (path.parent / Path(_value(entries, "base_dir", str) or ".").expanduser()).resolve()
+    name = _folder_name(option_in(entries, "name", str), entries["name"]) if "name" in entries else path.stem
+    base_dir = (path.parent / Path(option_in(entries, "base_dir", str) or ".").expanduser()).resolve()
     benchmark, network = _benchmark(entries["benchmark"], base_dir)
     learners = read_learners(entries["learners"], benchmark.name, network, base_dir)
     options = {key: checked(entries[key], s) for key, s in settings_of(Options).items() if key in entries}
@@ -99,7 +98,7 @@ def resolve(
 
 def _top_level(root: Node) -> dict[str, Node]:
     entries = {key: node for key, node in root.value.items() if not _IGNORED.match(key)}
-    if (version := _value(entries, "format", Count) or 1) > FORMAT_VERSION:
+    if (version := option_in(entries, "format", Count) or 1) > FORMAT_VERSION:
         entries["format"].fail(f"is {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps.")
     for key, node in entries.items():
         if key not in _KEYS and is_benchmark_setting(key):
@@ -110,10 +109,6 @@ def _top_level(root: Node) -> dict[str, Node]:
         if key not in entries:
             root.fail(f"the key {key} is missing. Add a line such as `{example}`.")
     return entries
-
-
-def _value(entries: dict[str, Node], key: str, annotation: Any) -> Any:
-    return checked(entries[key], Setting(key, annotation)) if key in entries else None
 
 
 def _folder_name(name: str, node: Node) -> str:
@@ -129,7 +124,7 @@ def _benchmark(node: Node, base_dir: Path) -> tuple[BenchmarkChoice, Node | None
     entries = dict(node.value)
     if "name" not in entries:
         node.fail("needs a name, as in {name: sine}.")
-    name, network = _value(entries, "name", str), entries.pop("network", None)
+    name, network = option_in(entries, "name", str), entries.pop("network", None)
     given = {key: entry.plain() for key, entry in entries.items() if key != "name"}
     with node.blamed():
         return BenchmarkChoice.named(name, given, base_dir), network

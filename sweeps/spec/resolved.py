@@ -12,6 +12,7 @@ from pydantic import Field
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
 from sweeps.spec.durations import seconds_in
+from tacl.benchmarks.base import Split
 from tacl.catalog import BenchmarkChoice, Mend, Method, mends_of, paper, parts_by_name, proper_name, traits_by_name
 from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
 from tacl.experiment import ScoreName
@@ -22,6 +23,10 @@ FIRST_FINAL_SEED = 1000
 
 Stage = Literal["search", "final", "reference"]
 Sampler = Literal["gp", "tpe", "random", "grid"]
+
+
+def split_of(stage: Stage) -> Split:
+    return "validation" if stage == "search" else "test"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from sweeps.state.provenance import Provenance, commit_of, package_versions
 from sweeps.state.records import (
     WORKER_DIED,
     Config,
-    Dropped,
     Job,
     Journal,
     Origin,

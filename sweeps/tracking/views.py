@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 
 from sweeps.search.group import Group
 from sweeps.search.standings import Standings
-from sweeps.spec import Range, Stage
+from sweeps.spec import Range, Stage, split_of
 from sweeps.state import Config, Job, SeedRun, Sweep, file_name
 from tacl.experiment import Result
 
@@ -79,7 +79,7 @@ def report_view(sweep: Sweep) -> RunView:
     files = [folder.report, folder.spec, folder.path / "best.yaml", *sorted(folder.path.glob("*.parquet"))]
     written_at = (folder.report / "index.html").stat().st_mtime
     # A param can never change, and the data may move.
-    params = {f"benchmark.{key}": value for key, value in sweep.spec.benchmark_values.items() if key != "path"}
+    params = {f"benchmark.{key}": value for key, value in sweep.spec.settings_besides_path(True).items()}
     tags = _sweep_tags(sweep) | {"kind": "report", "benchmark": sweep.spec.benchmark}
     return RunView(
         "report", str(written_at), "report", tags, written_at, written_at, params, [], [f for f in files if f.exists()]
@@ -128,7 +128,7 @@ def _tags(sweep: Sweep, group: Group) -> dict[str, str]:
         "learner": group.config.learner,
         "stage": group.stage,
         "config": str(group.config.number),
-        "split": "validation" if group.stage == "search" else "test",
+        "split": split_of(group.stage),
         "score": sweep.spec.options.score,
         "metric": sweep.metric.name,
         "oracle": str(sweep.spec.learners[group.config.learner].traits.is_bound).lower(),

@@ -2,4 +2,4 @@
 
 from tacl.catalog.benchmark_choice import BenchmarkChoice
 from tacl.catalog.mends import RESULTS_VERSION, Mend, mends_of
-from tacl.catalog.method import LEARNERS, ORACLE, SHORT_NAMES, Method, parts_by_name, proper_name, traits_by_name
+from tacl.catalog.method import LEARNERS, SHORT_NAMES, Method, parts_by_name, proper_name, traits_by_name

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dis
-import hashlib
 import inspect
 import io
 import pickle
@@ -11,12 +10,17 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain, count
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from tacl.catalog.sources import in_development
+from tacl.benchmarks import BENCHMARKS
+from tacl.catalog.sources import OURS, digest_of, is_installed
 from tacl.core import InputError
 from tacl.core.lazy import cloudpickle
+from tacl.memory import MEMORIES
+from tacl.rules import RULES
+from tacl.what_how import WHAT_HOWS
 
 MAIN = "__main__"
 _given: dict[str, type] = {}
@@ -39,10 +43,13 @@ def with_classes_named(value: Any, key: str = "", named: dict[str, type] | None 
         return "+".join(with_classes_named(part, "", named) for part in value)
     if not isinstance(value, type):
         return value
+    ours = (name for table in (WHAT_HOWS, RULES, MEMORIES, BENCHMARKS) for name, each in table.items() if each is value)
+    if name := next(ours, None):  # Table 2 and the conventions go by it
+        return name
     if value.__module__ != MAIN and value.__qualname__ == value.__name__ and value.__module__ in sys.modules:
         file = inspect.getfile(value)
-        is_installed = "site-packages" in file or value.__module__.startswith("tacl.")
-        return f"{value.__module__ if is_installed else file}:{value.__name__}"
+        is_importable = is_installed(Path(file)) or value.__module__.startswith("tacl.")
+        return f"{value.__module__ if is_importable else file}:{value.__name__}"
     names = chain([value.__name__], (f"{value.__name__}_{number}" for number in count(2)))  # as a factory's classes
     name = next(name for name in names if named.setdefault(name, value) is value)
     _given[name] = value
@@ -68,9 +75,8 @@ class InlineCode:
                 f"{name} can't be sent to the workers: {error}. Move the class and what it uses to a file."
             ) from None
         _loaded[pickled] = defined  # unpickling it here would write into the user's class
-        packages = describer.packages - sys.stdlib_module_names - {"tacl", "sweeps"}
-        texts = [described.getvalue(), *(text for each in in_development(packages) for text in each.texts)]
-        return cls(pickled, hashlib.sha256(b"\0".join(texts)).hexdigest()[:16], frozenset(packages))
+        packages = describer.packages - sys.stdlib_module_names - OURS
+        return cls(pickled, digest_of([described.getvalue()], packages), frozenset(packages))
 
     def load(self) -> Any:
         if self.pickled not in _loaded:

@@ -53,7 +53,6 @@ _PROPER_NAMES = {
     "cmaml": "C-MAML",
     ORACLE: "Multi-head BGD",
 }
-_LOOPS: dict[type, type[Online]] = {CMAML: ContinualMAML}  # where the context is not simply the previous batch
 _PARTS = [
     ("What & How", WHAT_HOWS, ("init", "what", "how")),
     ("rule", RULES, ("init", "step", "estimate")),
@@ -170,7 +169,8 @@ class Method:
         assert self.what_how is not None
         assert self.rule is not None
         what_how = MultiHead(tuple(task_outputs)) if self.traits.told_task else self.what_how.make(values)
-        memory, loop = self.memory.make(values) if self.memory else None, _LOOPS.get(type(what_how), Online)
+        memory = self.memory.make(values) if self.memory else None
+        loop = ContinualMAML if isinstance(what_how, CMAML) else Online  # its context is not the previous batch
         return loop(model, what_how, self.rule.make(values), _OUTER_LOSS.make(values), seed, memory)
 
 
@@ -189,6 +189,6 @@ def proper_name(method: str) -> str:
 
 
 def traits_by_name(method: str) -> Traits:
-    """Without loading users' code, which a stored sweep may no longer have."""
+    """Without loading users' code, which a stored sweep may no longer have. Their What & Hows get the defaults."""
     what_how, plus, _ = SHORT_NAMES.get(method, method).partition("+")
     return traits_of(MultiHead if method == ORACLE else WHAT_HOWS.get(what_how) if plus else OwnLearner)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tacl.catalog.sources import Sources, in_development, place_of
+from tacl.catalog.sources import Sources, digest_of, place_of
 from tacl.core import InputError, unknown, write_atomically
 
 _imported: dict[str, tuple[Path, bytes]] = {}  # by module: the folder that it came from, and its text then
@@ -45,8 +45,7 @@ class OwnCode:
             raise InputError(f"{location} has the name of a module of Python's standard library. Rename it.")
         if not (whole := sources if sources.files else Sources.of_installed(module)):
             raise InputError(f"there is no module {module!r}. Install it, or name a file as file.py:Name.")
-        texts = [text for each in (whole, *in_development(whole.elsewhere)) for text in each.texts]
-        digest = hashlib.sha256(b"\0".join(texts)).hexdigest()[:16]
+        digest = digest_of(whole.texts, whole.elsewhere)
         return cls(reference, module, sources, digest, frozenset(whole.elsewhere))
 
     def load(self) -> Any:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
+import hashlib
 import importlib.util
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 from tacl.core import InputError
 
-_OURS = {"tacl", "sweeps"}
+OURS = {"tacl", "sweeps"}
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Sources:
         """Only to notice changes: an installed module is expected on every machine."""
         with suppress(ImportError, ValueError):
             if spec := importlib.util.find_spec(module.partition(".")[0]):
-                root = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""]))).parent
+                root = _location(spec).parent
                 if (sources := cls.of(module, root)).files:
                     return sources
                 if (
@@ -55,7 +57,7 @@ class Sources:
             return False
 
     def _collect(self, module: str) -> None:
-        if not module or module in self.files or (top := module.partition(".")[0]) in _OURS | sys.stdlib_module_names:
+        if not module or module in self.files or (top := module.partition(".")[0]) in OURS | sys.stdlib_module_names:
             return
         bases = (Path(folder, *module.split(".")) for folder in self.import_folders)
         paths = (path for base in bases for path in (base / "__init__.py", base.with_suffix(".py")))
@@ -85,7 +87,7 @@ class Sources:
                 # Which module that is shows only when it runs, so all of its package or folder count.
                 folder = self.root / package.partition(".")[0]
                 for file in sorted(folder.rglob("*.py") if package else folder.glob("*.py")):
-                    yield ".".join(file.relative_to(self.root).with_suffix("").parts).removesuffix(".__init__")
+                    yield _module_of(file, self.root)
 
 
 def place_of(file: Path) -> tuple[Path, str]:
@@ -93,7 +95,7 @@ def place_of(file: Path) -> tuple[Path, str]:
     folder, module = file.parent, file.stem
     while (folder / "__init__.py").exists() and folder.name.isidentifier():
         folder, module = folder.parent, f"{folder.name}.{module}".removesuffix(".__init__")
-    return (file.parent, file.stem) if module.partition(".")[0] in _OURS else (folder, module)
+    return (file.parent, file.stem) if module.partition(".")[0] in OURS else (folder, module)
 
 
 def in_development(packages: Iterable[str], seen: set[str] | None = None) -> Iterator[Sources]:
@@ -104,11 +106,27 @@ def in_development(packages: Iterable[str], seen: set[str] | None = None) -> Ite
         spec = (
             importlib.util.find_spec(package) if package not in sys.modules or sys.modules[package].__spec__ else None
         )
-        place = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""]))) if spec else None
-        if place and place.exists() and not {"site-packages", "dist-packages"} & set(place.parts):
+        place = _location(spec) if spec else None
+        if place and place.exists() and not is_installed(place):
             sources = Sources(place.parent, ["."])
             for file in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
-                sources._collect(
-                    ".".join(file.relative_to(place.parent).with_suffix("").parts).removesuffix(".__init__")
-                )
+                sources._collect(_module_of(file, place.parent))
             yield from [sources, *in_development(sources.elsewhere, seen)]
+
+
+def is_installed(path: Path) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(path.parts))
+
+
+def digest_of(texts: list[bytes], imported: Iterable[str]) -> str:
+    """With the sources of those `imported` packages that are in development."""
+    further = (text for each in in_development(imported) for text in each.texts)
+    return hashlib.sha256(b"\0".join([*texts, *further])).hexdigest()[:16]
+
+
+def _location(spec: ModuleSpec) -> Path:
+    return Path(next(iter(spec.submodule_search_locations or [spec.origin or ""])))
+
+
+def _module_of(file: Path, root: Path) -> str:
+    return ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")

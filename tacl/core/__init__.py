@@ -10,7 +10,7 @@ from tacl.core.meta_model import MetaModel, WhatHow
 from tacl.core.model import Batch, Layout, Model, OutputLoss, Params, Predictor
 from tacl.core.network_state import Modes, StatefulMetaModel, in_training
 from tacl.core.objective import Objective, OuterLoss, Term, merged
-from tacl.core.process_settings import Precision, reuse_large_allocations, set_precision
+from tacl.core.process_settings import Precision, prepare_process, reuse_large_allocations, set_precision
 from tacl.core.randomness import derive_seed, generator, normal, seeded_globally, seeded_torch
 from tacl.core.settings import (
     BatchSize,

@@ -54,7 +54,7 @@ class MetaModel:
         return self._composed(self.model, self.model, meta, context, noise)
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
-        """As `predictor`, for a caller that needs no gradients."""
+        """For predicting: no gradients, no noise, and a network with state in eval mode."""
         return self.predictor(meta, context)
 
     def gradients(

@@ -22,14 +22,16 @@ _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 @contextmanager
 def in_training(network: torch.nn.Module, layers: Set[torch.nn.Module] = frozenset()) -> Iterator[None]:
     """Only `layers` are in training mode meanwhile."""
-    switched = [layer for layer in network.modules() if layer.training != (layer in layers)]
-    for layer in switched:
-        layer.training = not layer.training
+    before = {layer: layer.training for layer in network.modules()}
+    for layer in before:
+        if layer.training != (layer in layers):  # a module's attributes are slow to set
+            layer.training = not layer.training
     try:
         yield
     finally:
-        for layer in switched:
-            layer.training = not layer.training
+        for layer, was_training in before.items():
+            if layer.training != was_training:  # a user's code may have switched it too
+                layer.training = was_training
 
 
 class Modes:

@@ -22,3 +22,10 @@ def reuse_large_allocations() -> None:
 def set_precision(precision: Precision) -> None:
     """Of products and convolutions on a GPU. Left alone, torch takes float32 for the one and TF32 for the other."""
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision == "tf32"
+
+
+def prepare_process(threads: int, precision: Precision) -> None:
+    """All that a run's score and speed depend on besides its experiment."""
+    torch.set_num_threads(threads)
+    set_precision(precision)
+    reuse_large_allocations()

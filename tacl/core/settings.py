@@ -113,7 +113,7 @@ class Setting:
 
     def _problem(self, error: Mapping[str, Any]) -> str:
         value, kind = error["input"], error["type"]
-        if DECIMAL_COMMA.fullmatch(str(value)):
+        if self.base_type is float and DECIMAL_COMMA.fullmatch(str(value)):
             return f"{value} is not a number. Use a decimal point and no commas: {value.replace(',', '.')}."
         unset = " To leave it unset, write null." * (types.NoneType in get_args(self.annotation))
         if kind in ("literal_error", "enum"):

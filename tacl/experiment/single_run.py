@@ -166,8 +166,8 @@ class Run:
         x, y = self.problem.tasks[0].train.take(slice(2))
         is_own = bool(self.experiment.benchmark.component.code_digests)
         if method.network:
-            usual = network_checks.fitted(network, loss, x if is_own else x.float(), self.seed)
-            outputs = network_checks.probe(usual, x if is_own else x.float()).shape[1]
+            usual_x = x if is_own else x.float()
+            outputs = network_checks.probe(network_checks.fitted(network, loss, usual_x, self.seed), usual_x).shape[1]
             network = method.build_network(self.experiment.values, tuple(x.shape[1:]), outputs, self.seed).to(device)
         if method.whole or not (method.network or is_own or not x.is_floating_point()):
             return Model(network_checks.sized(network, x, self.seed), loss)

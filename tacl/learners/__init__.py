@@ -1,1 +1,1 @@
-"""What a run streams batches to: a What & How with a rule, or a user's whole learner."""
+"""What a run streams batches to: our online loops, the naive learners, a user's own; and checks of their inputs."""

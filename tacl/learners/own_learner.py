@@ -32,7 +32,7 @@ class OwnLearner:
 
     def predict(self, x: Tensor) -> Tensor:
         with seeded_globally(self.seed, "predict", self.steps), in_training(self.network):
-            self._last_output = torch.as_tensor(self.learner.predict(x)).detach()
+            self._last_output = torch.as_tensor(self.learner.predict(x.clone())).detach()
         return self._last_output
 
     def learn(self, batch: Batch) -> None:

@@ -30,7 +30,7 @@ class Examples:
 
 def existing(path: str) -> Path:
     if not Path(path).exists():
-        raise InputError(f"There is no file {path}. A path is relative to the search-space file.")
+        raise InputError(f"There is no file {path}. In a search-space file, a path is relative to that file.")
     refuse_if_too_large(path, Path(path).stat().st_size)
     return Path(path)
 

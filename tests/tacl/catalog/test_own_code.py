@@ -17,7 +17,8 @@ from tacl.core import OuterLoss
 from tacl.core.randomness import seeded_globally
 from tacl.experiment.single_run import Experiment, Run
 from tacl.learners.online import Online
-from tacl.rules import SGD
+from tacl.learners.own_learner import OwnLearner
+from tacl.rules import BGD, SGD
 from tacl.what_how import MAML
 from tests.helpers import ROOT, finished
 
@@ -254,3 +255,28 @@ def test_an_import_inside_a_function_finds_its_own_neighbour(tmp_path):
         (tmp_path / version / "late_size.py").write_text(f"WIDTH = {version}")
     codes = [OwnCode.read(f"{version}/late{version}.py:width", tmp_path) for version in "121"]
     assert [code.load()() for code in codes] == [1, 2, 1]
+
+
+def test_our_own_classes_get_our_names_and_with_them_table_2():
+    assert with_classes_named({"method": (MAML, BGD)}) == {"method": "maml+bgd"}
+
+
+def test_a_predict_that_switches_modes_and_writes_into_its_input_spoils_nothing():
+    class Careless:
+        def start(self, network, loss, rng):
+            self.network, self.modes = network, []
+
+        def predict(self, x):
+            output = self.network.eval()(x.zero_())
+            self.network.train()
+            return output
+
+        def observe(self, x, y):
+            self.modes.append(self.network.training)
+
+    learner, x = OwnLearner(Careless(), Model(torch.nn.Linear(1, 1), "mse"), 0), torch.ones(2, 1)
+    for _ in range(3):
+        learner.predict(x)
+        learner.learn(Batch(x, x))
+    assert learner.learner.modes == [True] * 3
+    assert x.all()

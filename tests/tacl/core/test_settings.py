@@ -43,6 +43,7 @@ def test_values_as_people_write_them(annotation, written, stored):
         (tuple[Count, ...], [50, 0], "at least 1, but is 0"),
         (Literal["mean", "sum"], "maen", "Did you mean 'mean'"),
         (bool, "maybe", "true or false"),
+        (Count, "1,000", "whole number"),
         (Any, {"a": 1}, "is a dict"),
         (Any, [len], "a setting must be"),
     ],
