@@ -19,9 +19,10 @@ from sweeps.host.machine import caller_has_ray
 from tacl.core import InputError
 
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
-_LOOPBACK_ONLY = {
+_EMBEDDED = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_enable_metrics_collection": "0",  # nothing reads them without a dashboard
+    "RAY_prestart_worker_first_driver": "0",  # Tune's trials can't use them, and start their own
     "no_grpc_proxy": "127.0.0.1,localhost",
 }
 # Ray's sockets lie about 70 characters below its folder, and their paths may have 103.
@@ -73,7 +74,7 @@ def _embedded() -> Iterator[None]:
     usual = tempfile.gettempdir()
     short = usual if len(usual) <= _LONGEST_TEMP_FOLDER and usual.isascii() and " " not in usual else "/tmp"
     with (
-        environment(QUIET | _LOOPBACK_ONLY),
+        environment(QUIET | _EMBEDDED),
         _own_token(),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         tempfile.TemporaryDirectory(prefix="ray-", dir=short, ignore_cleanup_errors=True) as folder,

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
+from unittest import mock
 
 import ray
 from ray import cloudpickle, tune
+from ray.air._internal import usage
 from ray.tune.search import Searcher
 from ray.util.placement_group import PlacementGroup
 
@@ -159,7 +161,11 @@ def run_trials(
     groups_before = set(ray.util.placement_group_table())
     with environment(_TUNE_SWITCHES), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as storage:
         try:
-            with interrupts.deferred(), deaths.every_loss_is_a_dead_worker():
+            with (
+                interrupts.deferred(),
+                deaths.every_loss_is_a_dead_worker(),
+                mock.patch.object(usage, "tag_callbacks"),  # it imports MLflow for usage statistics, which are off
+            ):
                 tune.run(
                     tune.with_parameters(SeedTrainable, workshop=workshop),
                     name="seeds",

@@ -70,7 +70,9 @@ def assemble(architecture: Architecture) -> torch.nn.Sequential:
         raise InputError(
             f"That makes {weights:,} weights, and the limit is {MOST_WEIGHTS:,}. Lower `hidden` or `channels`."
         )
-    return network.to_empty(device="cpu")
+    # `to_empty` does the same, and imports SymPy for it, which takes a second.
+    network.load_state_dict({name: torch.empty(w.shape) for name, w in network.named_parameters()}, assign=True)
+    return network
 
 
 def build(architecture: Architecture, init: Init, rng: torch.Generator) -> torch.nn.Sequential:
