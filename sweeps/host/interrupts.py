@@ -21,6 +21,9 @@ class Interrupts:
         before = {number: signal.signal(number, self._handle) for number in numbers}
         try:
             yield
+        except OSError:
+            self.check()  # a write to the terminal that is under way fails with the hang-up
+            raise
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler or signal.SIG_DFL)
