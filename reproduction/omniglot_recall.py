@@ -27,12 +27,22 @@ WINNERS: dict[str, Values] = {
 STEPS_TO_FIT = 100
 
 
-def findings(run: Run) -> dict[str, float]:
+def meta_parameters(run: Run) -> Params:
+    assert isinstance(run.learner, Online)
+    return run.learner.meta_model.layout.unflatten(run.learner.state["mean"].clone())
+
+
+def common_share(change: torch.Tensor) -> float:
+    """Of a dictionary's squared change, the share that is the same in every component."""
+    return float(len(change) * change.mean(0).square().sum() / change.square().sum())
+
+
+def findings(run: Run, initial: Params) -> dict[str, float]:
     learner, task, model = run.learner, run.problem.tasks[0], run.learner.model  # type: ignore[attr-defined]
     assert isinstance(learner, Online)
     assert task.outputs
     what_how: Any = learner.what_how
-    meta = learner.meta_model.layout.unflatten(learner.state["mean"])
+    meta = meta_parameters(run)
     context, (x, y) = context_batch(run.problem, 0, run.seed, run.problem.batch_size), task.held_out.take(slice(None))
     start, inferred = what_how.what(model, meta, None), what_how.what(model, meta, context)
 
@@ -50,7 +60,7 @@ def findings(run: Run) -> dict[str, float]:
         optimizer.step()
     shrunk = learner.state["sigma"] / run.experiment.values["sigma_0"]
     longer = replace(what_how, inner_steps=10 * what_how.inner_steps).what(model, meta, context)
-    return {
+    found = {
         "just learned": run.result().task_scores("learned")[0] or 0.0,
         "at the end": accuracy(what_how.how(model, meta, inferred)),
         "with 10 times the inner steps": accuracy(what_how.how(model, meta, longer)),
@@ -62,6 +72,9 @@ def findings(run: Run) -> dict[str, float]:
         "share of σ below 0.9 σ₀": float((shrunk < 0.9).float().mean()),
         "all alphabets at the end": run.result().score,
     }
+    if "dictionary" in meta:
+        found["share of the change common to all components"] = common_share(meta["dictionary"] - initial["dictionary"])
+    return found
 
 
 def main() -> None:
@@ -79,8 +92,10 @@ def main() -> None:
     method = Method.named(arguments.learner)
     values = method.values(WINNERS[arguments.learner] | {"samples": 2, "antithetic": True} | given, "omniglot")
     experiment = Experiment(benchmark, method, values, arguments.seed, "validation")
-    (run := Run(experiment, benchmark.load(None).validation, thorough=False)).advance()
-    for name, value in findings(run).items() if not run.diverged else [("diverged at step", run.step)]:
+    run = Run(experiment, benchmark.load(None).validation, thorough=False)
+    initial = meta_parameters(run)
+    run.advance()
+    for name, value in findings(run, initial).items() if not run.diverged else [("diverged at step", run.step)]:
         print(f"{name}: {value:.3g}")
 
 
