@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
 
-.PHONY: run install test test-slow test-cluster test-kills test-installs lint
+.PHONY: run install test test-slow test-cluster test-long test-kills test-installs lint
 
 run: .venv/installed  ## The sine sweep, which needs no download
 	$(BIN)/python -m sweeps.run search_spaces/sine.yaml
@@ -13,13 +13,16 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(PYTEST)
 
-test-slow: .venv/installed-dev  ## The installs, logical GPUs, the autoscaler, and the examples
+test-slow: .venv/installed-dev  ## Signals, stalls, kills, an install, logical GPUs, and the daily loop
 	$(PYTEST) -m slow
 
 test-cluster: .venv/installed-dev  ## `ray up` and Slurm in network namespaces. Needs root, sshd, rsync, ip, tmux and slurm-wlm
 	$(PYTEST) -m cluster
 
-test-kills: .venv/installed-dev  ## 200 kills, where `make test` has five
+test-long: .venv/installed-dev  ## The rarer faults, the autoscaler, and the examples
+	$(PYTEST) -m long --ignore tests/sweeps/test_kills.py --ignore tests/cluster/test_installs.py
+
+test-kills: .venv/installed-dev  ## 200 kills, where `make test-slow` has three
 	$(PYTEST) -m long tests/sweeps/test_kills.py
 
 test-installs: .venv/installed-dev  ## Four installs into empty environments, of 6 GB each

@@ -23,6 +23,8 @@ from tests.helpers import ROOT, cli
 SMALL = ["--profile=quick", "--set=configs=2", "--set=seeds=1", "--set=final_seeds=1", "--set=benchmark.iterations=15"]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
+LONG_FORM_ONLY = pytest.mark.parametrize("prepare", [pytest.param("empty", marks=pytest.mark.long)], indirect=True)
+
 
 def needed_by(requirements):
     seen, waiting = set(), [Requirement(line) for line in requirements]
@@ -110,6 +112,7 @@ def test_a_wheel_and_a_node_of_the_cluster_file_that_it_writes(tmp_path, reposit
     sweep_sine(python, node, "sine.yaml", env={"PYTHONPATH": str(node)})
 
 
+@LONG_FORM_ONLY
 def test_a_git_url(tmp_path, repository, prepare):
     for command in (
         ["init", "-q"],
@@ -123,6 +126,7 @@ def test_a_git_url(tmp_path, repository, prepare):
     sweep_sine(python, tmp_path, "sine.yaml")
 
 
+@LONG_FORM_ONLY
 def test_a_node_of_a_checkouts_cluster_file(tmp_path, repository, prepare):
     python, node = set_up_a_node(repository, tmp_path / "node", prepare)
     shutil.rmtree(repository)

@@ -80,7 +80,7 @@ def test_seeds_share_gpus_get_more_when_out_of_memory_and_shun_a_node_that_canno
         assert text.count("The GPU ran out of memory. Raise resources.gpu") == 1
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_sweep_says_why_no_node_comes_and_grows_the_cluster_when_they_do(namespaces, short_folder):
     file = write_spec(short_folder, benchmark=TINY_SINE, learners={"adam": {}}, final_seeds=4)
     printed, result = on_ray("on_an_autoscaler", file, short_folder)

@@ -72,8 +72,14 @@ def test_a_sweep_from_python(programs):
     assert "True" in python("from_python.py").splitlines()[-1]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("name", "runs"), [("digits", 9), ("replay", 6), ("sites", 6)])
+@pytest.mark.parametrize(
+    ("name", "runs"),
+    [
+        pytest.param("replay", 6, marks=pytest.mark.slow),
+        pytest.param("digits", 9, marks=pytest.mark.long),
+        pytest.param("sites", 6, marks=pytest.mark.long),
+    ],
+)
 def test_the_examples(programs, output, name, runs):
     if (programs / name / "make_data.py").exists():
         python(f"{name}/make_data.py")

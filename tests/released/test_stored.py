@@ -62,7 +62,9 @@ def test_each_opens_whole_and_reports(project, name):
     assert sweep.provenance.versions["torch"] in (sweep.folder.report / "index.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["finished", "table", "own"])
+@pytest.mark.parametrize(
+    "name", ["finished", pytest.param("table", marks=pytest.mark.slow), pytest.param("own", marks=pytest.mark.slow)]
+)
 def test_each_goes_on_and_keeps_its_runs_in_the_records_and_in_mlflow(project, name):
     folder, store = project / "output" / f"{name}-full", Store(project / "output")
     before, (_, tracked) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)

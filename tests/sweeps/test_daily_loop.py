@@ -95,6 +95,7 @@ print(result.complete, sorted((run["width"], run["lr"]) for run in result.runs.t
 """
 
 
+@pytest.mark.long
 def test_a_script_sweeps_a_mapping_with_its_own_classes_over_a_grid(tmp_path, output):
     (script := tmp_path / "script.py").write_text(SCRIPT.format(benchmark=TINY_SINE, output=str(output)))
     for to_go in (5, 0):

@@ -26,7 +26,7 @@ def run_example(name, tmp_path, output, *arguments):
     return cli("sweeps.run", folder / f"{name}.yaml", "--output", output, *arguments), output / f"{name}-full"
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_csv_with_a_task_column(tmp_path, output):
     printed, folder = run_example("sites", tmp_path, output, *SMALL)
     assert "Regression (inferred" in printed
@@ -35,7 +35,7 @@ def test_a_csv_with_a_task_column(tmp_path, output):
     assert "sites.csv" in cli("sweeps", "check", folder / "best.yaml")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_learner_of_ones_own(tmp_path, output):
     _, folder = run_example("replay", tmp_path, output, *SMALL)
     runs = [row for row in parquet.read_table(folder / "runs.parquet").to_pylist() if row["learner"] == "replay"]
@@ -61,7 +61,7 @@ def test_a_frozen_pretrained_backbone_by_name_and_from_a_folder(tmp_path):
     assert finished(by_name).score > 0.5  # a learner that keeps only the last task gets 0.2
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_tuned_metabgd_recalls_the_earlier_digit_tasks(tmp_path, output):
     _, folder = run_example(
         "digits", tmp_path, output, "--learner=metabgd", "--set=configs_in_flight=1"

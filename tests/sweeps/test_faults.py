@@ -15,6 +15,7 @@ from contextlib import closing
 
 import boto3
 import psutil
+import pytest
 from pyarrow import parquet
 from typer.testing import CliRunner
 
@@ -43,6 +44,7 @@ from tests.helpers import (
 KNOB = {"low": 0, "high": 0.1}
 
 
+@pytest.mark.slow
 def test_signals_snapshots_and_a_second_start(tmp_path, output):
     benchmark = TINY_SINE | {"iterations": 2500}
     file = write_spec(
@@ -67,7 +69,12 @@ def test_signals_snapshots_and_a_second_start(tmp_path, output):
         assert "run the same command again" in printed
         assert "Traceback" not in printed
     since, (ssh, terminal) = time.time(), pty.openpty()
-    process = subprocess.Popen([sys.executable, "-m", "sweeps", *command], preexec_fn=lambda: os.login_tty(terminal))
+
+    def log_in():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+        os.login_tty(terminal)
+
+    process = subprocess.Popen([sys.executable, "-m", "sweeps", *command], preexec_fn=log_in)
     os.close(terminal)
     while not any(path.stat().st_mtime > since for path in folder.glob("snapshots/*") if not path.suffix):
         if select.select([ssh], [], [], 0.05)[0]:
@@ -116,6 +123,7 @@ def test_racing_drops_configs_and_snapshots_go_to_the_storage_path_until_it_is_g
     assert {float(config.params["lr"]): config.tags["state"] for config in configs} == states
 
 
+@pytest.mark.long
 def test_a_seed_goes_on_from_its_snapshot_on_s3(tmp_path, output, aws):
     (s3 := boto3.client("s3", "us-east-1")).create_bucket(Bucket="lab")
     benchmark, place = TINY_SINE | {"iterations": 1000}, f"s3://lab/sweeps?region=us-east-1&endpoint_override={aws}"
@@ -187,6 +195,7 @@ def test_exits_crashes_and_errors_of_the_gpu_fail_their_own_learner_by_their_cau
     assert "memory" not in printed
 
 
+@pytest.mark.slow
 def test_a_seed_that_hangs_is_named_and_ended_and_a_slow_one_is_not(tmp_path, output):
     learners = {
         "hangs": {"method": TROUBLED, "trouble": "hangs", "knob": {"choices": [0, 0.01]}},
@@ -202,6 +211,7 @@ def test_a_seed_that_hangs_is_named_and_ended_and_a_slow_one_is_not(tmp_path, ou
     assert statuses == {("hangs", "ok"): 2, ("hangs", "failed"): 1, ("slow", "ok"): 1}
 
 
+@pytest.mark.long
 def test_a_seed_that_the_memory_monitor_kills_runs_again(tmp_path, output):
     """The threshold lies 3 GB above what is in use, and the seed takes up to 6 GB."""
     memory = psutil.virtual_memory()
@@ -214,6 +224,7 @@ def test_a_seed_that_the_memory_monitor_kills_runs_again(tmp_path, output):
     assert "ran out of memory" in status_of(output / "space-full")
 
 
+@pytest.mark.long
 def test_no_seed_runs_where_torch_cannot_use_the_gpu(tmp_path, output):
     file = write_spec(tmp_path, learners={"adam": {}}, resources={"gpu": 1})
     env = {"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "CUDA_VISIBLE_DEVICES": "99"}
@@ -223,6 +234,7 @@ def test_no_seed_runs_where_torch_cannot_use_the_gpu(tmp_path, output):
     assert not seed_runs(output / "space-full")
 
 
+@pytest.mark.long
 def test_a_full_disk_leaves_readable_records(tmp_path, output):
     """Past the limit on a file's size, a write stops part way and then fails, as it does on a full disk."""
     file, folder = (

@@ -84,8 +84,9 @@ def kill_in_turns(events, output, rng, configs):
     return struck
 
 
-def test_five_kills(output):
-    assert kill_in_turns(["record", "start", "record", "mlflow", "tables"], output, random.Random(0), configs=16) >= 4
+@pytest.mark.slow
+def test_three_kills(output):
+    assert kill_in_turns(["record", "record", "mlflow"], output, random.Random(0), configs=16) == 3
 
 
 @pytest.mark.long

@@ -51,6 +51,7 @@ def slow_link(port):
     return link
 
 
+@pytest.mark.long
 def test_a_server_that_is_down_shared_and_slow(tmp_path, output, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     port, folder = free_port(), tmp_path / "sweep" / "space-full"
