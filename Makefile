@@ -13,13 +13,13 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(PYTEST)
 
-test-slow: .venv/installed-dev  ## Signals, stalls, kills, an install, logical GPUs, and the daily loop
+test-slow: .venv/installed-dev  ## Kills, an install, logical GPUs, and the release's programs
 	$(PYTEST) -m slow
 
 test-cluster: .venv/installed-dev  ## `ray up` and Slurm in network namespaces. Needs root, sshd, rsync, ip, tmux and slurm-wlm
 	$(PYTEST) -m cluster
 
-test-long: .venv/installed-dev  ## The rarer faults, the autoscaler, and the examples
+test-long: .venv/installed-dev  ## Most faults, the autoscaler, the daily loop, and the examples
 	$(PYTEST) -m long --ignore tests/sweeps/test_kills.py --ignore tests/cluster/test_installs.py
 
 test-kills: .venv/installed-dev  ## 200 kills, where `make test-slow` has three

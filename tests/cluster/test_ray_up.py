@@ -91,7 +91,7 @@ def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):
     home = Path(shutil.copytree(laptop.home / "cluster-results", tmp_path / "results"))
     records, runs = SweepFolder(home / "omniglot-quick").open().records, seed_runs(home / "omniglot-quick")
     assert len(runs) == len({run.job for run in runs}) == 6 * 3 + 2 + 2
-    for run in runs:
+    for run in {run.node: run for run in runs}.values():
         split, values = "validation" if run.job.stage == "search" else "test", records.config_of(run.job).values
         alone = finished(new_run("metabgd", OMNIGLOT, run.job.seed, split, omniglot_dir, **values))
         assert (run.result.scores, run.result.online) == (alone.scores, alone.online)

@@ -22,7 +22,7 @@ def here(*arguments, expect=0):
     return result.output
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_edit_reruns_one_learner_an_undo_none_and_an_ablation_only_what_it_changes(tmp_path, output):
     project, folder = shutil.copytree(ROOT / "examples" / "metasgd", tmp_path / "project"), output / "metasgd-full"
     code, command = project / "metasgd.py", ["sweeps.run", project / "metasgd.yaml", "--output", output, *SMALL]

@@ -44,7 +44,7 @@ from tests.helpers import (
 KNOB = {"low": 0, "high": 0.1}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_signals_snapshots_and_a_second_start(tmp_path, output):
     benchmark = TINY_SINE | {"iterations": 2500}
     file = write_spec(
@@ -153,6 +153,7 @@ def test_a_seed_goes_on_from_its_snapshot_on_s3(tmp_path, output, aws):
     assert not snapshots()
 
 
+@pytest.mark.long
 def test_troubled_learners_beside_another_sweep_with_mlflow_locked(tmp_path, output):
     troubles = {
         name: {"method": TROUBLED, "trouble": name, "knob": KNOB} for name in ("raises", "diverges", "dies once")
@@ -195,7 +196,7 @@ def test_exits_crashes_and_errors_of_the_gpu_fail_their_own_learner_by_their_cau
     assert "memory" not in printed
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_seed_that_hangs_is_named_and_ended_and_a_slow_one_is_not(tmp_path, output):
     learners = {
         "hangs": {"method": TROUBLED, "trouble": "hangs", "knob": {"choices": [0, 0.01]}},
@@ -252,6 +253,7 @@ def test_a_full_disk_leaves_readable_records(tmp_path, output):
     assert f"{len(seed_runs(folder))}/4002" in status_of(folder)
 
 
+@pytest.mark.long
 def test_resources_that_no_node_has_are_an_error(tmp_path, output):
     file = write_spec(tmp_path, learners={"adam": {}}, resources={"gpu": 1})
     assert "--set resources.gpu=0" in cli("sweeps.run", file, "--output", output, expect=2)
