@@ -27,6 +27,7 @@ _EMBEDDED = {
 }
 # Ray's sockets lie about 70 characters below its folder, and their paths may have 103.
 _LONGEST_TEMP_FOLDER = 16
+_STARTS = 3
 
 
 class RayOnDemand(ExitStack):
@@ -80,14 +81,29 @@ def _embedded() -> Iterator[None]:
         tempfile.TemporaryDirectory(prefix="ray-", dir=short, ignore_cleanup_errors=True) as folder,
     ):
         try:
-            # The API server asks three clouds' metadata addresses where it is, and has no switch. Tune doesn't need it.
-            with mock.patch.object(node.Node, "start_api_server"), children_outlive_hangups():
-                ray.init(
-                    "local", include_dashboard=False, log_to_driver=False, configure_logging=False, _temp_dir=folder
-                )
+            _start(folder)
             yield
         finally:
             ray.shutdown()
+
+
+def _start(folder: str) -> None:
+    """A raylet gives up if its agent needs 15 s to start, as on a busy machine, and no setting changes that."""
+    for _ in range(_STARTS):
+        # The API server asks three clouds' metadata addresses where it is, and has no switch. Tune doesn't need it.
+        with mock.patch.object(node.Node, "start_api_server", autospec=True) as skipped, children_outlive_hangups():
+            try:
+                ray.init(
+                    "local", include_dashboard=False, log_to_driver=False, configure_logging=False, _temp_dir=folder
+                )
+                return
+            except Exception as error:
+                if "timed out during startup" not in str(error):
+                    raise
+                half_started: node.Node = skipped.call_args.args[0]
+                half_started.kill_all_processes(check_alive=False)
+                ray.shutdown()
+    raise TimeoutError(f"Ray did not start in {_STARTS} tries. If this machine is busy, try again when it is less so.")
 
 
 @contextmanager
