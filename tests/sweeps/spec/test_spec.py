@@ -178,6 +178,14 @@ def test_the_stored_results_are_of_the_files_beside_them(tables):
     assert searched == {(row["learner"], row["hyperparameter"]) for row in rows_of(tables / "hyperparameters.csv")}
 
 
+def test_the_shipped_winners_are_those_of_the_table_beside_them():
+    path = ROOT / "reproduction" / "tables" / "sine_appendix" / "best.yaml"
+    winners, found = resolve(document.read(path), path).learners, rows_of(path.with_name("hyperparameters.csv"))
+    assert {row["learner"] for row in found} == winners.keys() - {"adam"}
+    for row in found:
+        assert winners[row["learner"]].fixed[row["hyperparameter"]] == float(row["found"])
+
+
 def test_check_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "sweeps", "check", ROOT / "search_spaces" / "omniglot.yaml"]
     process = subprocess.run(command, capture_output=True, text=True, check=True)
