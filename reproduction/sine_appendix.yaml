@@ -4,7 +4,6 @@ configs: 26
 seeds: 10
 final_seeds: 10
 racing: true
-only: [metabgd, bgd, adam, er]  # those of the stored tables. --learner adds the other two
 learners:
   metabgd:
     lambda_in: {low: 0.003, high: 0.5, log: true}

@@ -1,4 +1,4 @@
-# Section 5.1 at the paper's full scale, with Table 2's values. BGD has the meta learners' clip; in sine_bgd.yaml, none.
+# Section 5.1 at the paper's full scale, with Table 2's values. After sine_appendix.yaml it reuses all its runs.
 benchmark: sine
 final_seeds: 10
-learners: {metabgd: {}, metacog: {}, metaella: {}, bgd: {clip: 10}, adam: {}}
+learners: {metabgd: {}, metacog: {}, metaella: {}, bgd: {}, adam: {}}

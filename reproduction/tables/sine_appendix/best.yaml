@@ -1,5 +1,7 @@
 # The best config of each learner in sine_appendix-full. Run it like any other file.
 # metabgd: config 20, validation MSE 0.111
+# metacog: config 18, validation MSE 0.7555
+# metaella: config 22, validation MSE 0.4904
 # bgd: config 15, validation MSE 0.1701
 # er: config 13, validation MSE 1.206
 format: 2
@@ -33,6 +35,12 @@ learners:
   metabgd: {method: metabgd, inner_steps: 5, inner_reduction: mean, first_order: false, samples: 10, antithetic: false, 
       outer_reduction: mean, clip: 10.0, sigma_0: 0.08480278169053616, eta: 11.553392045673371, lambda_in: 
       0.04978999801693727}
+  metacog: {method: metacog, inner_steps: 5, inner_reduction: mean, first_order: false, samples: 10, antithetic: false, 
+      outer_reduction: mean, clip: 10.0, sigma_0: 0.04882592220293048, eta: 21.399653068438028, lambda_in: 
+      0.7517204630330627, gamma: 3.8430788956930397e-07}
+  metaella: {method: metaella, inner_steps: 5, inner_reduction: mean, first_order: false, components: 10, 
+      dictionary_scale: 1.0, keep_weights: false, samples: 10, antithetic: false, outer_reduction: mean, clip: 10.0, 
+      sigma_0: 0.1335166960507841, eta: 3.261730861362106, lambda_in: 0.020728004067118694, mu: 0.10675333245195825}
   bgd: {method: bgd, samples: 10, antithetic: false, outer_reduction: mean, sigma_0: 0.03190301655857282, eta: 
       271.2626116409028, clip: 10.0}
   adam: {method: adam, lr: 0.001, beta_1: 0.9, beta_2: 0.999, epsilon: 1e-08, outer_reduction: mean, clip: null}
