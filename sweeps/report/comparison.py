@@ -133,6 +133,9 @@ class Comparison:
                 "Table 2's" if other.values == "Table 2" else "the reference's",
                 ".2g" if self.cost.in_ratios else "+.3f",
             )
+            if tuned.group.config.values == other.group.config.values:
+                yield f"{tuned.learner.title}: the search found no better values than {whose}."
+                continue
             gain = f"{value:{form}} {'times' if self.cost.in_ratios else 'on'} {whose}"
             interval = f", 95% interval {low:{form}} to {high:{form}}" if low is not None else ""
             diverged = f" Seeds that diverged: {tuned.group.diverged} tuned, {other.group.diverged} not."

@@ -92,13 +92,19 @@ def test_diverging_is_last_and_never_bold_though_the_trivial_score_is_the_lowest
 
 
 def test_mse_is_reported_as_a_ratio_on_the_same_seeds(tmp_path):
-    def score(job, _):
-        return 10.0 ** -(job.seed % 4) * (1 if job.stage == "reference" else 0.4 * 2 ** (-1) ** job.seed)
+    def score(job, values):
+        return 10.0 ** -(job.seed % 4) * (1 if values["eta"] == 20.3049 else 0.4 * 2 ** (-1) ** job.seed)
 
     comparison = Comparison(made_up_sweep(tmp_path, {"bgd": {"eta": ETA, "reference": "paper"}}, score))
     # Half the ratios are 0.2 and half 0.8, so the interval is 0.4·2^(±2.262/3).
     assert comparison.remarks() == ["bgd: the tuned MSE is 0.4 times Table 2's, 95% interval 0.24 to 0.67."]
     assert result_tables.differences(comparison).rows[0][-1] == "A is better"
+
+
+def test_a_reference_that_wins_is_not_compared_with_itself(tmp_path):
+    learners = {"bgd": {"eta": {"low": 1, "high": 100}, "reference": "paper"}}
+    sweep = made_up_sweep(tmp_path, learners, lambda job, _: 1.0 + job.seed % 2, configs=1)
+    assert Comparison(sweep).remarks() == ["bgd: the search found no better values than Table 2's."]
 
 
 def test_a_winner_that_diverged_in_the_search_is_owned_up_to(tmp_path):
