@@ -47,12 +47,14 @@ class Case(NamedTuple):
 
 
 PAPERS, SINE = ["metabgd", "metacog", "metaella", "bgd"], networks.mlp(1, [50, 50], 1, "tanh")
+IMAGE = (1, 28, 28)
 CASES = {
     "sine": Case("sine", SINE, (1,), [*PAPERS, "cavia+bgd", "leo+bgd", "cnp+bgd"]),
     "quick": Case("sine", SINE, (1,), PAPERS[:3], batch_size=32, samples=4),
     "module": Case("sine", None, (1,), ["metabgd"]),
     "mnist": Case("mnist", networks.mlp(784, [300, 300], 10), (784,), PAPERS),
-    "omniglot": Case("omniglot", networks.cnn((1, 28, 28), [40, 40], 5, [300], 200), (1, 28, 28), ["metabgd"]),
+    "small-cnn": Case("omniglot", networks.cnn(IMAGE, [8, 16], 5, [100], 200), IMAGE, PAPERS, batch_size=48, samples=2),
+    "omniglot": Case("omniglot", networks.cnn(IMAGE, [40, 40], 5, [300], 200), IMAGE, PAPERS),
 }
 
 

@@ -3,13 +3,30 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
-from tacl.core import Batch, OuterLoss, Params, Predictor, Tensor, generator
+from tacl.core import Batch, Objective, OuterLoss, Params, Predictor, Tensor, generator, torch
 from tacl.learners.online import Online, part_of
 from tacl.memory import Reservoir
 from tacl.rules import SGD
+from tacl.rules.base import State
 from tacl.what_how import CMAML, Plain
+from tacl.what_how.base import InnerLoop
+
+
+@dataclass(frozen=True)
+class _InnerStep(SGD):
+    """One step of an inner loop, as a rule for the fast weights."""
+
+    loop: InnerLoop = InnerLoop()
+
+    def step(self, state: State, objective: Objective, rng: torch.Generator) -> State:
+        if self.loop.inner_clip is None:
+            return super().step(state, objective, rng)
+        weights = self.estimate(state)
+        gradient = objective.gradient(weights)
+        return self.init(weights - self.loop.clipped_rate(gradient.square().sum()) * gradient)
 
 
 class ContinualMAML(Online):
@@ -26,7 +43,8 @@ class ContinualMAML(Online):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         inner = self.what_how
-        self.fast = Online(self.model, Plain(), SGD(inner.lambda_in), OuterLoss(inner.inner_reduction), self.seed)
+        rule = _InnerStep(inner.lambda_in, inner)
+        self.fast = Online(self.model, Plain(), rule, OuterLoss(inner.inner_reduction), self.seed)
         self.since_boundary = Reservoir()
 
     def predict(self, x: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The inner loop that most instances share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tacl.core import Batch, Model, Params, Positive, Predictor, Reduction, Repeats, Tensor, WhatHow, torch
 
@@ -10,12 +10,24 @@ __all__ = ["InnerLoop", "WhatHow"]
 
 @dataclass(frozen=True)
 class InnerLoop:
-    """Task inference by gradient descent on the code: c ← c − λ_in·∇_c (L(How(c), context) + penalty(c))."""
+    """Task inference by gradient descent on the code c.
+
+        g = ∇_c (L(How(c), context) + penalty(c))
+        c ← c − min(λ_in, inner_clip / ‖g‖)·g
+
+    Args:
+        lambda_in: The step size λ_in.
+        inner_steps: The number of steps.
+        inner_reduction: Whether L is the mean or the sum of the context's losses.
+        first_order: Treat g as a constant in the meta gradient.
+        inner_clip: The greatest length of one step, or None for no limit. The paper has no such limit.
+    """
 
     lambda_in: Positive = 0.05
     inner_steps: Repeats = 5
     inner_reduction: Reduction = "mean"
     first_order: bool = False
+    inner_clip: Positive | None = field(default=None, kw_only=True)  # a subclass's own fields keep their positions
 
     def how(self, model: Model, meta: Params, code: Params) -> Predictor:
         raise NotImplementedError
@@ -28,6 +40,7 @@ class InnerLoop:
         context: Batch | None,
         penalty: Callable[[Params], Tensor] | None = None,
     ) -> Params:
+        """Return the code after `inner_steps` steps on the context, or unchanged where there is no context."""
         if context is None:
             return code
 
@@ -39,5 +52,14 @@ class InnerLoop:
             gradient = torch.func.grad(inner_loss)(code)
             if self.first_order:
                 gradient = {name: tensor.detach() for name, tensor in gradient.items()}
-            code = {name: code[name] - self.lambda_in * gradient[name] for name in code}
+            rate: float | Tensor = self.lambda_in
+            if self.inner_clip is not None:
+                rate = self.clipped_rate(torch.stack([tensor.square().sum() for tensor in gradient.values()]).sum())
+            code = {name: code[name] - rate * gradient[name] for name in code}
         return code
+
+    def clipped_rate(self, squared_norm: Tensor) -> Tensor:
+        """Return min(λ_in, inner_clip / ‖g‖), given ‖g‖². The meta gradient treats it as a constant."""
+        assert self.inner_clip is not None
+        length = self.lambda_in * squared_norm.detach().sqrt()
+        return self.lambda_in * (self.inner_clip / length).clamp(max=1)

@@ -12,13 +12,19 @@ class MetaCoG(InnerLoop):
 
     What:  m ← m − λ_in·∇_m (L(f(·; θ ⊙ σ(m)), context) + γ‖σ(m)‖₁), from m = 0
     How:   f(·; θ ⊙ σ(m))
+
+    Args:
+        gamma: The weight γ of the penalty on open masks.
+        weight_scale: Multiplies the initial weights θ. The masks start at one half, so 2 makes the first predictions
+            those of the network as it was given. The paper has no such factor.
     """
 
     lambda_in: Positive = 1.0
     gamma: NonNegative = 1e-6
+    weight_scale: Positive = 1.0
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
-        return dict(model.initial)
+        return {name: self.weight_scale * weight for name, weight in model.initial.items()}
 
     def what(self, model: Model, meta: Params, context: Batch | None) -> Params:
         def sparsity(logits: Params) -> Tensor:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from tacl.core import Layout, Tensor, torch
 from tacl.fast.written.dense_layers import FirstDense, affine, write_gradient
 from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.written.step_size import step_size
 from tacl.what_how import MAML
 
 
@@ -28,26 +29,33 @@ def _gram(x: Tensor, other: Tensor) -> Tensor:
 
 
 def meta_gradients(maml: MAML, stack: Stack, meta: Tensor, context: LaidOutBatch, batch: LaidOutBatch) -> Tensor:
-    rest, rate = _after_first_layer(stack), maml.lambda_in
+    rest = _after_first_layer(stack)
     first = stack.split(meta)[0]
     x, batch_x = (examples.x.expand(len(meta), -1, -1) for examples in (context, batch))
     gram, cross = (_gram(context.x, other.x).expand(len(meta), -1, -1) for other in (context, batch))
 
-    theta, z, passes = meta[:, -rest.layout.size :], affine(first, x), []
+    theta, z, steps = meta[:, -rest.layout.size :], affine(first, x), []
     sum_dz = torch.zeros_like(z)
     for _ in range(maml.inner_steps):
-        passes.append(step := Pass(rest, theta, context._replace(x=z.clone())))
-        theta = theta.sub(step.gradient, alpha=rate)
-        z.baddbmm_(step.dx, gram, alpha=-rate)
-        sum_dz += step.dx
+        inner = Pass(rest, theta, context._replace(x=z.clone()))
+        z_change = torch.bmm(inner.dx, gram)
+        # The squared norm of the first layer's gradient is Σ dz ⊙ dz·(XᵀX + 1).
+        of_first_layer = 0 if maml.inner_clip is None else (inner.dx * z_change).sum((1, 2)).unsqueeze(1)
+        rate = step_size(maml, inner.gradient, of_first_layer)
+        theta = theta.addcmul(inner.gradient, rate, value=-1)
+        z.addcmul_(z_change, rate.unsqueeze(2), value=-1)
+        sum_dz.addcmul_(inner.dx, rate.unsqueeze(2))
+        steps.append((inner, rate))
 
-    outer = Pass(rest, theta, batch._replace(x=affine(first, batch_x).baddbmm_(sum_dz, cross, alpha=-rate)))
+    outer = Pass(rest, theta, batch._replace(x=affine(first, batch_x).baddbmm_(sum_dz, cross, alpha=-1)))
     v, z_dot, sum_dz_dot = outer.gradient, torch.bmm(outer.dx, cross.mT), torch.zeros_like(z)
-    while passes and not maml.first_order:
-        g_dot, dz_dot = passes.pop().hessian_times(v, z_dot.clone())
-        v.sub_(g_dot, alpha=rate)
-        z_dot.baddbmm_(dz_dot, gram, alpha=-rate)
-        sum_dz_dot.sub_(dz_dot, alpha=rate)
+    while steps and not maml.first_order:
+        inner, rate = steps.pop()
+        g_dot, dz_dot = inner.hessian_times(v, z_dot.clone())
+        v.addcmul_(g_dot, rate, value=-1)
+        dz_dot.mul_(rate.unsqueeze(2))
+        z_dot.baddbmm_(dz_dot, gram, alpha=-1)
+        sum_dz_dot.sub_(dz_dot)
 
     gradient = meta.new_empty(meta.shape)
     gradient[:, -rest.layout.size :] = v

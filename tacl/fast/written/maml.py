@@ -2,6 +2,7 @@ from tacl.core import Tensor
 from tacl.fast.written import gram
 from tacl.fast.written.plain import FastPlain
 from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.written.step_size import step_size
 from tacl.what_how import MAML
 
 
@@ -16,15 +17,21 @@ class FastMAML(FastPlain):
     def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
         if context is not None and gram.pays(stack, context):
             return gram.meta_gradients(self.what_how, stack, meta, context, batch)
-        theta, passes = self._descend(stack, meta, context)
+        theta, steps = self._descend(stack, meta, context)
         v = Pass(stack, theta, batch).gradient
-        while passes and not self.what_how.first_order:
-            v.sub_(passes.pop().hessian_times(v)[0], alpha=self.what_how.lambda_in)
+        while steps and not self.what_how.first_order:
+            inner, rate = steps.pop()
+            v.addcmul_(inner.hessian_times(v)[0], rate, value=-1)
         return v
 
-    def _descend(self, stack: Stack, theta: Tensor, context: LaidOutBatch | None) -> tuple[Tensor, list[Pass]]:
-        passes: list[Pass] = []
-        while context is not None and len(passes) < self.what_how.inner_steps:
-            passes.append(Pass(stack, theta, context))
-            theta = theta.sub(passes[-1].gradient, alpha=self.what_how.lambda_in)
-        return theta, passes
+    def _descend(
+        self, stack: Stack, theta: Tensor, context: LaidOutBatch | None
+    ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
+        """Return the adapted weights, and each step's pass and step size."""
+        steps: list[tuple[Pass, Tensor]] = []
+        while context is not None and len(steps) < self.what_how.inner_steps:
+            inner = Pass(stack, theta, context)
+            rate = step_size(self.what_how, inner.gradient)
+            theta = theta.addcmul(inner.gradient, rate, value=-1)
+            steps.append((inner, rate))
+        return theta, steps

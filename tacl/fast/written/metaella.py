@@ -4,6 +4,7 @@ from itertools import chain, repeat
 from tacl.core import Tensor, torch
 from tacl.fast.written.plain import FastPlain
 from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.written.step_size import step_size
 from tacl.what_how import MetaELLA
 
 
@@ -34,22 +35,25 @@ class FastMetaELLA(FastPlain):
         latest = Pass(stack, _mix(code, dictionary), batch, right[count]).gradient
         left, u = [code], torch.zeros_like(code)
         for row in right[count + 1 :]:
-            inner, code = steps.pop()
+            inner, code, rate = steps.pop()
             u += _project(latest, dictionary)
-            p = u * -self.what_how.lambda_in
+            p = u * -rate
             latest = inner.hessian_times(_mix(p, dictionary), out=row)[0]
             left = [p, *left, code]
         return torch.bmm(torch.stack(left, 2), right.transpose(0, 1)).flatten(1)
 
     def _descend(
         self, stack: Stack, dictionary: Tensor, context: LaidOutBatch | None, outs: Iterator[Tensor | None]
-    ) -> tuple[Tensor, list[tuple[Pass, Tensor]]]:
+    ) -> tuple[Tensor, list[tuple[Pass, Tensor, Tensor]]]:
+        """Return the adapted code, and each step's pass, code and step size. The passes write to `outs`."""
         code = dictionary.new_full(dictionary.shape[:2], 1 / self.what_how.components)
-        steps: list[tuple[Pass, Tensor]] = []
+        steps: list[tuple[Pass, Tensor, Tensor]] = []
         while context is not None and len(steps) < self.what_how.inner_steps:
-            steps.append((inner := Pass(stack, _mix(code, dictionary), context, next(outs)), code))
-            pull = _project(inner.gradient, dictionary).add_(code.sign(), alpha=self.what_how.mu)
-            code = code.sub(pull, alpha=self.what_how.lambda_in)
+            inner = Pass(stack, _mix(code, dictionary), context, next(outs))
+            pull = _project(inner.gradient, dictionary).add_(code.sign() * self.what_how.mu)
+            rate = step_size(self.what_how, pull)
+            steps.append((inner, code, rate))
+            code = code.addcmul(pull, rate, value=-1)
         return code, steps
 
 

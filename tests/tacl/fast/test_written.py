@@ -31,6 +31,9 @@ WHAT_HOWS = [
     MetaCoG(2.0, 2, first_order=True),
     MetaELLA(0.1, 3, mu=0.05, components=3),
     MetaELLA(0.02, 2, "sum", first_order=True, components=2),
+    MAML(0.5, 3, inner_clip=0.4),
+    MetaCoG(20.0, 3, gamma=0.01, inner_clip=0.5, weight_scale=1.8),
+    MetaELLA(2.0, 3, mu=0.05, components=3, inner_clip=0.3),
 ]
 
 
