@@ -79,15 +79,14 @@ def steps_of(case: Case, name: str, device: str) -> dict[str, Step]:
     ours = Learner(network.to(device), name, loss=loss, **values)
     ours.observe(*context)
     uncompiled = copy.deepcopy(ours)
-    for _ in range(20 if case.benchmark == "sine" else 0):  # after which it compiles
-        ours.observe(*context)
+    ours._online.usual_sizes = {case.batch_size}  # as after 20 batches of that size, when it compiles
     steps: dict[str, Step] = {"ours": lambda: copy.copy(ours).observe(*current)}  # each from the same state
 
     def before_compiling() -> None:
         uncompiled._batches_by_size.clear()
         copy.copy(uncompiled).observe(*current)
 
-    if case.benchmark == "sine":
+    if device == "cpu":
         steps["uncompiled"] = before_compiling
     if name in PAPERS:
         loop = PlainLoop(Model(network, loss), name, values)

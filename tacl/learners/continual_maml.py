@@ -9,24 +9,26 @@ from typing import Any
 from tacl.core import Batch, Objective, OuterLoss, Params, Predictor, Tensor, generator, torch
 from tacl.learners.online import Online, part_of
 from tacl.memory import Reservoir
-from tacl.rules import SGD
 from tacl.rules.base import State
 from tacl.what_how import CMAML, Plain
-from tacl.what_how.base import InnerLoop
+from tacl.what_how.base import InnerLoop, step_size
 
 
 @dataclass(frozen=True)
-class _InnerStep(SGD):
+class _InnerStep:
     """One step of an inner loop, as a rule for the fast weights."""
 
-    loop: InnerLoop = InnerLoop()
+    loop: InnerLoop
+
+    def init(self, meta: Tensor) -> State:
+        return {"theta": meta}
 
     def step(self, state: State, objective: Objective, rng: torch.Generator) -> State:
-        if self.loop.inner_clip is None:
-            return super().step(state, objective, rng)
-        weights = self.estimate(state)
-        gradient = objective.gradient(weights)
-        return self.init(weights - self.loop.clipped_rate(gradient.square().sum()) * gradient)
+        gradient = objective.gradient(state["theta"])
+        return {"theta": state["theta"] - step_size(self.loop, [gradient]) * gradient}
+
+    def estimate(self, state: State) -> Tensor:
+        return state["theta"]
 
 
 class ContinualMAML(Online):
@@ -43,8 +45,7 @@ class ContinualMAML(Online):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         inner = self.what_how
-        rule = _InnerStep(inner.lambda_in, inner)
-        self.fast = Online(self.model, Plain(), rule, OuterLoss(inner.inner_reduction), self.seed)
+        self.fast = Online(self.model, Plain(), _InnerStep(inner), OuterLoss(inner.inner_reduction), self.seed)
         self.since_boundary = Reservoir()
 
     def predict(self, x: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """The inner loop that most instances share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from tacl.core import Batch, Model, Params, Positive, Predictor, Reduction, Repeats, Tensor, WhatHow, torch
@@ -52,14 +52,20 @@ class InnerLoop:
             gradient = torch.func.grad(inner_loss)(code)
             if self.first_order:
                 gradient = {name: tensor.detach() for name, tensor in gradient.items()}
-            rate: float | Tensor = self.lambda_in
-            if self.inner_clip is not None:
-                rate = self.clipped_rate(torch.stack([tensor.square().sum() for tensor in gradient.values()]).sum())
+            rate = step_size(self, gradient.values())
             code = {name: code[name] - rate * gradient[name] for name in code}
         return code
 
-    def clipped_rate(self, squared_norm: Tensor) -> Tensor:
-        """Return min(λ_in, inner_clip / ‖g‖), given ‖g‖². The meta gradient treats it as a constant."""
-        assert self.inner_clip is not None
-        length = self.lambda_in * squared_norm.detach().sqrt()
-        return self.lambda_in * (self.inner_clip / length).clamp(max=1)
+
+def step_size(loop: InnerLoop, gradient: Iterable[Tensor]) -> Tensor | float:
+    """Return the factor by which `loop` steps along the gradient that has these parts."""
+    if loop.inner_clip is None:
+        return loop.lambda_in
+    return clipped_step_size(loop, torch.stack([part.square().sum() for part in gradient]).sum())
+
+
+def clipped_step_size(loop: InnerLoop, squared_norm: Tensor) -> Tensor:
+    """Return min(λ_in, inner_clip / ‖g‖), given ‖g‖². The meta gradient treats it as a constant."""
+    assert loop.inner_clip is not None
+    length = loop.lambda_in * squared_norm.detach().sqrt()
+    return loop.lambda_in * (loop.inner_clip / length).clamp(max=1)

@@ -17,16 +17,25 @@ from tacl.fast.compiled.program import Program
 from tacl.fast.compiled.tracing import trace
 
 Purpose = Literal["gradient", "prediction"]
+Source = Literal["autograd", "hand-derived"]
 
-# The floats of one pass beyond which it leaves the cache, and a written path or the definition is as fast.
-_MOST_FLOATS_BESIDE_WRITTEN, _MOST_FLOATS = 100_000, 400_000
-_MOST_PROGRAMS = 64
+# These limits count the weights and activations of one pass.
+_MOST_FLOATS_BY_AUTOGRAD = 400_000  # beyond it, a program leaves the cache and is no faster than autograd
+_FEWEST_FLOATS_BY_HAND = 100_000  # below it, the trace of autograd fuses better than that of hand-derived gradients
+_MOST_FLOATS_BY_HAND = 16_000_000  # a program keeps about ten times as many
+# The oldest programs make way for a new one beyond either limit.
+_MOST_PROGRAMS, _MOST_BYTES = 64, 1 << 30
+# In a large network, rounding alone can switch a ReLU or a pool, which moves the gradient by far more than rounding.
+_TOLERANCE: dict[Source, float] = {"autograd": 1e-3, "hand-derived": 0.1}
 _programs: dict[object, Program | None] = {}
 _log = logging.getLogger("tacl.fast")
 
 
 class CompiledMetaModel(MetaModel):
-    """Whatever can't be compiled goes to `otherwise`. That depends on code and shapes, never on values or timing."""
+    """Compiles the autograd reference or, for larger networks and convolutions, the hand-derived gradients.
+
+    Whatever can't be compiled goes to `otherwise`. That depends on code and shapes, never on values or timing.
+    """
 
     def __init__(self, otherwise: MetaModel) -> None:
         super().__init__(otherwise.model, otherwise.what_how, otherwise.layout)
@@ -73,15 +82,23 @@ class CompiledMetaModel(MetaModel):
             return None
         inputs = [*context, *batch, *noise.values(), *self._floats.values(), *self._held.values()]
         if (key := (purpose, batch.x.shape, batch.y.shape, context.y.shape)) not in self._chosen:
-            self._chosen[key] = self._program(purpose, list(noise), [rows[0], *inputs]) if self._suits(batch) else None
+            source = self._source(batch)
+            self._chosen[key] = self._program(source, purpose, list(noise), [rows[0], *inputs]) if source else None
         program = self._chosen[key]
         return program(rows, inputs) if program and self._is_unchanged() else None
 
-    def _suits(self, batch: Batch) -> bool:
+    def _source(self, batch: Batch) -> Source | None:
+        """Return which form of the step to compile for batches like this one, if any."""
         x, dtype = batch.x, self.model.any_weight.dtype
-        is_plain = x.is_cpu and x.dtype == dtype and dtype in (torch.float32, torch.float64)
-        most = _MOST_FLOATS_BESIDE_WRITTEN if self._is_written else _MOST_FLOATS
-        return is_plain and self.otherwise.floats_per_pass(batch) <= most and self._is_unchanged()
+        if not (x.is_cpu and x.dtype == dtype and dtype in (torch.float32, torch.float64)):
+            return None
+        floats = self.otherwise.floats_per_pass(batch)
+        has_convolution = any(isinstance(layer, torch.nn.Conv2d) for layer in self.model.network.modules())
+        source: Source = "autograd"
+        most = _MOST_FLOATS_BY_AUTOGRAD
+        if self._is_written and (has_convolution or floats > _FEWEST_FLOATS_BY_HAND):
+            source, most = "hand-derived", _MOST_FLOATS_BY_HAND
+        return source if floats <= most and self._is_unchanged() else None
 
     def _is_unchanged(self) -> bool:
         """Code that has changed its state once would do so again, so from then on it runs as it is defined."""
@@ -99,20 +116,25 @@ class CompiledMetaModel(MetaModel):
         self._traced_as = now
         return bool(now)
 
-    def _program(self, purpose: Purpose, noise_names: list[str], inputs: list[Tensor]) -> Program | None:
+    def _program(
+        self, source: Source, purpose: Purpose, noise_names: list[str], inputs: list[Tensor]
+    ) -> Program | None:
         """Code that needs a hyperparameter as a Python number gets a trace for each value."""
         shapes = [(tuple(tensor.shape), tensor.dtype) for tensor in inputs]
         for fixed in ({}, {key: getattr(self.what_how, key) for key in self._floats}):
-            key = (purpose, self._traced_as, *shapes, *noise_names, *self.layout.shapes.items(), *fixed.items())
+            form = (*shapes, *noise_names, *self.layout.shapes.items(), *fixed.items())
+            key = (source, purpose, self._traced_as, form)
             if key not in _programs:
-                if len(_programs) == _MOST_PROGRAMS:
+                while len(_programs) >= _MOST_PROGRAMS or sum(p.nbytes for p in _programs.values() if p) > _MOST_BYTES:
                     del _programs[next(iter(_programs))]
-                _programs[key] = _compiled(self._definition(purpose, noise_names, fixed), inputs)
+                _programs[key] = _compiled(self._definition(source, purpose, noise_names, fixed), inputs, source)
             if _programs[key]:
                 return _programs[key]
         return None
 
-    def _definition(self, purpose: Purpose, noise_names: list[str], fixed: dict[str, float]) -> Callable[..., Tensor]:
+    def _definition(
+        self, source: Source, purpose: Purpose, noise_names: list[str], fixed: dict[str, float]
+    ) -> Callable[..., Tensor]:
         """As a function of all the tensors that can differ between configs and seeds."""
         network = detached_copy(self.model.network)  # whatever tracing leaves in it stays out of the learner's
 
@@ -120,9 +142,13 @@ class CompiledMetaModel(MetaModel):
             model = _with(
                 self.model, {"network": network, "initial": {name: held[name] for name in self.model.initial}}
             )
-            defined = MetaModel(model, _with(self.what_how, floats | fixed), self.layout)
+            what_how = _with(self.what_how, floats | fixed)
+            if source == "hand-derived":
+                defined = _with(self.otherwise, {"what_how": what_how})
+            else:
+                defined = MetaModel(model, what_how, self.layout)
             if purpose == "prediction":
-                return defined.predictor(meta, context)(batch.x)
+                return defined.frozen_predictor(meta, context)(batch.x)
             return defined.gradients(meta[None], context, batch, noise)[0]
 
         def definition(meta: Tensor, *tensors: Tensor) -> Tensor:
@@ -148,15 +174,16 @@ def _with(instance: Any, attributes: dict[str, Any]) -> Any:
     return changed
 
 
-def _compiled(definition: Callable[..., Tensor], like: list[Tensor]) -> Program | None:
-    """A program counts only if it agrees with the definition on other made-up inputs than it was traced on."""
+def _compiled(definition: Callable[..., Tensor], like: list[Tensor], source: Source) -> Program | None:
+    """Return the program, if it agrees with `definition` on other made-up inputs than it was traced on."""
     rng, dtype = generator("made-up inputs"), like[0].dtype
     try:
         with torch.inference_mode(False), torch.no_grad(), warnings.catch_warnings(action="ignore"):
             traced_on, inputs = ([_made_up(tensor, rng) for tensor in like] for _ in range(2))
+            expected = definition(*inputs)  # first, so that the tables that it builds once are constants of the trace
             program = Program(lower(trace(definition, traced_on), dtype), dtype)
-            expected, found = definition(*inputs), program(inputs[0][None], inputs[1:])[0]
-        if not (found - expected).norm() <= 1e-3 * expected.norm():
+            found = program(inputs[0][None], inputs[1:])[0]
+        if not (found - expected).norm() <= _TOLERANCE[source] * expected.norm():
             raise NotCompilableError("the compiled step differs from the definition")
     except Exception as error:
         _log.info("The step runs as it is defined: %s", str(error).partition("\n")[0])

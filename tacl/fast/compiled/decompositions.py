@@ -28,6 +28,7 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         aten.stack.default: lambda parts, dim=0: torch.cat([part.unsqueeze(dim) for part in parts], dim),
         aten.gather.default: _gather,
         aten.scatter.value: _scatter,
+        aten.scatter_.value: lambda x, *arguments: x.copy_(_scatter(x, *arguments)),
         aten.var_mean.correction: _variance_and_mean,
     }
     return {**of_torch.core_aten_decompositions(), **more, **ours}

@@ -12,6 +12,7 @@ from tacl.fast.compiled.arithmetic import Arithmetic
 from tacl.fast.compiled.expressions import Access, Apply, Expression, Kernel
 
 _SCATTERED = 10  # what a vector costs whose lanes lie apart, or have to be folded, in ordinary loads
+_MOST_ROWS = 10  # of a tile: beyond that, their addresses no longer fit in the general registers
 
 
 class Registers(NamedTuple):
@@ -49,8 +50,8 @@ class Loops:
 
         vectors = 1 if self.along in self.folded else registers.available // 8
         self.steps = dict.fromkeys(axes, 1) | {self.along: vectors * self.lanes}
-        if self.folded and (others := [axis for axis in self.kept if axis != self.along]):
-            self.steps[others[-1]] = 6  # rows of the tile: with their operands, they fill the registers
+        if self.folded and len(self.kept) > (self.along in self.kept):
+            self._choose_tile(registers)
 
     def write(self) -> None:
         for spans in self._nest(self.kept):
@@ -62,6 +63,20 @@ class Loops:
             for cell, result in zip(cells, results, strict=True):
                 self._store(result, spans, cell)
         self.builder.ret_void()
+
+    def _choose_tile(self, registers: Registers) -> None:
+        """Set the steps of the last kept axes, so that a tile's results and its operands fill the registers."""
+        shape = self.kernel.shape
+        if self.along in self.kept:
+            rows, width = self.kept[-2], math.ceil(min(self.steps[self.along], shape[self.along]) / self.lanes)
+            # A tile reads a strip of each operand. The larger one is read once, while the smaller stays in cache.
+            if shape[self.along] > shape[rows]:
+                self.kept[-2:] = self.along, rows
+        else:
+            rows, width = self.kept[-1], 1
+            if len(self.kept) > 1:
+                width = self.steps[self.kept[-2]] = _even_step(shape[self.kept[-2]], registers.available // 8)
+        self.steps[rows] = _even_step(shape[rows], min(_MOST_ROWS, (registers.available - 2) // width - 1))
 
     def _cost_of_vectors_along(self, axis: int) -> float:
         target, *loads = self.kernel.accesses
@@ -140,10 +155,13 @@ class Loops:
     def _load(self, access: Access, spans: _Spans, cell: _Cell) -> Any:
         stride, address = access.strides[self.along], self._address(access, spans, cell)
         if stride == 1:
-            return self.builder.load(self.builder.bitcast(address, self.math.vector.as_pointer()), align=4)
+            return self._load_vector(address)
         count = self._lanes_in_use(spans, cell) if stride else 1
         vector = self.math.of_lanes([self.builder.load(self._beyond(address, i * stride)) for i in range(count)])
         return vector if stride else self.math.shuffled(vector, vector, [0] * self.lanes)
+
+    def _load_vector(self, address: Any) -> Any:
+        return self.builder.load(self.builder.bitcast(address, self.math.vector.as_pointer()), align=4)
 
     def _store(self, vector: Any, spans: _Spans, cell: _Cell) -> None:
         stride, address = self.kernel.target.strides[self.along], self._address(self.kernel.target, spans, cell)
@@ -171,3 +189,8 @@ class Loops:
 
 def _distance(access: Access, cell: _Cell) -> int:
     return sum(access.strides[axis] * distance for axis, distance in cell)
+
+
+def _even_step(length: int, most: int) -> int:
+    """Return the shortest step that covers `length` in as few steps as `most` does, so that the last is not tiny."""
+    return math.ceil(length / math.ceil(length / most))

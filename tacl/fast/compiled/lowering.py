@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tacl.core import Tensor, torch
+from tacl.fast.compiled.aliasing import Region
 from tacl.fast.compiled.arithmetic import FROM_LIBM
 from tacl.fast.compiled.expressions import Access, Buffer, Expression, Fold, Kernel, NotCompilableError, Shape, apply
 from tacl.fast.compiled.schedule import Pending, Schedule, allocate
@@ -34,6 +35,8 @@ _ELEMENTWISE: dict[str, Callable[..., Expression]] = {
     **{name: partial(apply, name) for name in [*_AS_THEY_ARE, "eq", "ne", "lt", "le", "gt", "ge"]},
     "add": lambda a, b, alpha=1.0: apply("add", a, _scaled(b, alpha)),
     "sub": lambda a, b, alpha=1.0: apply("sub", a, _scaled(b, alpha)),
+    "addcmul": lambda a, b, c, value=1.0: apply("add", a, _scaled(apply("mul", b, c), value)),
+    "lerp": lambda a, b, weight: apply("add", a, apply("mul", weight, apply("sub", b, a))),
     "rsub": lambda a, b: apply("sub", b, a),
     "neg": lambda x: _scaled(x, -1.0),
     "pow": _power,
@@ -52,13 +55,13 @@ _ELEMENTWISE: dict[str, Callable[..., Expression]] = {
     "sigmoid_backward": lambda g, y: apply("mul", g, apply("mul", y, apply("sub", 1.0, y))),
     "copy": lambda _, source: source,
 }
-_VIEWS = ["permute", "select", "slice", "squeeze", "t", "transpose", "unsqueeze", "diagonal"]
+_VIEWS = ["permute", "select", "slice", "squeeze", "t", "transpose", "unsqueeze", "diagonal", "unfold"]
 _UNCHANGED = ["alias", "clone", "detach", "lift_fresh", "_to_copy"]
 _FILLED: dict[str, Callable[..., float]] = {
     **dict.fromkeys(["zero", "zeros", "zeros_like", "new_zeros", "_efficientzerotensor"], lambda *_: 0),
     **dict.fromkeys(["empty", "empty_like", "new_empty"], lambda *_: 0),
     **dict.fromkeys(["ones", "ones_like", "new_ones"], lambda *_: 1),
-    **dict.fromkeys(["full", "full_like", "new_full", "scalar_tensor"], lambda *arguments: arguments[-1]),
+    **dict.fromkeys(["fill", "full", "full_like", "new_full", "scalar_tensor"], lambda *arguments: arguments[-1]),
 }
 
 
@@ -86,6 +89,8 @@ def lower(graph: torch.fx.Graph, dtype: torch.dtype) -> Lowered:
             value = Pending(node.meta["shape"], access)
         elif "value" in node.meta:
             value = lowering.constant(node.meta["value"])
+        elif "region" in node.meta:
+            value = lowering.assembled(node.meta["region"], node.meta["written"], arguments[0])
         elif node.target is operator.getitem:
             value = arguments[0][arguments[1]]
         else:
@@ -94,7 +99,13 @@ def lower(graph: torch.fx.Graph, dtype: torch.dtype) -> Lowered:
     (result,) = last.all_input_nodes
     output = lowering.copied(values[result], aligned=False)
     assert isinstance(output.expression, Access)
-    return Lowered(lowering.kernels, inputs, lowering.constants, output.expression.buffer, output.shape)
+    return Lowered(
+        lowering.kernels_for(output.expression.buffer),
+        inputs,
+        lowering.constants,
+        output.expression.buffer,
+        output.shape,
+    )
 
 
 def lowers(name: str) -> bool:
@@ -112,10 +123,24 @@ class _Lowering(Schedule):
         self.constants[(access := allocate(tuple(tensor.shape), aligned=False)).buffer] = tensor.detach()
         return Pending(tuple(tensor.shape), access)
 
+    def assembled(self, region: Region, written: list[Region], parts: list[Pending]) -> Pending:
+        """Return `region` of a storage into which each of `parts` has been written in turn."""
+        start = min(each.start for each in (region, *written))
+        buffer = Buffer(max(each.stop for each in (region, *written)) - start)
+
+        def placed(region: Region) -> Pending:
+            return Pending(region.shape, Access(buffer, region.strides, region.start - start))
+
+        for place, part in zip(written, parts, strict=True):
+            self.write(placed(place), part)
+        return placed(region)
+
     def call(self, node: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
         name, shape, dtype = node.target.__name__, node.meta.get("shape", ()), node.meta.get("dtype")
         if name in _VIEWS:
             return arguments[0].viewed(lambda tensor: node.target(tensor, *arguments[1:], **options))
+        if name == "fill" and isinstance(arguments[1], Pending):
+            return self.broadcast(arguments[1], shape)
         if name in _FILLED:
             return Pending(shape, float(torch.tensor(_FILLED[name](*arguments), dtype=dtype)))
         if name in (*_UNCHANGED, "copy") and not torch.can_cast(node.all_input_nodes[-1].meta["dtype"], dtype):
@@ -181,6 +206,12 @@ class _Lowering(Schedule):
         return self.product(a, b)
 
     lower_bmm = lower_mm
+
+    def lower_baddbmm(
+        self, shape: Shape, total: Pending, a: Pending, b: Pending, beta: float = 1, alpha: float = 1
+    ) -> Pending:
+        terms = [(self.broadcast(total, shape), beta), (self.product(a, b), alpha)]
+        return Pending(shape, apply("add", *(_scaled(term.expression, float(factor)) for term, factor in terms)))
 
     def lower_sum(
         self, shape: Shape, x: Pending, dims: Any = None, keepdim: bool = False, dtype: Any = None

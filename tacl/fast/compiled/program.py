@@ -14,6 +14,7 @@ from tacl.fast.compiled.expressions import Access, Buffer, Kernel
 from tacl.fast.compiled.loops import Loops, Registers
 from tacl.fast.compiled.lowering import Lowered
 from tacl.fast.compiled.schedule import ALIGNMENT
+from tacl.fast.compiled.transposition import Transposition, is_transposition
 
 
 class Program:
@@ -32,7 +33,7 @@ class Program:
         self._output, self._output_shape = view(lowered.output), lowered.output_shape
         self._engine = _compile(lowered.kernels, offsets, 8 * dtype.itemsize)
         self._run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._engine.get_function_address("run"))
-        self._address, self._lock = memory.ctypes.data, threading.Lock()
+        self._address, self._lock, self.nbytes = memory.ctypes.data, threading.Lock(), memory.nbytes
 
     def __call__(self, rows: Tensor, others: Sequence[Tensor]) -> Tensor:
         results = np.empty((len(rows), len(self._output)), self._output.dtype)
@@ -104,7 +105,8 @@ def _module(kernels: list[Kernel], offsets: dict[Buffer, int], bits: int) -> Any
         if (form := _form(kernel, slots)) not in functions:
             kind = ir.FunctionType(ir.VoidType(), [pointer] * len(form.accesses))
             functions[form] = ir.Function(module, kind, f"kernel{len(functions)}")
-            Loops(functions[form], form, bits, registers).write()
+            writer = Transposition if is_transposition(form) else Loops
+            writer(functions[form], form, bits, registers).write()
         starts = (ir.IntType(64)(offsets[access.buffer] + access.offset) for access in kernel.accesses)
         builder.call(functions[form], [builder.gep(run.args[0], [start]) for start in starts])
     builder.ret_void()

@@ -10,6 +10,7 @@ from tacl.core import Tensor, torch
 from tacl.fast.compiled.expressions import Access, Apply, Buffer, Expression, Fold, Kernel, Shape, apply, with_accesses
 
 ALIGNMENT = 16  # elements: rows start on a cache line
+_LONG_DOT_PRODUCT = 512  # terms: adding up the lanes at its end then costs less than transposing an operand
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,25 @@ def allocate(shape: Shape, aligned: bool = True) -> Access:
     return Access(Buffer(size), tuple(reversed(strides)))
 
 
+def _is_dense_along(tensor: Pending, axis: int) -> bool:
+    return isinstance(tensor.expression, Access) and tensor.expression.strides[axis] == 1
+
+
 class Schedule:
     """The kernels so far, in order. Nothing is computed twice, and no element is written after it has been read."""
 
     def __init__(self) -> None:
         self.kernels: list[Kernel] = []
         self._known: dict[object, Access] = {}
+
+    def kernels_for(self, output: Buffer) -> list[Kernel]:
+        """Return the kernels that `output` depends on."""
+        needed, kept = {output}, []
+        for kernel in reversed(self.kernels):
+            if kernel.target.buffer in needed:
+                needed.update(access.buffer for access in kernel.accesses)
+                kept.append(kernel)
+        return kept[::-1]
 
     def write(self, target: Pending, source: Pending) -> None:
         assert isinstance(target.expression, Access)
@@ -83,8 +97,10 @@ class Schedule:
         """c[…, m, n] = Σ_k a[…, m, k]·b[…, k, n]"""
         *batch, rows, inner = a.shape
         columns = b.shape[-1]
-        if min(rows, inner, columns) > 1:  # the loop wants to load rows of b as vectors
-            b = b if isinstance(b.expression, Access) and b.expression.strides[-1] == 1 else self.copied(b)
+        # The loop loads rows of b as vectors, unless it can take long dot products of a's rows and b's columns.
+        has_long_dot_products = inner >= _LONG_DOT_PRODUCT and _is_dense_along(a, -1) and _is_dense_along(b, -2)
+        if min(rows, inner, columns) > 1 and not (has_long_dot_products or _is_dense_along(b, -1)):
+            b = self.copied(b)
         shape = (*batch, rows, inner, columns)
         left, right = a.viewed(lambda t: t.unsqueeze(-1)), b.viewed(lambda t: t.unsqueeze(-3))
         terms = Pending(shape, apply("mul", *(self.broadcast(each, shape).expression for each in (left, right))))

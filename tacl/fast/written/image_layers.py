@@ -13,44 +13,55 @@ _STRIP_FLOATS = 100_000
 
 
 def patches(images: Tensor, kernel: int) -> Tensor:
-    """What each output of a convolution sees, and a 1 for the bias: height × width × (channels·kernel² + 1) × N."""
-    windows = images.permute(2, 3, 1, 0).contiguous().unfold(0, kernel, 1).unfold(1, kernel, 1)
-    return torch.nn.functional.pad(windows.permute(0, 1, 2, 4, 5, 3).flatten(2, 4), (0, 0, 0, 1), value=1)
+    """Return what each output of a convolution sees: height × (kernel row, channel, kernel column) × width × N.
+
+    Only the shifts along a row are copied. The patches of successive rows overlap in memory, and so stay in cache.
+    """
+    shifted = images.permute(2, 1, 3, 0).contiguous().unfold(2, kernel, 1).permute(0, 1, 4, 2, 3).contiguous()
+    row_size = images.shape[1] * kernel
+    return shifted.flatten(0, 2).unfold(0, kernel * row_size, row_size).permute(0, 3, 1, 2)
 
 
 class PooledFirstConv(Layer):
-    """A convolution of the data's `patches` and its 2×2 max pool, in strips that stay in cache between the two."""
+    """A convolution of the data's `patches` and its 2×2 max pool, in strips that stay in cache between the two.
+
+    The bias is added after the pool, where there is a quarter as much to add it to.
+    """
 
     has_weights = True
 
     def forward(self, w: Weights, x: Tensor) -> Tensor:
-        rows = 2 * max(1, _STRIP_FLOATS // (2 * x.shape[1] * w[1].numel() * x.shape[3]))
+        rows = 2 * max(1, _STRIP_FLOATS // (2 * w[1].numel() * x.shape[2] * x.shape[3]))
         rows = rows if x.is_cpu else len(x)
-        self.strips = [(strip, PairMax(0), PairMax(1)) for strip in x[: len(x) // 2 * 2].split(rows)]
+        self.strips = [(strip, PairMax(0), PairMax(2)) for strip in x[: len(x) // 2 * 2].split(rows)]
         return self._convolve(w, PairMax.forward)
 
     def backward(self, g: Weights, dy: Tensor) -> Tensor:
-        samples, channels = g[1].shape
-        pieces = dy.permute(1, 2, 0, 3, 4).flatten(2, 3).split([len(strip) // 2 for strip, _, _ in self.strips])
-        total = dy.new_zeros(samples * channels, self.strips[0][0].shape[2])
+        samples, outputs, inputs, kernel, _ = g[0].shape
+        pieces = dy.permute(1, 0, 3, 2, 4).flatten(1, 2).split([len(strip) // 2 for strip, _, _ in self.strips])
+        total = dy.new_zeros(samples * outputs, inputs * kernel**2)
         for (strip, down, across), piece in zip(self.strips, pieces, strict=True):
             dz = down.backward((), across.backward((), piece))
-            total += torch.bmm(dz.flatten(0, 1), strip.flatten(0, 1).mT).sum(0)
-        g[0].copy_(total[:, :-1].view(g[0].shape))
-        g[1].copy_(total[:, -1].view(samples, channels))
+            total += torch.bmm(dz.flatten(2), strip.flatten(2).mT).sum(0)
+        g[0].copy_(total.view(samples, outputs, kernel, inputs, kernel).transpose(2, 3))
+        g[1].copy_(_sum_for_each_channel(dy))
         return dy
 
     def tangent(self, v: Weights, x_dot: Tensor) -> Tensor:
         return self._convolve(v, PairMax.tangent)
 
     def _convolve(self, w: Weights, pool: Callable[[PairMax, Weights, Tensor], Tensor]) -> Tensor:
-        filters = torch.cat([w[0].flatten(2), w[1].unsqueeze(2)], 2).flatten(0, 1)  # of all samples
+        filters = w[0].transpose(2, 3).flatten(2).flatten(0, 1)  # of all samples
         pooled = []
         for strip, down, across in self.strips:
-            columns = strip.flatten(0, 1)
-            z = torch.bmm(filters.expand(len(columns), -1, -1), columns).unflatten(0, strip.shape[:2])
-            pooled.append(pool(across, (), pool(down, (), z)).unflatten(2, w[1].shape).permute(2, 0, 1, 3, 4))
+            z = torch.bmm(filters.expand(len(strip), -1, -1), strip.flatten(2)).unflatten(2, strip.shape[2:])
+            y = pool(across, (), pool(down, (), z)).unflatten(1, w[1].shape).add_(w[1][:, :, None, None])
+            pooled.append(y.permute(1, 0, 3, 2, 4))
         return torch.cat(pooled, 1).contiguous()
+
+
+def _sum_for_each_channel(images: Tensor) -> Tensor:
+    return images.flatten(1, 2).sum(1).sum(2)
 
 
 class _Fourier:
@@ -134,7 +145,7 @@ class FourierConv(Layer):
         samples, outputs, inputs = g[0].shape[:3]
         blocks = blocks.view(-1, 2, outputs, 2, inputs).transpose(2, 3).reshape(samples, -1, outputs * inputs)
         g[0].copy_(torch.bmm(blocks.mT, self.fourier.of_kernel.expand(samples, -1, -1)).view_as(g[0]))
-        g[1].copy_(dy.flatten(1, 2).sum(1).sum(2))
+        g[1].copy_(_sum_for_each_channel(dy))
 
 
 class PairMax(Layer):

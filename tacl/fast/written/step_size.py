@@ -1,7 +1,7 @@
 """The step size of an inner loop, as a tensor with one row for each sample."""
 
 from tacl.core import Tensor
-from tacl.what_how.base import InnerLoop
+from tacl.what_how.base import InnerLoop, clipped_step_size
 
 
 def step_size(loop: InnerLoop, gradient: Tensor, squared_norm_elsewhere: Tensor | float = 0) -> Tensor:
@@ -11,4 +11,4 @@ def step_size(loop: InnerLoop, gradient: Tensor, squared_norm_elsewhere: Tensor 
     """
     if loop.inner_clip is None:
         return gradient.new_ones(len(gradient), 1) * loop.lambda_in
-    return loop.clipped_rate(gradient.square().sum(1, keepdim=True) + squared_norm_elsewhere)
+    return clipped_step_size(loop, gradient.square().sum(1, keepdim=True) + squared_norm_elsewhere)

@@ -5,7 +5,7 @@ import logging
 import math
 import random
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -15,15 +15,16 @@ from torch.nn import functional
 
 from tacl import Learner
 from tacl.core import Layout, MetaModel, Model, generator, networks
-from tacl.fast import CompiledMetaModel
+from tacl.fast import CompiledMetaModel, written_or_defined
 from tacl.fast.compiled import compiled_model, program
+from tacl.fast.compiled.expressions import NotCompilableError
 from tacl.fast.compiled.loops import Registers
 from tacl.fast.compiled.lowering import lower
 from tacl.fast.compiled.tracing import trace
 from tacl.what_how import CAVIA, CNP, LEO, MAML, MetaCoG, MetaELLA, Plain
 from tacl.what_how.multi_head import MultiHead
 from tests.helpers import TINY_SINE, finished, new_run
-from tests.tacl.fast.test_written import batch_of
+from tests.tacl.fast.test_written import NETWORKS, batch_of
 
 SCALE = 1.0
 
@@ -51,12 +52,12 @@ def traces(monkeypatch, caplog):
     return traced
 
 
-def assert_as_defined(network, what_how, loss="mse", shape=(3,), outputs=2):
+def assert_as_defined(network, what_how, loss="mse", shape=(3,), outputs=2, otherwise=MetaModel):
     """Says whether both the gradient and the prediction were compiled."""
     model = Model(network.double(), loss)
     layout = Layout(meta := what_how.init(model, generator(0)))
     defined = MetaModel(model, what_how, layout)
-    compiled = CompiledMetaModel(defined)
+    compiled = CompiledMetaModel(otherwise(model, what_how, layout))
     noise = what_how.noise(model, generator(1)) if hasattr(what_how, "noise") else None
     for sign in (1, -1):
         samples = layout.flatten(meta) + 0.1 * torch.randn(2, layout.size, dtype=torch.float64)
@@ -78,8 +79,9 @@ WHAT_HOWS = [
     MAML(0.02, 2, "sum", first_order=True),
     MetaCoG(2.0, 2, gamma=0.01),
     MetaELLA(0.1, 2, mu=0.05, components=3),
+    MetaELLA(2.0, 2, mu=0.05, components=3, inner_clip=0.3),
     CAVIA(inner_steps=2, code_size=3),
-    LEO(inner_steps=2, code_size=3),
+    LEO(inner_steps=2, code_size=3, inner_clip=0.01),
     CNP(3, 5),
 ]
 
@@ -116,6 +118,67 @@ def test_narrower_processors_compute_the_same(registers, monkeypatch):
     assert assert_as_defined(Between(MIDDLES["buffer"]), MetaCoG(1.0, 1), "cross_entropy")
 
 
+@pytest.mark.parametrize(
+    ("name", "what_how"),
+    [
+        ("cnn", MAML(0.5, 2, inner_clip=0.4)),
+        ("odd cnn", MetaCoG(20.0, 2, gamma=0.01, inner_clip=0.5)),
+        ("odd cnn", MetaELLA(2.0, 2, mu=0.05, components=3, inner_clip=0.3)),
+        ("odd cnn", MultiHead((None, None), 1)),
+        ("odd cnn", MultiHead((range(3), range(3, 3)), 0)),
+        ("wide tanh", MAML(0.5, 2, inner_clip=0.4)),
+        ("wide relu", MetaELLA(0.02, 2, "sum", first_order=True, components=2)),
+        ("sine", MetaCoG(2.0, 2, "sum")),
+    ],
+    ids=str,
+)
+def test_hand_derived_gradients_are_compiled_once_for_all_values(name, what_how, monkeypatch, traces, caplog):
+    monkeypatch.setattr(compiled_model, "_FEWEST_FLOATS_BY_HAND", 0)
+    monkeypatch.setattr("tacl.fast.written.image_layers._STRIP_FLOATS", 5000)  # several strips, as on a large batch
+    architecture, shape, loss = NETWORKS[name]
+    halved = {key: value / 2 for key, value in vars(what_how).items() if isinstance(value, float)}
+    for each in (what_how, replace(what_how, **halved)):
+        network = networks.build(architecture, "glorot", torch.default_generator)
+        assert assert_as_defined(network, each, loss, shape, architecture[-1][2], written_or_defined), caplog.text
+    assert [key[0] for key in compiled_model._programs] == ["hand-derived"] * len(traces) == ["hand-derived"] * 2
+
+
+def run_compiled(function, *inputs):
+    row = inputs[0].new_zeros(1)  # a program runs once for each row of its first input
+    graph = trace(lambda _, *inputs: function(*inputs), [row, *inputs])
+    return program.Program(lower(graph, row.dtype), row.dtype)(row[None], inputs)[0]
+
+
+@pytest.mark.parametrize("registers", [Registers(2, 16), Registers(4, 16), Registers(8, 32)])
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(23, 9, 70), (70, 35, 17), (9, 530, 25), (1, 513, 3)])
+def test_products_with_either_operand_transposed_are_torchs(rows, inner, columns, registers, monkeypatch):
+    monkeypatch.setattr(program, "host_registers", lambda _: registers)
+    a, b = (torch.randn(2, size, inner, dtype=torch.float64) for size in (rows, columns))
+
+    def products(a, b):
+        product = a @ b.mT
+        return torch.cat([product.flatten(), (product.mT @ a).flatten()])
+
+    torch.testing.assert_close(run_compiled(products, a, b), products(a, b))
+
+
+def test_writes_into_views_show_in_the_other_views_and_not_in_earlier_results():
+    def shuffling(x):
+        whole = torch.empty(4, 6, dtype=x.dtype)
+        even, odd, corner = whole[:, ::2], whole[:, 1::2], whole[2:, 3:]
+        torch.mul(x, 2, out=even)
+        torch.sub(x, even.square(), out=odd)
+        before = whole + 1
+        corner.mul_(whole[:2, :3])
+        whole[0] = 7
+        return torch.cat([before.flatten(), whole.flatten(), odd.flatten()])
+
+    x = torch.randn(4, 3, dtype=torch.float64)
+    torch.testing.assert_close(run_compiled(shuffling, x), shuffling(x))
+    with pytest.raises(NotCompilableError, match="a tensor that it was given"):
+        trace(lambda x: x[0].add_(1), [x])
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("name", ["exp", "expm1", "tanh", "sigmoid", "relu"])
 def test_our_functions_are_torchs_to_a_few_last_bits_and_keep_nan(name, dtype):
@@ -124,7 +187,7 @@ def test_our_functions_are_torchs_to_a_few_last_bits_and_keep_nan(name, dtype):
     )
     x = torch.cat([x, torch.tensor([1e30, -1e30, math.inf, -math.inf, math.nan])]).to(dtype)
     function = getattr(torch, name)
-    found = program.Program(lower(trace(function, [x]), dtype), dtype)(x[None], [])[0]
+    found = run_compiled(function, x)
     torch.testing.assert_close(found, function(x), rtol=4 * torch.finfo(dtype).eps, atol=0, equal_nan=True)
 
 
