@@ -44,7 +44,10 @@ class SweepDispatcher:
         assert parcel.run
         if parcel.saved_learner:  # first, so that a record always has its file
             write_atomically(self.folder.saved_learner(order.job), parcel.saved_learner)
-        self.planner.record(replace(parcel.run, key=self.reuse.keys.of_run(order.job.learner, order.experiment)))
+        run = replace(parcel.run, key=self.reuse.keys.of_run(order.job.learner, order.experiment))
+        self.planner.record(run)
+        if order.job.stage != "search":  # the best config may turn out to be the reference
+            self.reuse.shelf.add(self.folder, run)
         self._first_seen.pop(order.job, None)
         if parcel.has_snapshot:
             self.snapshots.remove(order.snapshot_name)

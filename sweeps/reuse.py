@@ -60,7 +60,7 @@ class Reuse:
         taken = {proposer.identity(learner.space, group.config.values) for group in standings.searched(learner)}
         for config in self.shelf.configs(search):
             identity = proposer.identity(learner.space, config.values)
-            if identity not in taken and len(taken) < standings.budget(learner):
+            if identity not in taken and len(taken) < standings.budget(learner).configs:
                 taken.add(identity)
                 standings.add_config(learner, config.values, config.origin, config.sampler, search)
 

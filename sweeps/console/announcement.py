@@ -29,7 +29,7 @@ def plan(standings: Standings, provenance: Provenance) -> Iterator[str]:
     score = f"{options.score} " * (options.score != "adapted") + standings.metric.name
     yield f"Scoring    {score}; {search}{counted(options.final_seeds, 'fresh seed')} on test data"
     if options.time_limit:
-        yield f"Time limit {options.time_limit} for all invocations together: the searches end early if they must"
+        yield f"Time limit {options.time_limit} for all invocations together: a search loses seeds first, then configs"
 
 
 def change_line(learner: LearnerSpec, reasons: list[str], gone: int, back: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sweeps.report.comparison import name_of
 from sweeps.report.report_table import Cell, ReportTable
 from sweeps.search.progress import LearnerProgress
-from sweeps.search.standings import Standings
+from sweeps.search.standings import Budget, Standings
 from sweeps.spec import LearnerSpec, Range
 from sweeps.state import Config, Sweep, revisions
 from tacl.core import counted, duration
@@ -100,12 +100,17 @@ def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
             f"every config diverged or failed on some seed of the search, the winner on {best.diverged} of "
             f"{len(best.seeds)}. Lower the ranges of its step sizes."
         )
-    if progress.budget < sweep.spec.budget(learner):
+    budget, full = standings.budget(learner), Budget(sweep.spec.budget(learner), sweep.spec.options.seeds)
+    if learner.space and budget != full:
         yield (
-            f"the time limit ended its search at {progress.budget} of {counted(sweep.spec.budget(learner), 'config')}, "
-            f"after {duration(_seconds_searched(sweep, learner))} of runs. A longer `time_limit` goes on from there."
+            f"the time limit cut its search to {budget.configs} of {counted(full.configs, 'config')} and "
+            f"{budget.seeds} of {counted(full.seeds, 'validation seed')}, with "
+            f"{duration(_seconds_searched(sweep, learner))} of runs. A longer `time_limit` goes on from there."
         )
     if not progress.best or progress.configs < progress.budget:
+        return
+    if not standings.is_tuned(learner):
+        yield "it tried only one config, so it is not tuned."
         return
     for key, dimension in learner.space.items():
         value = progress.best.config.values[key]

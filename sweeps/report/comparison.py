@@ -129,6 +129,8 @@ class Comparison:
     def _gains_from_tuning(self) -> Iterator[str]:
         for difference in (each for each in self.differences if each.first.learner is each.second.learner):
             tuned, other, (value, low, high) = difference.first, difference.second, self.in_scores(difference)
+            if tuned.values != "tuned":
+                continue
             whose, form = (
                 "Table 2's" if other.values == "Table 2" else "the reference's",
                 ".2g" if self.cost.in_ratios else "+.3f",
@@ -148,6 +150,12 @@ class Comparison:
         table_2 = paper.table_2(spec.benchmark, learner.method)
         is_published = table_2 and table_2.items() <= (spec.reference_values(learner) or {}).items()
         kind = "Table 2" if is_published else "reference" if learner.space else "fixed"
-        groups = {"tuned": standings.final(learner), kind: standings.reference(learner)}
+        final, reference = standings.final(learner), standings.reference(learner)
+        if standings.is_tuned(learner):
+            groups = {"tuned": final, kind: reference}
+        elif final and reference and final.config.values == reference.config.values and reference.complete:
+            groups = {kind: reference}
+        else:
+            groups = {"not tuned": final, kind: reference}
         scored = [(values, group) for values, group in groups.items() if group and group.results]
         return [Entry(learner, values, group, leads=index == 0) for index, (values, group) in enumerate(scored)]

@@ -36,7 +36,7 @@ def methods_paragraph(comparison: Comparison) -> str:
 
 def _tuning(sweep: Sweep) -> Iterator[str]:
     standings, learners = Standings.of(sweep), sweep.spec.learners.values()
-    proposed = {each.label: _that_ran(sweep, each) for each in learners}
+    proposed = {each.label: _that_ran(sweep, each) if standings.is_tuned(each) else [] for each in learners}
     alike: dict[tuple[int, str], list[str]] = defaultdict(list)
     for each in (each for each in learners if proposed[each.label]):
         alike[len(proposed[each.label]), _searched_keys(each, proposed[each.label])].append(each.proper_title)
@@ -72,15 +72,17 @@ def _searched_keys(learner: LearnerSpec, configs: list[Config]) -> str:
 
 
 def _selection(standings: Standings) -> Iterator[str]:
-    searches = [standings.searched(learner) for learner in standings.spec.learners.values()]
+    searches = [
+        standings.searched(learner) for learner in standings.spec.learners.values() if standings.is_tuned(learner)
+    ]
     counts = sorted({len(group.costs) for groups in searches for group in groups if group.costs and group.is_sound})
-    if len(counts) > 1:
+    if any(group.dropped for groups in searches for group in groups) and len(counts) > 1:
         later = and_listed(list(map(str, counts[1:])))
         first = counted(counts[0], "seed").removeprefix("1 ")
         yield f"All got the same {first}, and the more promising went on to {later}."
     if winners := [best for groups in searches if (best := standings.best(groups))]:
         mean = f"{'geometric mean' if standings.cost.in_ratios else 'mean'} {standings.metric.name}"
-        yield f"The winner had the best {mean} over {counted(len(winners[0].results), 'seed')}."
+        yield f"The winner had the best {mean} over {seeds_in_words([len(winner.results) for winner in winners])}."
     if any(group.diverged for groups in searches for group in groups):
         yield "A configuration that diverged on any of them could win only if all did."
 

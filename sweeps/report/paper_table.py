@@ -39,9 +39,17 @@ def mean_and_sd(comparison: Comparison, entry: Entry | None) -> Cell:
     scale, places = (1, max(2, decimals(comparison))) if comparison.cost.in_ratios else (100, 2)
     mean, sd, n, _, _ = statistics.estimate([scale * score for score in entry.group.scores])
     spread = "" if sd is None else f" ± {sd:.{places}f}"
-    return Numbers(
-        f"{mean:.{places}f}{spread}" + "†" * bool(entry.group.diverged) + f" (n = {n})" * (not entry.group.complete)
-    )
+    marks = "†" if entry.group.diverged else ""
+    if _lacks_its_tuning(entry):
+        marks += "*"
+    if not entry.group.complete:
+        marks += f" (n = {n})"
+    return Numbers(f"{mean:.{places}f}{spread}{marks}")
+
+
+def _lacks_its_tuning(entry: Entry) -> bool:
+    """Return whether the entry stands where a reader expects a tuned result, and is none."""
+    return entry.leads and bool(entry.learner.space) and entry.values != "tuned"
 
 
 def footnote(comparisons: Sequence[Comparison]) -> str:
@@ -53,6 +61,7 @@ def footnote(comparisons: Sequence[Comparison]) -> str:
             each.leaders() for each in comparisons
         ),
         "† Some runs diverged, and count at the trivial score.": any(entry.group.diverged for entry in entries),
+        "* Not tuned.": any(map(_lacks_its_tuning, entries)),
         "The oracle is told the task.": any(entry.learner.traits.told_task for entry in entries),
         "The bound gets the stream shuffled.": any(entry.learner.traits.shuffled for entry in entries),
     }

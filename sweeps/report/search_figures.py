@@ -10,13 +10,13 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 
 from sweeps.report import style
 from sweeps.report.latex import symbol
+from sweeps.report.prose import seeds_in_words
 from sweeps.report.style import Picture
 from sweeps.search import proposer
 from sweeps.search.group import Group
 from sweeps.search.standings import Standings
 from sweeps.spec import Choice
 from sweeps.state import Sweep
-from tacl.core import counted
 
 _FEWEST_FOR_IMPORTANCE = 6
 
@@ -30,7 +30,8 @@ class SearchFigures:
             label: [g for g in groups if self.standings.shared_cost(g) is not None] for label, groups in scored.items()
         }
         self.searched = {label: groups for label, groups in scored.items() if groups}
-        shared = counted(1 if sweep.spec.options.racing else sweep.spec.options.seeds, "seed")
+        seeds = {len(groups[0].seeds) for groups in self.searched.values()}
+        shared = seeds_in_words(seeds if seeds and not sweep.spec.options.racing else [1])
         self.on_shared_seeds = f"validation score on the {shared} that all configs share"
 
     def __iter__(self) -> Iterator[Picture]:

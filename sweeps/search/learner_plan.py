@@ -21,7 +21,7 @@ class LearnerPlan:
     def __init__(self, learner: LearnerSpec, standings: Standings, search: str = "") -> None:
         self.search = search
         self.learner, self.standings, self.options = learner, standings, standings.spec.options
-        self.searched = {group.config.number: group for group in standings.searched(learner)}
+        self.reload()
         self.running: set[Job] = set()
         self._taken = {proposer.identity(learner.space, group.config.values) for group in self.searched.values()}
         # The cause may have been mended since, so each invocation tries them once more.
@@ -31,11 +31,29 @@ class LearnerPlan:
         runs = standings.records.runs.items()
         self._has_worked = any(run.result for job, run in runs if job.learner == learner.label)
         self.reference = standings.reference(learner)
-        self.judge()
 
     @property
     def has_configs_to_propose(self) -> bool:
-        return len(self.searched) < self.standings.budget(self.learner)
+        return len(self.searched) < self.standings.budget(self.learner).configs
+
+    @property
+    def has_finished_searching(self) -> bool:
+        return not (self.has_configs_to_propose or self.open or any(job.stage == "search" for job in self.running))
+
+    @property
+    def is_testing(self) -> bool:
+        """Whether the best config has gone on to the test data, after which the search must not change."""
+        if not self.has_finished_searching:
+            return False
+        return any(job.stage == "final" for job in self.running) or bool((final := self._final()) and final.costs)
+
+    @property
+    def awaits_its_first_result(self) -> bool:
+        return bool(self.running) and not (self._has_worked or self._failures)
+
+    @property
+    def tests_done(self) -> int:
+        return sum(len(group.costs) for group in (self._final(), self.reference) if group)
 
     @property
     def abandoned(self) -> bool:
@@ -47,15 +65,15 @@ class LearnerPlan:
         has_corners_left = (self.options.sampler == "grid" or self._untried_corner()) and self.has_configs_to_propose
         return max(configs.values()) >= _CONFIGS_ALIKE and not has_corners_left
 
-    def continuing_job(self) -> Job | None:
-        """A seed of a config that has been started, or of the winner."""
-        if job := self._first_free(self._to_retry):
-            return job
-        if job := self._first_free(g.job(seed) for g in self.open.values() for seed in g.due):
-            return job
-        is_searching = self.has_configs_to_propose or self.open or any(j.stage == "search" for j in self.running)
-        best = None if is_searching else self.standings.best(list(self.searched.values()))
-        return self._free_seed(self.standings.group(best.config, "final")) if best else None
+    def search_job(self) -> Job | None:
+        """Return a further run of a config that has been started."""
+        due = (group.job(seed) for group in self.open.values() for seed in group.due)
+        return self._first_free(self._to_retry) or self._first_free(due)
+
+    def final_job(self) -> Job | None:
+        """Return a test run of the best config, once the search has finished."""
+        final = self._final()
+        return self._free_test_seed(final) if final else None
 
     def new_config_job(self) -> Job | None:
         if not self.has_configs_to_propose or len(self.open) >= self.options.configs_in_flight:
@@ -73,7 +91,7 @@ class LearnerPlan:
         return self.known_reference_job()
 
     def known_reference_job(self) -> Job | None:
-        return self._free_seed(self.reference) if self.reference else None
+        return self._free_test_seed(self.reference) if self.reference else None
 
     def record(self, run: SeedRun) -> None:
         job, records = run.job, self.standings.records
@@ -90,7 +108,16 @@ class LearnerPlan:
         elif job.stage == "search":
             self._update(records.config_of(job))
 
-    def judge(self) -> None:
+    def reload(self) -> None:
+        """Read the search from the records, as is needed after its budget has changed."""
+        self.searched = {group.config.number: group for group in self.standings.searched(self.learner)}
+        self.open = {number: group for number, group in self.searched.items() if group.due}
+
+    def _final(self) -> Group | None:
+        best = self.standings.best(list(self.searched.values())) if self.has_finished_searching else None
+        return self.standings.group(best.config, "final") if best else None
+
+    def _judge(self) -> None:
         groups = self.standings.judged(self.learner, list(self.searched.values()))
         self.searched = {group.config.number: group for group in groups}
         self.open = {number: group for number, group in self.searched.items() if group.due}
@@ -98,7 +125,7 @@ class LearnerPlan:
     def _update(self, config: Config) -> None:
         group = self.searched[config.number] = self.open[config.number] = self.standings.group(config, "search")
         if self.options.racing:
-            self.judge()
+            self._judge()
         elif not group.due:
             del self.open[config.number]
 
@@ -111,7 +138,7 @@ class LearnerPlan:
             return proposer.next_on_the_grid(space, self._taken), "grid"
         if self._all_went_wrong() and (corner := self._untried_corner()):
             return corner, "corner"
-        sampler, start = self.options.sampler, proposer.random_start(self.standings.budget(self.learner))
+        sampler, start = self.options.sampler, proposer.random_start(self.standings.budget(self.learner).configs)
         groups = self.searched.values() if sampler != "random" and len(self.searched) >= start else []
         history = [proposer.Observation(group.config.values, self.standings.for_sampler(group)) for group in groups]
         if sum(cost is not None for _, cost in history) < max(2, start // 2):
@@ -135,8 +162,11 @@ class LearnerPlan:
         sampler, search = self.options.sampler if origin == "model" else None, self.search * (origin != "reference")
         return self.standings.add_config(self.learner, values, origin, sampler, search)
 
-    def _free_seed(self, group: Group) -> Job | None:
-        return self._first_free(map(group.job, group.due))
+    def _free_test_seed(self, group: Group) -> Job | None:
+        """The best config may be the reference. A run then waits while its twin is running, and reuses the result."""
+        config_of, values = self.standings.records.config_of, group.config.values
+        under_way = {job.seed for job in self.running if job.stage != "search" and config_of(job).values == values}
+        return self._first_free(group.job(seed) for seed in group.due if seed not in under_way)
 
     def _first_free(self, jobs: Iterable[Job]) -> Job | None:
         return next((job for job in jobs if job not in self.running and job not in self._given_up), None)

@@ -11,6 +11,17 @@ from sweeps.state import WORKER_DIED, Job, SeedRun
 
 ATTEMPTS = 3
 
+_USUAL_ORDER = [LearnerPlan.search_job, LearnerPlan.final_job, LearnerPlan.new_config_job, LearnerPlan.reference_job]
+_KNOWN_CONFIGS_ONLY = [LearnerPlan.search_job, LearnerPlan.final_job, LearnerPlan.known_reference_job]
+# The references must run in any case, and show how long a test run takes. Testing a best config closes its search,
+# so that waits for as long as any search can use the workers.
+_ORDER_AGAINST_THE_CLOCK = [
+    LearnerPlan.reference_job,
+    LearnerPlan.search_job,
+    LearnerPlan.new_config_job,
+    LearnerPlan.final_job,
+]
+
 
 class Planner:
     def __init__(
@@ -30,10 +41,12 @@ class Planner:
         plans = sorted(
             (p for p in self.plans.values() if not p.abandoned), key=lambda p: (len(p.open), len(p.searched))
         )
+        offers = _USUAL_ORDER if new_configs else _KNOWN_CONFIGS_ONLY
         if self.time_limit:
-            plans = self.time_limit.share_out(plans)
-        new = [LearnerPlan.new_config_job, LearnerPlan.reference_job]
-        for offer in [LearnerPlan.continuing_job, *(new if new_configs else [LearnerPlan.known_reference_job])]:
+            plans, offers = self.time_limit.share_out(plans), _ORDER_AGAINST_THE_CLOCK
+            if any(plan.awaits_its_first_result for plan in plans):  # the budgets still rest on a guess
+                offers = [offer for offer in offers if offer is not LearnerPlan.final_job]
+        for offer in offers:
             for plan in plans:
                 if job := offer(plan):
                     plan.running.add(job)

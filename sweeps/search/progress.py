@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
+from sweeps.search import racing
 from sweeps.search.group import Group
 from sweeps.search.standings import Standings
-from sweeps.spec import LearnerSpec
+from sweeps.spec import LearnerSpec, Stage, split_of
 from sweeps.state import SeedRun
+from tacl.benchmarks.base import Split
 
 EARLIER_RUNS = "earlier runs"  # the best source of a Timing
 
@@ -30,14 +32,14 @@ class LearnerProgress:
     def of(cls, standings: Standings, learner: LearnerSpec, searched: list[Group] | None = None) -> LearnerProgress:
         spec = standings.spec
         searched = standings.searched(learner) if searched is None else searched
-        best, budget = standings.best(searched), standings.budget(learner)
+        best, (budget, seeds) = standings.best(searched), standings.budget(learner)
         fresh = [g for g in (best and standings.group(best.config, "final"), standings.reference(learner)) if g]
         groups = [*searched, *fresh]
         remaining = sum(len(group.due) for group in searched)
         if not spec.options.racing:
-            remaining += max(0, budget - len(searched)) * spec.options.seeds
+            remaining += max(0, budget - len(searched)) * seeds
         elif len(searched) < budget or not all(group.settled for group in searched):
-            planned = standings.search_runs(max(budget, len(searched))) - sum(len(group.costs) for group in searched)
+            planned = racing.planned_runs(max(budget, len(searched)), seeds) - sum(len(g.costs) for g in searched)
             remaining = max(planned, remaining + max(0, budget - len(searched)))
         return cls(
             learner,
@@ -57,27 +59,32 @@ class Timing(NamedTuple):
 
 
 class Pace:
-    """Seconds for a run of each learner: the mean of those that have gone to the end, or else a first measurement."""
+    """Seconds for a run of each learner: the mean of those that have gone to the end, or else a first measurement.
+
+    Test runs are timed apart from the search's, since they evaluate more.
+    """
 
     def __init__(self, measured: Mapping[str, float]) -> None:
         self._measured = dict(measured)
-        self._seconds: dict[str, float] = {}
-        self._runs: Counter[str] = Counter()
+        self._seconds: dict[str, dict[Split, list[float]]] = {}
 
     def add(self, run: SeedRun) -> None:
         if run.status == "ok" and not run.resumed_at_step:
-            self._seconds[run.job.learner] = self._seconds.get(run.job.learner, 0) + run.seconds
-            self._runs[run.job.learner] += 1
+            self._seconds.setdefault(run.job.learner, {}).setdefault(split_of(run.job.stage), []).append(run.seconds)
 
     def guess(self, learner: str, seconds: float) -> None:
         self._measured[learner] = seconds
 
-    def seconds_per_run(self, learner: str) -> float | None:
-        """For a learner of which nothing is known yet, that of the others."""
-        known = self._measured | {label: total / self._runs[label] for label, total in self._seconds.items()}
-        return known.get(learner, sum(known.values()) / len(known)) if known else None
+    def seconds(self, learner: str, stage: Stage) -> float:
+        """Return the expected length of a run: the others' for a learner of which nothing is known, and 0 at first."""
+        if by_split := self._seconds.get(learner):
+            return fmean(by_split.get(split_of(stage)) or next(iter(by_split.values())))
+        if learner in self._measured:
+            return self._measured[learner]
+        others = [self.seconds(other, stage) for other in self._measured.keys() | self._seconds.keys()]
+        return fmean(others) if others else 0
 
     def seconds_left(self, progress: list[LearnerProgress], slots: int) -> float | None:
         if not (slots and (self._measured or self._seconds)):
             return None
-        return sum(each.remaining * (self.seconds_per_run(each.learner.label) or 0) for each in progress) / slots
+        return sum(each.remaining * self.seconds(each.learner.label, "search") for each in progress) / slots

@@ -1,8 +1,9 @@
 """What the records say about each learner, under the current spec."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from sweeps.search import racing
 from sweeps.search.cost import Cost
@@ -10,6 +11,13 @@ from sweeps.search.group import Group
 from sweeps.spec import LearnerSpec, Spec, Stage
 from sweeps.state import Config, Job, Origin, Records, Sweep
 from tacl.core import Metric, Values
+
+
+class Budget(NamedTuple):
+    """The size of one learner's search: its configs, and the validation seeds of the best of them."""
+
+    configs: int
+    seeds: int
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,7 @@ class Standings:
 
     def group(self, config: Config, stage: Stage) -> Group:
         """On its own. What racing makes of it is in `searched`."""
-        seeds = self.spec.seeds(stage)
+        seeds = range(self._limited(config.learner).seeds) if stage == "search" else self.spec.seeds(stage)
         jobs = (Job(config.learner, stage, config.number, seed) for seed in seeds)
         runs = {job.seed: self.records.runs[job] for job in jobs if job in self.records.runs}
         results = {seed: run.result for seed, run in runs.items() if run.result}
@@ -58,22 +66,28 @@ class Standings:
         if not self.spec.options.racing:
             return groups
         dropped_earlier = {config for label, config in self.records.dropped if label == learner.label}
-        return racing.judged(groups, len(groups) >= self.budget(learner), dropped_earlier)
+        return racing.judged(groups, len(groups) >= self.budget(learner).configs, dropped_earlier)
 
-    def budget(self, learner: LearnerSpec) -> int:
-        """The configs to search: those of the spec, unless its time limit has ended the search before."""
-        limit, ended = self.spec.options.seconds_allowed, self.records.out_of_time.get(learner.label)
-        has_ended = limit is not None and ended is not None and limit <= ended.seconds_allowed
-        return min(self.spec.budget(learner), ended.configs) if ended and has_ended else self.spec.budget(learner)
+    def budget(self, learner: LearnerSpec) -> Budget:
+        """Return the size of the learner's search: the spec's, unless its time limit has cut it."""
+        configs, seeds = self._limited(learner.label)
+        return Budget(min(configs, self.spec.budget(learner)), seeds)
 
-    def search_runs(self, configs: int) -> int:
-        seeds = self.spec.options.seeds
-        return racing.planned_runs(configs, seeds) if self.spec.options.racing else configs * seeds
+    def _limited(self, learner: str) -> Budget:
+        """A cut no longer holds once the time limit has been raised or removed."""
+        options, cut = self.spec.options, self.records.out_of_time.get(learner)
+        if cut is None or options.seconds_allowed is None or options.seconds_allowed > cut.seconds_allowed:
+            return Budget(sys.maxsize, options.seeds)
+        return Budget(cut.configs, min(cut.seeds or options.seeds, options.seeds))
 
     def best(self, groups: list[Group]) -> Group | None:
         """A config that has diverged wins only where all have."""
         candidates = (group for group in groups if group.can_win)
         return min(candidates, key=lambda group: (group.diverged, group.cost, group.config.number), default=None)
+
+    def is_tuned(self, learner: LearnerSpec) -> bool:
+        """Return whether the learner's search has had more than one config to choose from."""
+        return len({job.config for job in self.records.runs if job[:2] == (learner.label, "search")}) > 1
 
     def shared_cost(self, group: Group) -> float | None:
         """On the seeds that every config gets, or None while those are not all there."""
@@ -114,7 +128,8 @@ class Standings:
         searched, reference = self.searched(learner), self.reference(learner)
         winner = self.best(searched)
         lost = any(self.records.runs[group.job(seed)].was_lost for group in searched for seed in group.failed)
-        search_is_done = len(searched) >= self.budget(learner) and all(g.settled for g in searched) and not lost
+        has_all_configs = len(searched) >= self.budget(learner).configs
+        search_is_done = has_all_configs and all(group.settled for group in searched) and not lost
         tested = not learner.space or (winner is not None and self.group(winner.config, "final").complete)
         has_reference = self.spec.reference_values(learner) is None or (reference is not None and reference.complete)
         return search_is_done and tested and has_reference

@@ -1,13 +1,19 @@
-"""Ends each learner's search in time to test the winners, after equal shares of the workers' time."""
+"""Fits the searches into a time limit, with enough time left to test the best configs.
+
+The plan is made anew before each run starts, from the time that is left and the length of the runs so far. The test
+runs are set aside first. Every search then starts from what it already has, and the one that has had the least time
+grows, until the time is shared out. A search grows by configs on one seed, and only then by seeds.
+"""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sweeps.search import racing
 from sweeps.search.learner_plan import LearnerPlan
-from sweeps.search.progress import LearnerProgress, Pace
-from sweeps.search.standings import Standings
+from sweeps.search.progress import Pace
+from sweeps.search.standings import Budget, Standings
 from sweeps.state import OutOfTime
 
 _SECONDS_FOR_THE_REPORT = 20
@@ -15,7 +21,14 @@ _SECONDS_FOR_THE_REPORT = 20
 
 @dataclass
 class TimeLimit:
-    """`seconds_allowed` is for all invocations together. `slots` is how many seeds can run at once, once known."""
+    """The clock that a planner works against.
+
+    Attributes:
+        seconds_allowed: The limit, for all invocations together.
+        deadline: When it runs out, by `clock`.
+        pace: How long each learner's runs take.
+        slots: How many runs can go at once, or 0 until that is known.
+    """
 
     seconds_allowed: float
     deadline: float
@@ -24,42 +37,97 @@ class TimeLimit:
     clock: Callable[[], float] = time.monotonic
 
     def share_out(self, plans: list[LearnerPlan]) -> list[LearnerPlan]:
-        """Ends the searches that have had their share, and puts first those that have had least."""
-        searching = [plan for plan in plans if plan.has_configs_to_propose]
-        if not searching:
-            return plans
-        each = {plan: self.pace.seconds_per_run(plan.learner.label) or 0 for plan in plans}
-        had = {p: each[p] * (sum(len(g.costs) for g in p.searched.values()) + _search_runs_owed(p)) for p in plans}
-        owed = sum(each[plan] * _runs_owed(plan) for plan in plans)
-        # A round can't start before the slowest run of the one before has ended, however many workers there are.
-        options, slowest = plans[0].options, max(each.values())
-        stages = 1 + (len(racing.rounds(options.configs, options.seeds)) if options.racing else 1)
-        seconds_left = self.deadline - self.clock() - _SECONDS_FOR_THE_REPORT - slowest
-        spare = seconds_left * self.slots - owed if seconds_left > stages * slowest else 0
-        share = (spare + sum(had[plan] for plan in searching)) / len(searching)
-        for plan in searching:
-            runs_for, configs = plan.standings.search_runs, len(plan.searched)
-            more = each[plan] * (runs_for(configs + 1) - runs_for(configs))
-            is_known = self.slots or seconds_left <= 0
-            if configs and is_known and (more >= spare or had[plan] + more > share):
-                plan.standings.records.add(OutOfTime(plan.learner.label, configs, self.seconds_allowed))
-                plan.judge()
-        return sorted(plans, key=had.__getitem__)
+        """Revise each search's budget, and return the plans with those that have had the least time first."""
+        seconds_left = self.deadline - self.clock() - _SECONDS_FOR_THE_REPORT
+        searches = [_Search(plan, self.pace) for plan in plans if plan.learner.space and not plan.is_testing]
+        if self.slots or seconds_left <= 0:
+            spare = seconds_left * self.slots - sum(map(self._seconds_committed, plans))
+            _grow(searches, spare, seconds_left)
+            for search in searches:
+                self._set_budget(search.plan, search.budget)
+        spent = {search.plan: search.seconds_spent for search in searches}
+        return sorted(plans, key=lambda plan: spent.get(plan, 0))
+
+    def _seconds_committed(self, plan: LearnerPlan) -> float:
+        """Return the workers' time for the test runs that are still to come, and for the search's running ones."""
+        label = plan.learner.label
+        searching = sum(job.stage == "search" for job in plan.running)
+        tests = plan.standings.spec.fresh_runs(plan.learner) - plan.tests_done
+        return searching * self.pace.seconds(label, "search") + tests * self.pace.seconds(label, "final")
+
+    def _set_budget(self, plan: LearnerPlan, budget: Budget) -> None:
+        if budget != plan.standings.budget(plan.learner):
+            entry = OutOfTime(plan.learner.label, budget.configs, self.seconds_allowed, budget.seeds)
+            plan.standings.records.add(entry)
+            plan.reload()
 
 
-def _search_runs_owed(plan: LearnerPlan) -> int:
-    """If it proposed no further config. In a race, the newest may yet take every place in the later rounds."""
-    if plan.options.racing:
-        return plan.standings.search_runs(len(plan.searched)) - sum(bool(g.costs) for g in plan.searched.values())
-    return sum(len(group.due) for group in plan.searched.values())
+class _Search:
+    """One learner's search, with the budget that it has been given so far in a revision."""
+
+    def __init__(self, plan: LearnerPlan, pace: Pace) -> None:
+        self.plan, spec, label = plan, plan.standings.spec, plan.learner.label
+        self.full = Budget(spec.budget(plan.learner), spec.options.seeds)
+        self.seconds_per_run, self.seconds_per_test = pace.seconds(label, "search"), pace.seconds(label, "final")
+        jobs = (job for job in (*plan.standings.records.runs, *plan.running) if job[:2] == (label, "search"))
+        self._started = Counter(job.seed for job in set(jobs) if job.config in plan.searched)
+        self._failed = 0 if plan.options.racing else sum(bool(group.failed) for group in plan.searched.values())
+        self.seconds_spent = self._started.total() * self.seconds_per_run
+        self.seconds_planned = 0.0
+        self.budget = Budget(min(max(1, len(plan.searched)), self.full.configs), 1)
+        if plan.has_finished_searching:
+            self.budget = plan.standings.budget(plan.learner)
+
+    def larger_budget(self) -> Budget | None:
+        """Return the next budget after the present one, or None if that is the spec's."""
+        configs, seeds = self.budget
+        if configs < self.full.configs:
+            return Budget(configs + 1, 1)
+        return Budget(configs, seeds + 1) if seeds < self.full.seeds else None
+
+    def runs_to_start(self, budget: Budget) -> list[int]:
+        """Return how many runs of each round have yet to start, under `budget`."""
+        rounds = racing.rounds(*budget) if self.plan.options.racing else [racing.Round(*budget)]
+        counts, first_seed = [], 0
+        for configs, seeds in rounds:
+            counts.append(sum(max(0, configs - self._accounted_for(seed)) for seed in range(first_seed, seeds)))
+            first_seed = seeds
+        return counts
+
+    def keep_finished_seeds(self) -> None:
+        """Raise the budget's seeds for as long as that takes no further run, so that no finished one is ignored."""
+        runs = sum(self.runs_to_start(self.budget))
+        while self.budget.seeds < self.full.seeds:
+            larger = Budget(self.budget.configs, self.budget.seeds + 1)
+            if sum(self.runs_to_start(larger)) > runs:
+                return
+            self.budget = larger
+
+    def _accounted_for(self, seed: int) -> int:
+        """A config that has failed gets no seeds after its first."""
+        return self._started[seed] + (self._failed if seed else 0)
 
 
-def _runs_owed(plan: LearnerPlan) -> int:
-    standings, learner = plan.standings, plan.learner
-    if not plan.has_configs_to_propose:
-        return LearnerProgress.of(standings, learner, list(plan.searched.values())).remaining
-    done = len(plan.reference.results) if plan.reference else 0
-    return _search_runs_owed(plan) + standings.spec.fresh_runs(learner) - done
+def _grow(searches: list[_Search], spare: float, seconds_left: float) -> None:
+    """Raise the budgets by up to `spare` seconds of the workers' time, all within `seconds_left` on the clock."""
+    for search in searches:
+        search.seconds_planned = sum(search.runs_to_start(search.budget)) * search.seconds_per_run
+        spare -= search.seconds_planned
+    growing = list(searches)
+    while growing:
+        search = min(growing, key=lambda each: each.seconds_spent + each.seconds_planned)
+        if (larger := search.larger_budget()) is None:
+            growing.remove(search)
+            continue
+        rounds = search.runs_to_start(larger)
+        extra = sum(rounds) * search.seconds_per_run - search.seconds_planned
+        # However many workers there are, a round waits for the one before, and the test runs for the last.
+        on_the_clock = sum(runs > 0 for runs in rounds) * search.seconds_per_run + search.seconds_per_test
+        if extra > spare or on_the_clock > seconds_left:
+            growing.remove(search)
+            search.keep_finished_seeds()
+            continue
+        search.budget, search.seconds_planned, spare = larger, search.seconds_planned + extra, spare - extra
 
 
 def seconds_used(standings: Standings) -> float:

@@ -12,7 +12,7 @@ from sweeps.spec import Stage
 from tacl.core import InputError, Values
 from tacl.experiment import Result
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 WORKER_DIED = "The worker died"
 
 # "start" is the reference as a config of the search, and "corner" has every value at one end of its range.
@@ -50,11 +50,12 @@ class Dropped:
 
 @dataclass(frozen=True)
 class OutOfTime:
-    """The time limit ended a learner's search."""
+    """A time limit of `seconds_allowed` has set the budget of a learner's search. A later entry revises it."""
 
     learner: str
     configs: int
     seconds_allowed: float
+    seeds: int | None = None  # None means all of the spec's, as before format 3
 
 
 @dataclass(frozen=True)

@@ -20,11 +20,16 @@ class Shelf:
 
     def __init__(self, output: Path) -> None:
         self._places: dict[str, list[tuple[SweepFolder, int]]] = defaultdict(list)
+        self._added: dict[str, tuple[SweepFolder, SeedRun]] = {}
         for path in sorted(output.glob("*/records.jsonl")):
             with suppress(OSError), path.open("rb") as file:
                 for line in iter(file.readline, b""):
                     if line.endswith(b"\n") and (marks := _MARK.findall(line)):
                         self._places[marks[-1].decode()].append((SweepFolder(path.parent), file.tell() - len(line)))
+
+    def add(self, folder: SweepFolder, run: SeedRun) -> None:
+        """Offer a run that has ended since the records were read."""
+        self._added[run.key] = folder, run
 
     def runs(self, key: str) -> Iterator[tuple[SweepFolder, SeedRun]]:
         for folder, entry in self._entries(key):
@@ -44,6 +49,8 @@ class Shelf:
         return [run.seconds for run in islice(runs, _RUNS_TO_TIME) if run.status == "ok" and not run.resumed_at_step]
 
     def _entries(self, mark: str) -> Iterator[tuple[SweepFolder, Entry]]:
+        if mark in self._added:
+            yield self._added[mark]
         for folder, offset in self._places.get(mark, []):
             try:
                 with folder.records.open("rb") as file:

@@ -1,4 +1,4 @@
-"""What earlier releases stored must open whole, report and go on. The files under v1/ are never edited."""
+"""What earlier releases stored must open whole, report and go on. The files under v1/ and v2/ are never edited."""
 
 import gzip
 import json
@@ -18,7 +18,7 @@ from sweeps.report.exports import write_tables
 from sweeps.report.write import write_report
 from sweeps.search.standings import Standings
 from sweeps.spec import document
-from sweeps.state import resuming
+from sweeps.state import Job, resuming
 from sweeps.state.folder import SweepFolder
 from sweeps.tracking.store import Store
 from tacl import InputError, Learner
@@ -94,6 +94,24 @@ def test_an_unfinished_race_goes_on_from_its_snapshot(project):
     states = parquet.read_table(folder / "runs.parquet").to_pandas().groupby("lr")["config_state"].first()
     assert (states[0.02], states[1e-6], states[1e6]) == ("complete", "dropped: worse", "dropped: diverged")
     assert sweep.folder.records.read_text().count('{"format":') == 2
+
+
+def test_a_search_that_a_time_limit_ended_in_format_2_keeps_all_its_seeds_and_resumes(tmp_path):
+    project = shutil.copytree(Path(__file__).with_name("v2") / "stored", tmp_path / "project")
+    old = opened(project, "limited")
+    standings = Standings.of(old)
+    assert standings.complete
+    assert standings.current().keys() == old.records.runs.keys()
+    assert standings.budget(old.spec.learners["maml+sgd"]) == (1, 3)
+    assert [entry.values for entry in Comparison(old).entries] == ["not tuned"]
+    saved = Learner.load(old.folder.saved_learner(Job("maml+sgd", "final", 0, 1000)))
+    assert saved.predict([[1.0]]).isfinite().all()
+
+    spec = spec_of((project / "limited.yaml").read_text(), "time_limit=1h")
+    old.folder.write_spec(*resuming.continued(old, spec, Workload(spec, "full", None).provenance))
+    resumed = Standings.of(opened(project, "limited"))
+    assert resumed.budget(spec.learners["maml+sgd"]) == (4, 3)
+    assert [len(group.results) for group in resumed.searched(spec.learners["maml+sgd"])] == [3]
 
 
 def test_saved_learners_give_the_scores_that_were_recorded():

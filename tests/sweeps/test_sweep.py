@@ -12,7 +12,7 @@ from sweeps.__main__ import app
 from sweeps.spec import document
 from sweeps.spec.resolve import resolve
 from sweeps.state.folder import SweepFolder
-from tests.helpers import TINY_SINE, finished, new_run
+from tests.helpers import TINY_SINE, cli, finished, new_run, seed_runs, write_spec
 
 
 def rows(swept, name, **wanted):
@@ -58,6 +58,18 @@ def test_best_yaml_is_a_search_space_file_with_the_winner(swept):
     spec = resolve(document.read(swept.folder / "best.yaml"), swept.folder / "best.yaml")
     assert spec.learners["metabgd"].fixed["eta"] == best["eta"]
     assert {row["eta"] for row in rows(swept, "runs", learner="metabgd", stage="final")} == {best["eta"]}
+
+
+def test_a_time_limit_that_leaves_one_config_computes_nothing_twice_and_tunes_nothing(tmp_path):
+    learners = {"sgd": {"lr": {"low": 0.001, "high": 0.1}, "reference": {"lr": 0.01}}}
+    printed = cli("sweeps.run", write_spec(tmp_path, learners=learners, time_limit="1s"), "--output", tmp_path)
+    runs = seed_runs(folder := tmp_path / "space-full")
+    assert sorted(run.job.seed for run in runs if not run.reused_from) == [0, 1000, 1001]
+    assert sorted(run.job.seed for run in runs if run.reused_from) == [1000, 1001]
+    assert len(list(folder.glob("learners/sgd/*.safetensors"))) == 4
+    assert re.findall(r"^sgd +(\w+)", printed, re.MULTILINE) == ["reference"]
+    assert "cut its search to 1 of 2 configs and 1 of 2 validation seeds" in printed
+    assert "SGD was not tuned." in (folder / "report" / "methods.tex").read_text().replace("\n", " ")
 
 
 def test_status(swept):

@@ -143,10 +143,9 @@ class CompiledMetaModel(MetaModel):
                 self.model, {"network": network, "initial": {name: held[name] for name in self.model.initial}}
             )
             what_how = _with(self.what_how, floats | fixed)
+            defined = MetaModel(model, what_how, self.layout)
             if source == "hand-derived":
                 defined = _with(self.otherwise, {"what_how": what_how})
-            else:
-                defined = MetaModel(model, what_how, self.layout)
             if purpose == "prediction":
                 return defined.frozen_predictor(meta, context)(batch.x)
             return defined.gradients(meta[None], context, batch, noise)[0]

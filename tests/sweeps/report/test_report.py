@@ -13,6 +13,7 @@ from sweeps.report.across import Across
 from sweeps.report.comparison import Comparison
 from sweeps.report.exports import write_tables
 from sweeps.report.methods_paragraph import methods_paragraph
+from sweeps.report.paper_table import paper_table
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.write import write_report
 from sweeps.search.planner import Planner
@@ -79,6 +80,17 @@ def test_bold_marks_the_best_and_what_cannot_be_told_from_it(tmp_path, final_see
     table = result_tables.results(Comparison(made_up_sweep(tmp_path, learners, score, final_seeds=final_seeds)))
     assert sorted(table.rows[row][0] for row, _ in table.bold) == bold
     assert ("too few seeds" in table.note) == (not bold)
+
+
+@pytest.mark.parametrize(("configs", "label"), [(1, "not tuned"), (2, "tuned")])
+def test_a_learner_that_tried_one_config_is_not_called_tuned(tmp_path, configs, label):
+    learners = {"bgd": {"eta": ETA, "reference": {"eta": 100}}}
+    comparison = Comparison(made_up_sweep(tmp_path, learners, lambda _, values: values["eta"], configs=configs))
+    table = result_tables.results(comparison)
+    assert [row[1] for row in table.rows] == [label, "reference"]
+    assert ("BGD was not tuned." in methods_paragraph(comparison)) == (configs == 1)
+    assert ("Not tuned." in paper_table(comparison).note) == (configs == 1)
+    assert any("the tuned MSE" in remark for remark in comparison.remarks()) == (configs == 2)
 
 
 def test_diverging_is_last_and_never_bold_though_the_trivial_score_is_the_lowest_mean(tmp_path):

@@ -1,4 +1,4 @@
-"""Two workers and a made-up clock."""
+"""A planner against a made-up clock."""
 
 import heapq
 from collections import Counter
@@ -11,33 +11,48 @@ from sweeps.spec.durations import seconds_in
 from sweeps.state import Records, SeedRun
 from tacl import InputError
 from tests.helpers import ETA
-from tests.sweeps.search.made_up import bowl, planner_for
+from tests.sweeps.search.made_up import DIVERGED, bowl, planner_for
 
 SECONDS = {"bgd": 5, "metabgd": 20}
 
 
-def run_within(limit, records, **options):
-    learners = {label: {"eta": ETA} for label in SECONDS}
-    planner = planner_for(
-        records, learners=learners, configs=500, seeds=10, final_seeds=10, time_limit=limit, **options
-    )
+def run_within(limit, records, first_guess=1, slots=2, objective=bowl, reference=None, **options):
+    """Returns the standings and the time at the end. The first guess at each run's length is off by that factor."""
+    learners = {label: {"eta": ETA, "reference": reference} for label in SECONDS}
+    options = {"configs": 500, "seeds": 10, "final_seeds": 10, "time_limit": limit} | options
+    planner = planner_for(records, learners=learners, **options)
     now, flying = seconds_used(planner.standings), []
-    planner.time_limit = TimeLimit(seconds_in(limit), seconds_in(limit), Pace(SECONDS), 2, lambda: now)
+    pace = Pace({label: first_guess * seconds for label, seconds in SECONDS.items()} if first_guess else {})
+    planner.time_limit = TimeLimit(seconds_in(limit), seconds_in(limit), pace, slots, lambda: now)
     while True:
-        while len(flying) < 2 and (job := planner.next_job()):
+        while len(flying) < slots and (job := planner.next_job()):
             heapq.heappush(flying, (now + SECONDS[job.learner], job))
         if not flying:
             return planner.standings, now
         now, job = heapq.heappop(flying)
-        planner.record(SeedRun(job, bowl(records.config_of(job).values, job.seed), SECONDS[job.learner], 0, now))
+        run = SeedRun(job, objective(records.config_of(job).values, job.seed), SECONDS[job.learner], 0, now)
+        planner.record(run)
+        pace.add(run)
+
+
+def searched(records, learner):
+    """The configs and the seeds that have run."""
+    jobs = [job for job in records.runs if job[:2] == (learner, "search")]
+    return len({job.config for job in jobs}), len({job.seed for job in jobs})
+
+
+def configs_tested(records):
+    return Counter(
+        learner for learner, _ in {(job.learner, job.config) for job in records.runs if job.stage == "final"}
+    )
 
 
 @pytest.mark.parametrize("racing", [False, True])
 def test_the_winners_are_tested_in_time_after_fair_shares_and_a_longer_limit_goes_on(racing):
     records = Records()
-    for limit in ("30m", "1h"):
+    for limit in ("10m", "20m"):
         standings, ended = run_within(limit, records, racing=racing)
-        assert 0.75 * seconds_in(limit) < ended <= seconds_in(limit)
+        assert 0.85 * seconds_in(limit) < ended <= seconds_in(limit)
         assert standings.complete
         runs = Counter(job.learner for job in records.runs if job.stage == "search")
         assert runs["bgd"] * 5 == pytest.approx(runs["metabgd"] * 20, rel=0.2)
@@ -46,10 +61,67 @@ def test_the_winners_are_tested_in_time_after_fair_shares_and_a_longer_limit_goe
         assert len(records.entries) == before
 
 
-def test_a_limit_that_is_too_short_still_gives_a_winner():
-    standings, _ = run_within("1s", Records())
+@pytest.mark.parametrize("racing", [False, True])
+def test_seeds_are_cut_before_configs(racing):
+    # The two workers have 680 s. The tests take 250 s of that, and 12 configs on one seed take 300 s.
+    standings, ended = run_within("6m", records := Records(), configs=12, racing=racing)
+    assert [searched(records, label)[0] for label in SECONDS] == [12, 12]
+    assert searched(records, "metabgd")[1] < searched(records, "bgd")[1]
     assert standings.complete
-    assert [len(configs) for configs in standings.records.configs.values()] == [1, 1]
+    assert 0.8 * 360 < ended <= 360
+
+
+@pytest.mark.parametrize("racing", [False, True])
+@pytest.mark.parametrize("first_guess", [None, 0.1, 10])
+def test_a_wrong_first_guess_is_corrected_and_test_data_is_consulted_once(first_guess, racing):
+    standings, ended = run_within("10m", records := Records(), first_guess, configs=40, racing=racing)
+    assert 0.9 * 600 < ended <= 600
+    assert searched(records, "metabgd")[0] >= 20
+    assert configs_tested(records) == dict.fromkeys(SECONDS, 1)
+    assert standings.complete
+
+
+@pytest.mark.parametrize("racing", [False, True])
+@pytest.mark.parametrize("slots", [1, 7, 200])
+def test_any_number_of_workers_ends_in_time_although_configs_diverge_or_fail(slots, racing):
+    def troubled(values, seed):
+        return DIVERGED if values["eta"] > 12 else None if values["eta"] < 1.5 else bowl(values, seed)
+
+    standings, ended = run_within("8m", records := Records(), 1, slots, troubled, configs=60, racing=racing)
+    assert ended <= 480
+    assert configs_tested(records) == dict.fromkeys(SECONDS, 1)
+    assert standings.complete
+
+
+def test_a_limit_that_is_ample_cuts_nothing():
+    _, ended = run_within("1h", records := Records(), configs=12, racing=True)
+    assert not records.out_of_time
+    assert len(records.runs) == 2 * (12 + 3 * 2 + 2 * 7 + 10)
+    assert ended < 600
+
+
+def test_a_limit_that_is_too_short_tests_one_config_after_one_validation_seed_and_calls_it_not_tuned():
+    standings, _ = run_within("1s", records := Records())
+    assert standings.complete
+    assert [searched(records, label) for label in SECONDS] == [(1, 1), (1, 1)]
+    assert not any(map(standings.is_tuned, standings.spec.learners.values()))
+
+
+def test_finished_seeds_still_count_under_a_limit_that_is_used_up():
+    run_within("1h", records := Records(), configs=3)
+    before = dict(records.runs)
+    standings, _ = run_within("1s", records, configs=6)
+    assert standings.complete
+    assert standings.current().keys() == before.keys() == records.runs.keys()
+
+
+def test_a_final_run_waits_for_the_same_run_of_the_reference():
+    planner = planner_for(learners={"bgd": {"eta": ETA, "reference": {"eta": 5}}}, configs=1, seeds=1)
+    search, reference = planner.next_job(), planner.next_job()
+    planner.record(SeedRun(search, bowl({}, 0)))
+    final = planner.next_job()
+    assert [(job.stage, job.seed) for job in (reference, final)] == [("reference", 1000), ("final", 1001)]
+    assert planner.next_job() is None
 
 
 def test_lengths_of_time():
