@@ -1,4 +1,4 @@
-"""Other ways to compute what `MetaModel` defines: compiled for small networks, and written out for the paper's."""
+"""Faster ways to compute what `MetaModel` defines: derived by hand for the paper's networks, and compiled."""
 
 from tacl.fast.compiled import CompiledMetaModel
 from tacl.fast.written import written_or_defined

@@ -1,6 +1,6 @@
-"""The definition, traced once and compiled: for any small network and any What & How, on a CPU.
+"""A step, traced once and compiled for this CPU: the autograd reference of any small network, or a hand-derived one.
 
-tracing → lowering, with schedule → loops, with arithmetic → program
+tracing, with aliasing → lowering, with schedule → loops and transposition, with arithmetic → program
 """
 
 from tacl.fast.compiled.compiled_model import CompiledMetaModel
