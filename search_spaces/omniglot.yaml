@@ -1,51 +1,73 @@
 # Ten Omniglot alphabets, one after another, with one output layer for all (appendix B.4).
-# The full profile is GPU work.
+# The full profile needs a GPU. The ranges and the fixed values were settled on validation data.
+# `clip`, `inner_clip`, `weight_scale` and `dictionary_scale` are not in the paper: see docs/methods.md.
+# Each `reference` runs the published values (He et al., Table 2), so it sets the fixed values back to their defaults.
 benchmark: {name: omniglot, tasks: 10, characters: 20, epochs: 200, batch_size: 128, channels: [40, 40], hidden: [300]}
 
 configs: 40      # for each learner
 seeds: 10        # for each config, scored on validation data
-final_seeds: 10  # fresh ones, for the winners and the references, scored on test data
+final_seeds: 10  # for each best config and each reference, scored on test data
 resources: {cpu: 1, gpu: 0.25}
 
 learners:
   metabgd:
-    lambda_in: {low: 0.02, high: 1, log: true}
-    sigma_0: &sigma_0 {low: 0.004, high: 0.1, log: true}
-    eta: &eta {low: 3, high: 3000, log: true}
+    lambda_in: {low: 0.015, high: 0.6, log: true}
+    sigma_0: &sigma_0 {low: 0.01, high: 0.09, log: true}
+    eta: &eta {low: 6, high: 1500, log: true}
     reference: paper
   metacog:
-    lambda_in: {low: 0.1, high: 100, log: true}
+    lambda_in: {low: 4, high: 150, log: true}
     sigma_0: *sigma_0
-    eta: *eta
-    gamma: {low: 1e-8, high: 1e-3, log: true}
-    reference: paper
+    eta: &large_eta {low: 80, high: 12000, log: true}
+    gamma: {low: 1e-7, high: 1e-2, log: true}
+    weight_scale: 1.8      # makes up for masks that start at one half
+    inner_reduction: mean  # lets one range of lambda_in serve every batch size
+    clip: 0.5              # keeps a long outer step from erasing earlier alphabets
+    reference: {weight_scale: 1, inner_reduction: sum, clip: 5}
   metaella:
-    lambda_in: {low: 0.002, high: 2, log: true}
-    sigma_0: *sigma_0
-    eta: *eta
-    mu: {low: 1e-4, high: 0.3, log: true}
-    dictionary_scale: {low: 1, high: 5, log: true}
-    reference: paper
+    lambda_in: {low: 0.1, high: 100, log: true}
+    sigma_0: {low: 0.012, high: 0.12, log: true}
+    eta: *large_eta
+    mu: {low: 1e-4, high: 0.1, log: true}
+    inner_clip: 0.25       # allows the long inner steps that give each alphabet a code of its own
+    first_order: true      # is faster, and recalls no less
+    dictionary_scale: 1.4  # makes up for a code that starts at one tenth
+    clip: 0.22             # as for MetaCoG
+    reference: {inner_clip: null, first_order: false, dictionary_scale: 1, clip: 5}
   bgd: &bgd
     sigma_0: *sigma_0
     eta: *eta
-    clip: {choices: [null, 5]}  # the meta learners' clip, if it helps: it allows larger steps
-    reference: paper
-  bgd_multihead: *bgd  # the oracle: it alone is told the task
+    clip: 5                # allows the long steps with which BGD relearns an alphabet from its context
+    reference: {clip: null}
+  bgd_multihead: *bgd      # the oracle: it alone is told the task
   adam: {}
 
 profiles:
-  quick:  # on a stream too short to rank the learners
-    benchmark: {tasks: 8, characters: 5, epochs: 8, batch_size: 15, channels: [8, 8], hidden: [64]}
-    configs: 26
+  quick:  # five alphabets of ten characters on a small CNN, with narrower ranges to suit its fewer configs
+    benchmark: {tasks: 5, characters: 10, epochs: 17, batch_size: 32, channels: [8, 8], hidden: [64]}
+    configs: 16
     racing: true
-    time_limit: 10m
     final_seeds: 5
     resources: {gpu: 0}
-    only: [metabgd, bgd, bgd_multihead, adam]  # `--learner metacog` or `--learner metaella` adds another
     learners:
-      metabgd: &few_samples {samples: 2, antithetic: true}
-      metacog: *few_samples
-      metaella: *few_samples
-      bgd: *few_samples
-      bgd_multihead: *few_samples
+      metabgd:
+        lambda_in: {low: 0.03, high: 0.3, log: true}
+        sigma_0: &quick_sigma_0 {low: 0.015, high: 0.06, log: true}
+        eta: {low: 35, high: 500, log: true}
+        <<: &few_samples {samples: 2, antithetic: true}
+      metacog:
+        lambda_in: {low: 8, high: 80, log: true}
+        sigma_0: {low: 0.0125, high: 0.05, log: true}
+        eta: {low: 550, high: 8000, log: true}
+        gamma: {low: 1e-6, high: 3e-3, log: true}
+        <<: *few_samples
+      metaella:
+        lambda_in: {low: 0.3, high: 30, log: true}
+        sigma_0: {low: 0.02, high: 0.08, log: true}
+        eta: {low: 350, high: 5500, log: true}
+        <<: *few_samples
+      bgd: &quick_bgd
+        sigma_0: *quick_sigma_0
+        eta: {low: 50, high: 750, log: true}
+        <<: *few_samples
+      bgd_multihead: *quick_bgd
