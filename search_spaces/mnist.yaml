@@ -1,9 +1,11 @@
-# MNIST with its labels permuted for each of five tasks (appendix B.3). The full profile is GPU work.
+# MNIST with its labels permuted for each of five tasks (appendix B.3). The full profile needs a GPU.
+# `clip`, `inner_clip`, `weight_scale` and `dictionary_scale` are not in the paper: see docs/methods.md.
+# Each `reference` runs the published values (He et al., Table 2), so it sets the fixed values back to their defaults.
 benchmark: {name: mnist, tasks: 5, iterations: 1000, batch_size: 128, hidden: [300, 300]}
 
 configs: 40      # for each learner
 seeds: 10        # for each config, scored on validation data
-final_seeds: 10  # fresh ones, for the winners and the references, scored on test data
+final_seeds: 10  # for each best config and each reference, scored on test data
 resources: {cpu: 1, gpu: 0.25}
 
 learners:
@@ -17,14 +19,17 @@ learners:
     sigma_0: *sigma_0
     eta: *eta
     gamma: {low: 1e-8, high: 1e-3, log: true}
-    reference: paper
+    weight_scale: 1.8      # makes up for masks that start at one half
+    reference: {weight_scale: 1}
   metaella:
-    lambda_in: {low: 0.01, high: 1, log: true}
-    sigma_0: *sigma_0
-    eta: {low: 0.03, high: 10, log: true}
+    lambda_in: {low: 0.1, high: 30, log: true}
+    sigma_0: {low: 0.015, high: 0.2, log: true}
+    eta: {low: 0.1, high: 30, log: true}
     mu: {low: 1e-4, high: 0.3, log: true}
-    dictionary_scale: {low: 1, high: 5, log: true}  # at 1 it recalls little: see docs/reproduction.md
-    reference: paper
+    inner_clip: 0.17       # allows long inner steps, which diverge without it
+    dictionary_scale: 1.7  # makes up for a code that starts at one tenth
+    clip: 0.4              # keeps a long outer step from erasing earlier tasks
+    reference: {inner_clip: null, dictionary_scale: 1, clip: 1}
   bgd:
     sigma_0: *sigma_0
     eta: *eta
@@ -37,7 +42,6 @@ profiles:
     benchmark: {tasks: 3, iterations: 100, batch_size: 64, hidden: [32, 32]}
     configs: 26
     racing: true
-    time_limit: 10m
     final_seeds: 5
     resources: {gpu: 0}
     learners:

@@ -1,9 +1,11 @@
 # Ten sine curves, one after another (appendix B.2). Needs no download and no GPU.
+# `clip`, `inner_clip` and `weight_scale` are not in the paper: see docs/methods.md.
+# Each `reference` runs the published values (He et al., Table 2), so it sets the fixed values back to their defaults.
 benchmark: {name: sine, tasks: 10, iterations: 1000, batch_size: 128, hidden: [50, 50]}
 
 configs: 40      # for each learner
 seeds: 10        # for each config, scored on validation data
-final_seeds: 10  # fresh ones, for the winners and the references, scored on test data
+final_seeds: 10  # for each best config and each reference, scored on test data
 resources: {cpu: 1, gpu: 0}
 
 learners:
@@ -23,7 +25,8 @@ learners:
     sigma_0: *sigma_0
     eta: *eta
     mu: {low: 1e-4, high: 1, log: true}
-    reference: paper
+    inner_clip: 0.25  # lets fewer configs diverge
+    reference: {inner_clip: null}
   bgd:
     sigma_0: *sigma_0
     eta: *eta
@@ -39,6 +42,6 @@ profiles:
     racing: true
     learners:
       metabgd: {samples: 4}
-      metacog: {samples: 4}
-      metaella: {samples: 4, lambda_in: {low: 0.0005, high: 0.2, log: true}}
+      metacog: {samples: 4, weight_scale: 1.8, reference: {weight_scale: 1}}  # larger weights learn a short stream sooner
+      metaella: {samples: 4, inner_clip: 0.05}  # a short stream gains from a tighter cap
       bgd: {samples: 4}

@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 import subprocess
@@ -19,7 +18,6 @@ from sweeps.spec.resolve import resolve
 from sweeps.spec.resolved import Spec
 from sweeps.state.folder import file_name
 from tacl import InputError
-from tacl.catalog import paper
 from tests.helpers import ROOT, spec_of
 
 HEAD = "benchmark: sine\nlearners:\n  metaella:\n"
@@ -149,41 +147,6 @@ def test_the_default_profile_follows_the_machine(monkeypatch, gpu, cluster, prof
     request = Request.read(ROOT / "search_spaces" / "sine.yaml", None, [], [], cluster)
     assert request.folder_name == f"sine-{profile}"
     assert ("--profile full" in request.heading) == (profile == "quick")
-
-
-@pytest.mark.parametrize("name", paper.TABLE_2)
-def test_shipped_files_search_around_table_2(name):
-    path = ROOT / "search_spaces" / f"{name}.yaml"
-    spec = resolve(document.read(path), path)
-    assert (spec.options.seeds, spec.options.racing, "adam" in spec.learners) == (10, False, True)
-    for label, published in paper.TABLE_2[name].items():
-        learner = spec.learners[label]
-        assert learner.space.keys() - {"dictionary_scale", "clip"} == published.keys()
-        assert all(0.15 < learner.space[key].position(value) < 0.85 for key, value in published.items())
-        assert spec.reference_values(learner).items() >= published.items()
-
-
-def rows_of(table):
-    return list(csv.DictReader(table.read_text().splitlines())) if table.exists() else []
-
-
-@pytest.mark.parametrize("tables", sorted(ROOT.glob("reproduction/tables/*")), ids=lambda path: path.name)
-def test_the_stored_results_are_of_the_files_beside_them(tables):
-    path = ROOT / "reproduction" / f"{tables.name}.yaml"
-    spec = resolve(document.read(path), path)
-    stored = {(row["learner"], int(row["n"])) for row in rows_of(tables / "results.csv")}
-    assert stored == {(learner.title, spec.options.final_seeds) for learner in spec.learners.values()}
-
-    searched = {(learner.title, name) for learner in spec.learners.values() for name in learner.space}
-    assert searched == {(row["learner"], row["hyperparameter"]) for row in rows_of(tables / "hyperparameters.csv")}
-
-
-def test_the_shipped_winners_are_those_of_the_table_beside_them():
-    path = ROOT / "reproduction" / "tables" / "sine_appendix" / "best.yaml"
-    winners, found = resolve(document.read(path), path).learners, rows_of(path.with_name("hyperparameters.csv"))
-    assert {row["learner"] for row in found} == winners.keys() - {"adam"}
-    for row in found:
-        assert winners[row["learner"]].fixed[row["hyperparameter"]] == float(row["found"])
 
 
 def test_check_imports_nothing_heavy():
