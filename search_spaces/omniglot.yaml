@@ -11,12 +11,12 @@ resources: {cpu: 1, gpu: 0.25}
 
 learners:
   metabgd:
-    lambda_in: {low: 0.015, high: 0.6, log: true}
+    lambda_in: {low: 0.008, high: 0.5, log: true}
     sigma_0: &sigma_0 {low: 0.01, high: 0.09, log: true}
     eta: &eta {low: 6, high: 1500, log: true}
     reference: paper
   metacog:
-    lambda_in: {low: 4, high: 150, log: true}
+    lambda_in: {low: 2.5, high: 150, log: true}
     sigma_0: *sigma_0
     eta: &large_eta {low: 80, high: 12000, log: true}
     gamma: {low: 1e-7, high: 1e-2, log: true}
@@ -51,12 +51,12 @@ profiles:
     resources: {gpu: 0}
     learners:
       metabgd:
-        lambda_in: {low: 0.03, high: 0.3, log: true}
+        lambda_in: {low: 0.012, high: 0.2, log: true}
         sigma_0: &quick_sigma_0 {low: 0.015, high: 0.06, log: true}
         eta: {low: 35, high: 500, log: true}
         <<: &few_samples {samples: 2, antithetic: true}
       metacog:
-        lambda_in: {low: 8, high: 80, log: true}
+        lambda_in: {low: 4, high: 60, log: true}
         sigma_0: {low: 0.0125, high: 0.05, log: true}
         eta: {low: 550, high: 8000, log: true}
         gamma: {low: 1e-6, high: 3e-3, log: true}
