@@ -1,4 +1,5 @@
 # The appendix's tuning on section 5.1's stream, with nothing reduced, over the ranges of search_spaces/sine.yaml.
+# Unlike that file, it does not cap MetaELLA's inner step.
 benchmark: sine
 configs: 26
 seeds: 10
