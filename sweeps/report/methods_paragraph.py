@@ -52,6 +52,10 @@ def _tuning(sweep: Sweep) -> Iterator[str]:
         shares = [f"{count} {'was' if count == 1 else 'were'} {_PROPOSED[way]}" for way, count in ways.most_common()]
         yield f"Of these, {and_listed(shares)}." if len(ways) > 1 else f"All were {_PROPOSED[next(iter(ways))]}."
         yield from _selection(standings)
+    for each in (each for each in learners if proposed[each.label]):
+        if settings := sweep.spec.fixed_unlike_reference(each):
+            listed = and_listed([f"{symbol(key).proper} = {value}" for key, value in settings.items()])
+            yield f"Unlike its reference, {each.proper_title} was tuned with {listed}."
     for each in (each for each in learners if proposed[each.label] and not each.space):
         yield f"The values of {each.proper_title} were then fixed by hand."
     if fixed := [each.proper_title for each in learners if not proposed[each.label]]:

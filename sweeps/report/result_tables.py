@@ -154,10 +154,14 @@ def hyperparameters(comparison: Comparison) -> ReportTable:
     for learner in spec.learners.values():
         if best := standings.final(learner) or standings.best(standings.searched(learner)):
             published = paper.table_2(spec.benchmark, learner.method)
-            for key, dimension in learner.space.items():
+            reference = spec.reference_values(learner) or {}
+            origins = {key: _searched(dimension) for key, dimension in learner.space.items()}
+            for key in spec.fixed_unlike_reference(learner):
+                origins[key] = f"fixed; the reference has {reference[key]}"
+            for key, origin in origins.items():
                 value = best.config.values[key]
                 found = value if type(value) in (int, float) else str(value)
-                rows.append([name_of(learner), symbol(key), found, published.get(key), _searched(dimension)])
+                rows.append([name_of(learner), symbol(key), found, published.get(key), origin])
     note = "The published values are those of Table 2 in He et al. (2019), for the paper's own scale."
     header = ["learner", "hyperparameter", "found", "published", "searched"]
     return ReportTable("hyperparameters", "Hyperparameters", note, header, rows, number_format=".6g")

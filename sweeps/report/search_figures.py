@@ -102,6 +102,10 @@ class SearchFigures:
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.update_datalim([(dimension.low, self._score(groups[0])), (dimension.high, self._score(groups[0]))])
         ax.autoscale_view()
+        left, right = ax.get_xlim()
+        if dimension.log and right < 30 * left:  # it may hold no power of ten, and so would have no label
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
     def _importances(self) -> dict[str, dict[str, float]]:
         found = {}

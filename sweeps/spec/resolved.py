@@ -131,6 +131,11 @@ class Spec:
         published = learner.reference == "paper"
         return learner.fixed | (paper.table_2(self.benchmark, learner.method) if published else dict(learner.reference))  # type: ignore[arg-type]
 
+    def fixed_unlike_reference(self, learner: LearnerSpec) -> Values:
+        """Return the values that are fixed in the learner's search, but that its reference does not share."""
+        reference = self.reference_values(learner) or learner.fixed
+        return {key: value for key, value in learner.fixed.items() if reference[key] != value}
+
     def fresh_runs(self, learner: LearnerSpec) -> int:
         return (bool(learner.space) + (self.reference_values(learner) is not None)) * self.options.final_seeds
 

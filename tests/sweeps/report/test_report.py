@@ -15,6 +15,7 @@ from sweeps.report.exports import write_tables
 from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.paper_table import paper_table
 from sweeps.report.result_figures import ResultFigures
+from sweeps.report.search_figures import SearchFigures
 from sweeps.report.write import write_report
 from sweeps.search.planner import Planner
 from sweeps.search.standings import Standings
@@ -93,6 +94,22 @@ def test_a_learner_that_tried_one_config_is_not_called_tuned(tmp_path, configs, 
     assert any("the tuned MSE" in remark for remark in comparison.remarks()) == (configs == 2)
 
 
+def test_fixed_values_that_the_reference_does_not_share_are_reported(tmp_path):
+    learners = {"metaella": {"eta": ETA, "inner_clip": 0.25, "samples": 2, "reference": {"inner_clip": None}}}
+    comparison = Comparison(made_up_sweep(tmp_path, learners, lambda _, values: values["eta"]))
+    searched, fixed = result_tables.hyperparameters(comparison).rows
+    assert searched[1] == "eta"
+    assert fixed == ["metaella", "inner_clip", 0.25, None, "fixed; the reference has None"]
+    assert "Unlike its reference, MetaELLA was tuned with inner_clip = 0.25." in methods_paragraph(comparison)
+
+
+def test_a_log_range_between_two_powers_of_ten_has_labels_on_its_axis(tmp_path):
+    learners = {"bgd": {"sigma_0": {"low": 0.015, "high": 0.06, "log": True}}}
+    sweep = made_up_sweep(tmp_path, learners, lambda _, values: values["sigma_0"])
+    (ax,) = next(picture for picture in SearchFigures(sweep) if picture.name == "score_by_hyperparameter").figure.axes
+    assert {"0.02", "0.05"} <= {label.get_text() for label in ax.get_xticklabels()}
+
+
 def test_diverging_is_last_and_never_bold_though_the_trivial_score_is_the_lowest_mean(tmp_path):
     scores = {"mas": 0, "adam": 8.0, "sgd": 30.0}
     sweep = made_up_sweep(
@@ -115,7 +132,8 @@ def test_mse_is_reported_as_a_ratio_on_the_same_seeds(tmp_path):
 
 def test_a_reference_that_wins_is_not_compared_with_itself(tmp_path):
     learners = {"bgd": {"eta": {"low": 1, "high": 100}, "reference": "paper"}}
-    sweep = made_up_sweep(tmp_path, learners, lambda job, _: 1.0 + job.seed % 2, configs=1)
+    # The search tries the reference first, so config 0 is the reference.
+    sweep = made_up_sweep(tmp_path, learners, lambda job, _: 1.0 + job.seed % 2 + job.config, configs=2)
     assert Comparison(sweep).remarks() == ["bgd: the search found no better values than Table 2's."]
 
 
