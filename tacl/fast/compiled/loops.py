@@ -113,8 +113,12 @@ class Loops:
             yield _Span(self.index(end), length - end)
 
     def _cells(self, spans: _Spans) -> list[_Cell]:
-        distances = (range(0, span.length, self.lanes if axis == self.along else 1) for axis, span in spans.items())
-        return [tuple(zip(spans, each, strict=True)) for each in product(*distances)]
+        """Return a tile's cells, line by line along its shorter side, whose operands are those held in registers."""
+        distances = {
+            axis: range(0, span.length, self.lanes if axis == self.along else 1) for axis, span in spans.items()
+        }
+        axes = sorted(distances, key=lambda axis: -len(distances[axis]))
+        return [tuple(zip(axes, each, strict=True)) for each in product(*(distances[axis] for axis in axes))]
 
     def _fold(self, spans: _Spans, cells: list[_Cell]) -> list[Any]:
         builder, fold = self.builder, self.kernel.fold
