@@ -17,7 +17,7 @@ def test_a_journal_cut_at_any_byte_opens_and_goes_on(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [('{"format":1}\nrubbish\n', ":2: .*damaged"), ('{"format":3}\n', "Upgrade")]
+    ("content", "message"), [('{"format":1}\nrubbish\n', ":2: .*damaged"), ('{"format":99}\n', "Upgrade")]
 )
 def test_a_damaged_or_newer_journal_is_refused_and_left_alone(tmp_path, content, message):
     (path := tmp_path / "records").write_text(content)
