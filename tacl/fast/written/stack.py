@@ -7,9 +7,10 @@ from typing import NamedTuple
 from tacl.core import Batch, Layout, LossName, OutputLoss, Reduction, Tensor, slope, torch
 from tacl.core.networks import Architecture
 from tacl.fast.written.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
-from tacl.fast.written.image_layers import Flatten, FourierConv, PairMax, PooledFirstConv, patches
+from tacl.fast.written.fourier import FourierConv
+from tacl.fast.written.image_layers import Flatten, PairMax, PooledFirstConv, patches
 
-# The Fourier matrices grow with the square of an image's area.
+# Every pass builds a dense layer for each frequency, and their number grows with the image.
 _LARGEST_FOURIER_AREA = 16 * 16
 
 
