@@ -103,8 +103,8 @@ class SearchFigures:
         ax.update_datalim([(dimension.low, self._score(groups[0])), (dimension.high, self._score(groups[0]))])
         ax.autoscale_view()
         left, right = ax.get_xlim()
-        if dimension.log and right < 30 * left:  # it may hold no power of ten, and so would have no label
-            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        if dimension.log and right < 100 * left:  # powers of ten alone may leave it with one label, or none
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if right < 30 * left else (1, 3)))
             ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
     def _importances(self) -> dict[str, dict[str, float]]:
