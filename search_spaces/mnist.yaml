@@ -48,6 +48,4 @@ profiles:
       metabgd: &few_samples {samples: 2, antithetic: true}
       metacog: *few_samples
       metaella: *few_samples
-      bgd:
-        eta: {low: 1, high: 1000, log: true}  # so short a stream needs longer steps
-        <<: *few_samples
+      bgd: *few_samples
