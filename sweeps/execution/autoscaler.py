@@ -19,6 +19,8 @@ _LAUNCH_FAILED = re.compile(r"Failed to launch \d+ node\(s\) of type (\S+)\.(?: 
 _SET_UP_FAILED = re.compile(r"Removing \d+ nodes of type (\S+) \(launch failed\)")
 _EXCEPTION = re.compile(r"^[\w.]+(?:Error|Exception): .*", re.MULTILINE)
 _COMPLAINT = re.compile(r"error|fail|not found|denied|no such|no space|timed out|refused", re.IGNORECASE)
+# The autoscaler's own account of a failed set-up, a line for each node, which names no cause.
+_BOOKKEEPING = re.compile(r"\(launch failed\)|Recent failures:")
 _LOGS, _MOST_BYTES, _MOST_LINES = ("monitor.log", "monitor.out", "monitor.err"), 200_000, 6
 
 
@@ -39,6 +41,7 @@ class Complaints:
 
     def __init__(self) -> None:
         self._offsets: dict[str, int] = {}
+        self._earlier = ""
         self._reading = _on_the_head(_new_text, self._offsets)
 
     def new(self) -> Iterator[tuple[str, str]]:
@@ -46,7 +49,8 @@ class Complaints:
         if ray.wait([self._reading], timeout=0)[0]:
             with suppress(RayError):
                 self._offsets, text = ray.get(self._reading)
-                yield from complaints_in(text)
+                yield from complaints_in(text, self._earlier)
+                self._earlier = (self._earlier + text)[-_MOST_BYTES:]
             self._reading = _on_the_head(_new_text, self._offsets)
         with suppress(RayError):
             if crash := internal_kv._internal_kv_get(DEBUG_AUTOSCALING_ERROR):
@@ -55,14 +59,23 @@ class Complaints:
                 yield _cannot_launch(launch.ray_node_type_name, launch.details or "")
 
 
-def complaints_in(log: str) -> Iterator[tuple[str, str]]:
+def complaints_in(log: str, earlier: str) -> Iterator[tuple[str, str]]:
+    """The failures that the new text `log` reports, each with its kind.
+
+    A node prints why its set-up failed seconds before the autoscaler reports it, so the cause may be in `earlier`.
+    """
     for kind, reason in _LAUNCH_FAILED.findall(log):
         if reason := reason or "".join(_EXCEPTION.findall(log)[-1:]):
             yield _cannot_launch(kind, reason)
     for kind in _SET_UP_FAILED.findall(log):
-        lines = list(dict.fromkeys(line.strip()[:300] for line in log.splitlines() if _COMPLAINT.search(line)))
         heading = f"the set-up of a {kind} node failed, and the autoscaler tries another. `ray monitor` has all of:"
-        yield "\n  ".join([heading, *lines[-_MOST_LINES:]]), heading
+        yield "\n  ".join([heading, *_last_errors(earlier + log)]), heading
+
+
+def _last_errors(log: str) -> list[str]:
+    errors = [line.strip()[:300] for line in log.splitlines() if _COMPLAINT.search(line)]
+    causes = [line for line in dict.fromkeys(errors) if not _BOOKKEEPING.search(line)]
+    return causes[-_MOST_LINES:]
 
 
 def _cannot_launch(kind: str, reason: str) -> tuple[str, str]:
