@@ -39,7 +39,7 @@ learners:
     eta: *eta
     clip: 5                # allows the long steps with which BGD relearns an alphabet from its context
     reference: {clip: null}
-  bgd_multihead: *bgd      # the oracle: it alone is told the task
+  bgd_multihead: *bgd      # the oracle: it alone is given the task id
   adam: {}
 
 profiles:

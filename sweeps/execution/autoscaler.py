@@ -19,7 +19,7 @@ _LAUNCH_FAILED = re.compile(r"Failed to launch \d+ node\(s\) of type (\S+)\.(?: 
 _SET_UP_FAILED = re.compile(r"Removing \d+ nodes of type (\S+) \(launch failed\)")
 _EXCEPTION = re.compile(r"^[\w.]+(?:Error|Exception): .*", re.MULTILINE)
 _COMPLAINT = re.compile(r"error|fail|not found|denied|no such|no space|timed out|refused", re.IGNORECASE)
-# The autoscaler's own account of a failed set-up, a line for each node, which names no cause.
+# The autoscaler logs these lines for every failed node. They name no cause, and would crowd out the lines that do.
 _BOOKKEEPING = re.compile(r"\(launch failed\)|Recent failures:")
 _LOGS, _MOST_BYTES, _MOST_LINES = ("monitor.log", "monitor.out", "monitor.err"), 200_000, 6
 
@@ -60,7 +60,7 @@ class Complaints:
 
 
 def complaints_in(log: str, earlier: str) -> Iterator[tuple[str, str]]:
-    """The failures that the new text `log` reports, each with its kind.
+    """Yield each autoscaler error in the new text `log`, as a message and a key that its repeats share.
 
     A node prints why its set-up failed seconds before the autoscaler reports it, so the cause may be in `earlier`.
     """
@@ -73,6 +73,7 @@ def complaints_in(log: str, earlier: str) -> Iterator[tuple[str, str]]:
 
 
 def _last_errors(log: str) -> list[str]:
+    """Return the last few distinct lines of `log` that may say why a set-up failed."""
     errors = [line.strip()[:300] for line in log.splitlines() if _COMPLAINT.search(line)]
     causes = [line for line in dict.fromkeys(errors) if not _BOOKKEEPING.search(line)]
     return causes[-_MOST_LINES:]

@@ -105,7 +105,7 @@ def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
         yield (
             f"the time limit cut its search to {budget.configs} of {counted(full.configs, 'config')} and "
             f"{budget.seeds} of {counted(full.seeds, 'validation seed')}, with "
-            f"{duration(_seconds_searched(sweep, learner))} of runs. A longer `time_limit` goes on from there."
+            f"{duration(_seconds_searched(sweep, learner))} of runs. A longer `time_limit` resumes the search."
         )
     if not progress.best or progress.configs < progress.budget:
         return

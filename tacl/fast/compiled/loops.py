@@ -113,7 +113,10 @@ class Loops:
             yield _Span(self.index(end), length - end)
 
     def _cells(self, spans: _Spans) -> list[_Cell]:
-        """Return a tile's cells, line by line along its shorter side, whose operands are those held in registers."""
+        """Return the positions within a tile, in the order in which they are computed.
+
+        The shorter axis varies fastest, so that its few operands stay in registers while they are reused.
+        """
         distances = {
             axis: range(0, span.length, self.lanes if axis == self.along else 1) for axis, span in spans.items()
         }

@@ -14,7 +14,10 @@ from tacl.fast.written.image_layers import sum_for_each_channel
 
 
 class FourierConv(Layer):
-    """A convolution as one small dense layer for each frequency. On 12×12 that takes a fifth of the products."""
+    """A convolution computed as one small dense layer for each frequency.
+
+    On a 12×12 input, that takes a fifth of the multiplications of a direct convolution.
+    """
 
     has_weights = True
 
@@ -54,9 +57,10 @@ class FourierConv(Layer):
 
 
 class _Transform:
-    """A Fourier transform down the columns and then along the rows, for a third of the products of both at once.
+    """A separable 2D Fourier transform: `down` transforms the columns, and then `across` transforms the rows.
 
-    A spectrum is (K·frequencies) × (real and imaginary parts of each channel) × N.
+    That takes a third of the multiplications of a single matrix for both axes.
+    A spectrum has the shape (K·frequencies) × (real and imaginary parts of each channel) × N.
     """
 
     def __init__(self, down: Tensor, across: Tensor) -> None:
@@ -68,7 +72,7 @@ class _Transform:
         return _times_each(self.across, halfway).view(-1, 2 * channels, examples)
 
     def image(self, spectrum: Tensor) -> Tensor:
-        """Return the transposed transform of `spectrum`."""
+        """Map `spectrum` back to an image, by the transpose of the linear map that `spectrum()` applies."""
         channels, examples = spectrum.shape[1] // 2, spectrum.shape[2]
         height, width = self.down.shape[1], self.across.shape[1] // 2
         halfway = _times_each(self.across.T, spectrum.view(-1, len(self.across), channels * examples))
@@ -77,7 +81,7 @@ class _Transform:
 
 
 class _Tables:
-    """The real matrices of the convolution theorem, for one size of input and kernel."""
+    """The Fourier transforms of a convolution's input, output and kernel, for one size of input and kernel."""
 
     def __init__(self, height: int, width: int, kernel: int, dtype: torch.dtype, device: torch.device) -> None:
         down = 2 * math.pi * torch.arange(height // 2 + 1, dtype=torch.float64) / height
