@@ -28,7 +28,7 @@ def peaks(benchmark: str, learner: str, steps: list[int]) -> list[int]:
     for stop in steps:
         while run.step < stop and not run.finished:
             run.advance(0)
-        run.examiner.score(run.learner, 0, adapted=True)
+        run.evaluator.score(run.learner, 0, adapted=True)
         found.append(
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (10**6 if sys.platform == "darwin" else 1000)
         )

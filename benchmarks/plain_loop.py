@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tacl.core import Batch, Model, Values
+from tacl.core import Values
+from tacl.model import Batch, Model
 
 
 class PlainLoop:

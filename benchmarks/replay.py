@@ -11,9 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.step import best_times
-from tacl import Learner
+from tacl import Learner, networks
 from tacl.catalog.named_networks import ResNet18
-from tacl.core import networks
 
 CAPACITY = 500
 

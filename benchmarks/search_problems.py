@@ -71,5 +71,5 @@ class Objective:
 
     def _run(self, values: Values, stage: Stage, seed: int) -> Result:
         experiment = self.workload.experiment("it", stage, self.learner.fixed | values, seed)
-        (run := Run(experiment, self.workload.dataset.arrays(experiment.split), thorough=False)).advance()
+        (run := Run(experiment, self.workload.dataset.arrays(experiment.split), full_evaluation=False)).advance()
         return run.result()

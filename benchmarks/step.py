@@ -17,9 +17,9 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.plain_loop import PlainLoop
-from tacl import Batch, Learner, Model
+from tacl import Batch, Learner, Model, networks
 from tacl.catalog import Method
-from tacl.core import LossName, networks, reuse_large_allocations, set_precision
+from tacl.core import LossName, reuse_large_allocations, set_precision
 
 Step = Callable[[], object]
 
@@ -79,7 +79,7 @@ def steps_of(case: Case, name: str, device: str) -> dict[str, Step]:
     ours = Learner(network.to(device), name, loss=loss, **values)
     ours.observe(*context)
     uncompiled = copy.deepcopy(ours)
-    ours._online.usual_sizes = {case.batch_size}  # as after 20 batches of that size, when it compiles
+    ours._online.compiled_batch_sizes = {case.batch_size}  # as after 20 batches of that size, when it compiles
     steps: dict[str, Step] = {"ours": lambda: copy.copy(ours).observe(*current)}  # each from the same state
 
     def before_compiling() -> None:

@@ -11,11 +11,10 @@ from dataclasses import replace
 
 import torch
 
-from tacl import Batch, Model
-from tacl.core import networks
-from tacl.core.meta_model import MetaModel
-from tacl.core.model import Layout
-from tacl.core.randomness import generator
+from tacl import Batch, Model, networks
+from tacl.meta_model import MetaModel
+from tacl.model import Layout
+from tacl.randomness import generator
 from tacl.what_how import MAML
 
 SHOTS, TASKS_PER_STEP, TEST_TASKS, TEST_POINTS = 5, 25, 2000, 100

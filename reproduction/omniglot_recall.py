@@ -16,7 +16,7 @@ from tacl.catalog import BenchmarkChoice, Method
 from tacl.core import Values, prepare_process
 from tacl.experiment import Experiment, Run
 from tacl.experiment.stream import context_batch
-from tacl.learners.online import Online
+from tacl.learners.online import OnlineLearner
 
 STREAM = {"epochs": 20, "batch_size": 48, "channels": [8, 16], "hidden": [100]}
 SAMPLES = {"samples": 2, "antithetic": True}
@@ -41,7 +41,7 @@ ROWS: dict[str, tuple[str, Values]] = {
 def similarity_of_codes(run: Run) -> float:
     """Return the mean |cosine| between MetaELLA's codes for two alphabets. At 1 the dictionary is one network."""
     learner = run.learner
-    assert isinstance(learner, Online)
+    assert isinstance(learner, OnlineLearner)
     meta = learner.meta_model.layout.unflatten(learner.state["mean"])
     tasks = range(len(run.problem.tasks))
     contexts = (context_batch(run.problem, task, run.seed, run.problem.batch_size) for task in tasks)
@@ -53,7 +53,7 @@ def findings(learner: str, values: Values, seed: int) -> str:
     """Return one run's accuracies, as a line of text."""
     benchmark, method = BenchmarkChoice.named("omniglot", STREAM), Method.named(learner)
     experiment = Experiment(benchmark, method, method.values(values | SAMPLES, "omniglot"), seed, "validation")
-    run = Run(experiment, benchmark.load(None).validation, thorough=False)
+    run = Run(experiment, benchmark.load(None).validation, full_evaluation=False)
     run.advance()
     result = run.result()
     if result.status != "ok":

@@ -98,7 +98,7 @@ def _print_table(run: Run, result: Result) -> None:
     if result.status == "diverged":
         print(f"Diverged by step {result.steps}. It counts at the trivial {run.metric.name}, {result.score:.4g}.")
         return
-    columns = {"just learned": result.task_scores("learned", run.card.adapted), "at the end": result.task_scores("end")}
+    columns = {"just learned": result.task_scores("learned", run.log.adapted), "at the end": result.task_scores("end")}
     columns = {
         title: each for title, each in (columns | {"no context": result.task_scores("end", False)}).items() if each
     }
@@ -112,7 +112,7 @@ def _print_table(run: Run, result: Result) -> None:
 
 
 def _print_json(run: Run, result: Result) -> None:
-    tasks = result.task_scores("end", run.card.adapted) or result.task_scores("online")
+    tasks = result.task_scores("end", run.log.adapted) or result.task_scores("online")
     oracle = run.experiment.method.traits.is_bound
     fields = {"score": result.score, "tasks": tasks, "status": result.status, "oracle": oracle}
     print(json.dumps(fields | result.summaries))

@@ -7,25 +7,16 @@ check_rule(MyRule(lr=0.05))
 from pathlib import Path
 from typing import Any
 
+from tacl import networks
 from tacl.benchmarks.base import Dataset, Problem, Split
 from tacl.benchmarks.datasets.folders import default_data_dir
-from tacl.core import (
-    Batch,
-    LossName,
-    Model,
-    OuterLoss,
-    Tensor,
-    detached_copy,
-    example_losses,
-    generator,
-    networks,
-    saving,
-    seeded_globally,
-    torch,
-)
+from tacl.core import LossName, Tensor, detached_copy, example_losses, saving, torch
 from tacl.learners import input_checks, network_checks
-from tacl.learners.online import Online, StreamLearner
-from tacl.learners.own_learner import OwnLearner
+from tacl.learners.custom_learner import CustomLearner
+from tacl.learners.online import OnlineLearner, StreamLearner
+from tacl.model import Batch, Model
+from tacl.objective import OuterLoss
+from tacl.randomness import generator, seeded_globally
 from tacl.rules import Adam
 from tacl.what_how import Plain
 
@@ -51,7 +42,9 @@ def check_rule(rule: Any) -> None:
 def check_pair(what_how: Any, rule: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> None:
     """They learn a small problem, repeat, go on bit for bit after saving, and are unchanged by evaluation."""
     for loss in losses:
-        first, second, loaded = (Online(_model(loss), what_how, rule, OuterLoss(clip=5.0), seed=0) for _ in range(3))
+        first, second, loaded = (
+            OnlineLearner(_model(loss), what_how, rule, OuterLoss(clip=5.0), seed=0) for _ in range(3)
+        )
         _check_stream(first, second, loss)
         loaded.restore(saving.unpack("learner", saving.pack("learner", {}, first.tensors()), "The learner")[1])
         earlier = first.clone()
@@ -70,7 +63,7 @@ def check_pair(what_how: Any, rule: Any, *, losses: tuple[LossName, ...] = _LOSS
 def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> None:
     """A whole learner learns a small problem, repeats, and is unchanged by evaluation."""
     for loss in losses:
-        first, second = (OwnLearner(detached_copy(learner), _model(loss), seed=0) for _ in range(2))
+        first, second = (CustomLearner(detached_copy(learner), _model(loss), seed=0) for _ in range(2))
         _check_stream(first, second, loss)
 
 
@@ -141,7 +134,7 @@ def _check_stream(learner: StreamLearner, evaluated: StreamLearner, loss: LossNa
 
 def _check_gradient(what_how: Any, loss: LossName) -> None:
     model = Model(_model(loss).network.double(), loss)
-    learner, rng = Online(model, what_how, Adam(), OuterLoss(), seed=0), generator("gradient check")
+    learner, rng = OnlineLearner(model, what_how, Adam(), OuterLoss(), seed=0), generator("gradient check")
     meta_model, meta = learner.meta_model, learner.rule.estimate(learner.state)
     meta = meta + 0.05 * torch.randn(meta.shape, generator=rng, dtype=meta.dtype)
     context, batch = (

@@ -7,27 +7,25 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from tacl import networks
 from tacl.catalog import Method
 from tacl.catalog.learner_file import serialize
 from tacl.catalog.named_networks import from_recipe
 from tacl.core import (
-    Batch,
     DivergenceError,
     InputError,
     LossName,
-    Model,
-    Predictor,
     Setting,
     Tensor,
     Values,
     detached_copy,
-    networks,
     saving,
     torch,
     write_atomically,
 )
 from tacl.learners import input_checks, network_checks
-from tacl.learners.online import Online, part_of
+from tacl.learners.online import OnlineLearner, part_of
+from tacl.model import Batch, Model, Predictor
 from tacl.raw_learner import RawLearner
 
 # A batch size is compiled for once it has followed itself this often. Few ever are, so tracing comes to an end.
@@ -56,7 +54,7 @@ class Learner:
         self._values = self._method.values(hyperparameters)
         self._seed = Setting("seed", int).check(seed)
         self._network, self._loss = detached_copy(network), Setting("loss", LossName).check(loss)
-        self._started: Online | None = None
+        self._started: OnlineLearner | None = None
         if not any(map(torch.nn.parameter.is_lazy, network.parameters())):
             self._start(Model(self._network, self._loss))
         self._raw_form: Values | None = None
@@ -88,7 +86,9 @@ class Learner:
                 "Lower lambda_in, eta or lr, or scale the data."
             )
         context, self._started, size = self._online.context, stepped, batch.x.shape[0]
-        is_counted = size not in stepped.usual_sizes and len(stepped.usual_sizes) < _MOST_COMPILED_SIZES
+        is_counted = (
+            size not in stepped.compiled_batch_sizes and len(stepped.compiled_batch_sizes) < _MOST_COMPILED_SIZES
+        )
         if is_counted and context is not None and context.x.shape[0] == size:
             self._count({size: 1})
 
@@ -135,20 +135,20 @@ class Learner:
         return learner
 
     @property
-    def _online(self) -> Online:
+    def _online(self) -> OnlineLearner:
         if self._started is None:
             raise InputError("The network has lazy layers, which get their sizes from inputs. Give it a batch first.")
         return self._started
 
     def _start(self, model: Model) -> None:
         online = self._method.start(model, self._values, self._seed)
-        assert isinstance(online, Online)
+        assert isinstance(online, OnlineLearner)
         self._started = online
 
     def _count(self, batches_by_size: dict[int, int]) -> None:
         self._batches_by_size.update(batches_by_size)
         counts = self._batches_by_size.items()
-        self._online.usual_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
+        self._online.compiled_batch_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
 
     def _inputs(self, x: Any) -> Tensor:
         inputs = input_checks.as_inputs(self._network, x)

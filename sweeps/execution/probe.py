@@ -51,7 +51,7 @@ class Probe:
 
 
 def _measure(experiment: Experiment, data: Arrays, device: str) -> float:
-    run = Run(experiment, data, device, thorough=False)
+    run = Run(experiment, data, device, full_evaluation=False)
     run.advance(0)  # the first step has no context
     run.advance(0)  # and the second pays for what is done once
     start, first = time.perf_counter(), run.step

@@ -94,7 +94,7 @@ class SeedTrainable(tune.Trainable):
         self.cpu_at_start = time.process_time()
         self.resumed_at_step, self.has_snapshot = 0, False
         experiment, data = self.order.experiment, ray.get(self.workshop.data[self.order.experiment.split])
-        self.pulse = Pulse(self.key, self.workshop.stall_seconds)
+        self.heartbeat = Pulse(self.key, self.workshop.stall_seconds)
         self.device = gpus.usable_device() if self.device == "cpu" else self.device
         self.run = Run(experiment, data, self.device, self.order.job.stage != "search", self._beat)
         if snapshot := self.workshop.snapshots.read(self.order.snapshot_name):
@@ -105,11 +105,11 @@ class SeedTrainable(tune.Trainable):
         return self.run
 
     def _beat(self) -> None:
-        self.pulse.beat(self.run.step - self.resumed_at_step if self.run else 0)
+        self.heartbeat.beat(self.run.step - self.resumed_at_step if self.run else 0)
 
     def _keep_snapshot(self, run: Run) -> str | None:
         """Returns the trouble with it, if there is any."""
-        if time.monotonic() - self.last_snapshot < self.workshop.snapshot_seconds or not (snapshot := run.snapshot()):
+        if time.monotonic() - self.last_snapshot < self.workshop.snapshot_seconds or not (snapshot := run.checkpoint()):
             return None
         cause = self.workshop.snapshots.write(self.order.snapshot_name, snapshot)
         self.last_snapshot, self.has_snapshot = time.monotonic(), True
@@ -124,7 +124,7 @@ class SeedTrainable(tune.Trainable):
         )
 
     def _record(self, result: Result | None, error: str = "") -> SeedRun:
-        self.pulse.stop()
+        self.heartbeat.stop()
         seconds = round(time.monotonic() - self.started, 3)
         cpu_seconds = round(time.process_time() - self.cpu_at_start, 3)
         node = socket.gethostname() + "".join(f", GPU {gpu}" for gpu in self.gpus)

@@ -38,7 +38,7 @@ def selection_table(sweep: Sweep) -> ReportTable:
     for learner in sweep.spec.learners.values():
         if (final := standings.final(learner)) and final.results:
             searched = standings.group(final.config, "search").mean
-            optimism = standings.metric.cost(final.mean) - standings.metric.cost(searched)
+            optimism = standings.metric.as_error(final.mean) - standings.metric.as_error(searched)
             rows.append(
                 [
                     name_of(learner),

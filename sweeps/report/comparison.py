@@ -118,10 +118,10 @@ class Comparison:
 
         def ranking(adapted: bool) -> list[tuple[Entry, float]]:
             means = {e: float(np.mean(e.curves(lambda r: r.task_scores("end", adapted)))) for e in entries}
-            return sorted(means.items(), key=lambda item: self.metric.cost(item[1]))
+            return sorted(means.items(), key=lambda item: self.metric.as_error(item[1]))
 
         cued, uncued = ranking(True), ranking(False)
-        place = {entry: self.metric.cost(mean) for entry, mean in uncued}
+        place = {entry: self.metric.as_error(mean) for entry, mean in uncued}
         if any(place[a] > place[b] for (a, x), (b, y) in combinations(cued, 2) if x != y):
             first, second = (", ".join(f"{e.learner.title} {mean:.3g}" for e, mean in each) for each in (cued, uncued))
             yield f"The context changes the ranking at the end. With it: {first}. Without it: {second}."

@@ -62,7 +62,7 @@ def footnote(comparisons: Sequence[Comparison]) -> str:
         ),
         "† Some runs diverged, and count at the trivial score.": any(entry.group.diverged for entry in entries),
         "* Not tuned.": any(map(_lacks_its_tuning, entries)),
-        "The oracle is told the task.": any(entry.learner.traits.told_task for entry in entries),
+        "The oracle is told the task.": any(entry.learner.traits.uses_task_id for entry in entries),
         "The bound gets the stream shuffled.": any(entry.learner.traits.shuffled for entry in entries),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from sweeps.report import style
 from sweeps.report.comparison import Comparison, Entry
 from sweeps.report.style import Picture
-from tacl.experiment import REPLAY_STEPS, Result
+from tacl.experiment import RELEARNING_STEPS, Result
 
 Curve = Callable[[Result], Sequence[float | None]]
 _MATRICES_IN_A_ROW = 4
@@ -59,7 +59,9 @@ class ResultFigures:
         if example.fits:
             yield self._fits()
         if example.replay:
-            caption = f"All tasks again, {REPLAY_STEPS} batches each, scored before each batch (Figure 5). {self.band}"
+            caption = (
+                f"All tasks again, {RELEARNING_STEPS} batches each, scored before each batch (Figure 5). {self.band}"
+            )
             yield self._over_time(
                 "replay", caption, "iteration of the replay", range(len(example.replay)), lambda r: r.replay
             )

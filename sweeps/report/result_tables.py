@@ -175,7 +175,7 @@ def how_runs_are_ranked(comparison: Comparison) -> str:
 
 def bounds_in_words(comparison: Comparison) -> str:
     traits = [entry.learner.traits for entry in comparison.entries]
-    told = " The oracle is told the task, and does not compete." * any(each.told_task for each in traits)
+    told = " The oracle is told the task, and does not compete." * any(each.uses_task_id for each in traits)
     return told + " The bound gets the stream shuffled, and does not compete." * any(each.shuffled for each in traits)
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from sweeps.state import Provenance
-from tacl.core import METRICS, Metric
-from tacl.experiment import BLOWN_UP, Result
+from tacl.core import Metric, default_metric
+from tacl.experiment import Result
 
-DIVERGED_MSE = 2 * BLOWN_UP  # times the trivial one: beyond any run that counts as finished
+DIVERGED_MSE = 20  # times the trivial one: beyond any run that counts as finished
 _DIVERGED_ACCURACY = -0.01
 
 
@@ -21,7 +21,7 @@ class Cost:
 
     @classmethod
     def of(cls, provenance: Provenance) -> Self:
-        return cls(METRICS[provenance.loss], provenance.trivial_score)
+        return cls(default_metric(provenance.loss, provenance.trivial_score), provenance.trivial_score)
 
     def __call__(self, result: Result | None) -> float:
         """A run that diverged, or failed and has no result, costs more than any that finished."""

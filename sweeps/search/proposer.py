@@ -12,7 +12,8 @@ from optuna.trial import TrialState
 
 from sweeps.spec import Choice, Dimension, Sampler
 from sweeps.state import Origin
-from tacl.core import Values, derive_seed
+from tacl.core import Values
+from tacl.randomness import derive_seed
 
 Space = Mapping[str, Dimension]
 

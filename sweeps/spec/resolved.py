@@ -13,7 +13,16 @@ from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
 from sweeps.spec.durations import seconds_in
 from tacl.benchmarks.base import Split
-from tacl.catalog import BenchmarkChoice, Mend, Method, mends_of, paper, parts_by_name, proper_name, traits_by_name
+from tacl.catalog import (
+    BenchmarkChoice,
+    BreakingChange,
+    Method,
+    breaking_changes_of,
+    paper,
+    parts_by_name,
+    proper_name,
+    traits_by_name,
+)
 from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
 from tacl.experiment import ScoreName
 
@@ -142,8 +151,8 @@ class Spec:
     def most_runs(self, learner: LearnerSpec) -> int:
         return self.budget(learner) * self.options.seeds + self.fresh_runs(learner)
 
-    def mends(self, learner: LearnerSpec, since: int = 1) -> list[Mend]:
-        return mends_of(parts_by_name(learner.method), ":" in f"{self.benchmark}{learner.network}", since)
+    def breaking_changes(self, learner: LearnerSpec, since: int = 1) -> list[BreakingChange]:
+        return breaking_changes_of(parts_by_name(learner.method), ":" in f"{self.benchmark}{learner.network}", since)
 
     def method(self, learner: LearnerSpec) -> Method:
         method = Method.named(learner.method, self.base_dir)

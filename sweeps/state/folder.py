@@ -19,7 +19,7 @@ from sweeps.spec import document
 from sweeps.spec.resolved import FORMAT_VERSION, Spec
 from sweeps.state.provenance import Provenance
 from sweeps.state.records import Job, RecordsFile
-from tacl.core import METRICS, InputError, Metric, write_atomically
+from tacl.core import InputError, Metric, default_metric, write_atomically
 
 
 def file_name(label: str) -> str:
@@ -116,4 +116,4 @@ class Sweep:
 
     @property
     def metric(self) -> Metric:
-        return METRICS[self.provenance.loss]
+        return default_metric(self.provenance.loss, self.provenance.trivial_score)

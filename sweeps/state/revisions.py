@@ -15,7 +15,7 @@ def unlocated(name: str) -> str:
 
 
 def identity(spec: Spec, learner: LearnerSpec, provenance: Provenance) -> Values:
-    versions = (mend.version for mend in spec.mends(learner) if mend.version <= provenance.results_version)
+    versions = (mend.version for mend in spec.breaking_changes(learner) if mend.version <= provenance.results_version)
     return {
         "method": unlocated(learner.method),
         "network": unlocated(learner.network or "the benchmark's"),
@@ -49,7 +49,7 @@ def why_outdated(sweep: Sweep, learner: LearnerSpec) -> list[str]:
     """How this release would compute the stored runs of `learner` differently."""
     before = present(sweep, learner.label)
     data = ["the data is now read differently"] * (before["data"] != sweep.provenance.data)
-    return data + [mend.reason for mend in sweep.spec.mends(learner, since=before["version"])]
+    return data + [mend.reason for mend in sweep.spec.breaking_changes(learner, since=before["version"])]
 
 
 def changes(old: Sweep, spec: Spec, learner: LearnerSpec, provenance: Provenance) -> Iterator[str]:
@@ -65,7 +65,7 @@ def changes(old: Sweep, spec: Spec, learner: LearnerSpec, provenance: Provenance
         yield "its code has changed" + ", or a file that its network reads" * bool(learner.network)
     else:
         yield from ["the data is now read differently"] * (before["data"] != now["data"])
-        yield from (mend.reason for mend in spec.mends(learner, since=before["version"]))
+        yield from (mend.reason for mend in spec.breaking_changes(learner, since=before["version"]))
     for key, value in old.spec.learners[learner.label].fixed.items():
         if learner.fixed.get(key, value) != value:
             yield f"{key} was {value}, is now {learner.fixed[key]}"

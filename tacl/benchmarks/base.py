@@ -10,8 +10,9 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from tacl.core import Batch, InputError, LossName, Tensor, Values, torch
+from tacl.core import InputError, LossName, Metric, Tensor, Values, default_metric, torch
 from tacl.core.settings import MOST_STEPS
+from tacl.model import Batch
 
 Split = Literal["validation", "test"]
 Arrays: TypeAlias = dict[str, np.ndarray]
@@ -38,7 +39,7 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Rearranged:
+class RearrangedBatch:
     """Acts as a `Batch` whose inputs have their values moved, as by a rotation. Tasks so share one copy of the data."""
 
     original: Batch
@@ -67,8 +68,8 @@ class Task:
     `classes` says which of the data's classes each of its labels stands for, where a scenario has relabelled them.
     """
 
-    train: Batch | Rearranged
-    held_out: Batch | Rearranged
+    train: Batch | RearrangedBatch
+    held_out: Batch | RearrangedBatch
     outputs: range | None = None
     classes: dict[int, int] | None = None
 
@@ -96,6 +97,11 @@ class Problem:
             )
 
     @property
+    def metric(self) -> Metric:
+        """The metric that scores this problem."""
+        return default_metric(self.loss, float(self.trivial_score))
+
+    @property
     def task_steps(self) -> list[int]:
         if self.iterations and self.epochs:
             return [max(1, int(self.epochs * max(1, len(task.train.y) / self.batch_size))) for task in self.tasks]
@@ -107,15 +113,15 @@ class Problem:
         last = self.tasks[-1].train
         return {
             "outputs": sorted(outputs.items()),
-            "source": last.source.tolist() if isinstance(last, Rearranged) else None,
+            "source": last.source.tolist() if isinstance(last, RearrangedBatch) else None,
         }
 
     def to(self, device: torch.device) -> Problem:
         moved: dict[int, Tensor] = {}  # tasks often share their inputs
 
         def move(batch: Any) -> Any:
-            if isinstance(batch, Rearranged):
-                return Rearranged(move(batch.original), batch.source.to(device))
+            if isinstance(batch, RearrangedBatch):
+                return RearrangedBatch(move(batch.original), batch.source.to(device))
             for tensor in batch:
                 if id(tensor) not in moved:
                     moved[id(tensor)] = tensor.to(device)

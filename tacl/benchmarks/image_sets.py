@@ -6,11 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, floats, labels
 from tacl.benchmarks.datasets.mnist_files import read_mnist
 from tacl.benchmarks.datasets.torchvision_sets import read_with_torchvision
 from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, refuse_separate_outputs
-from tacl.core import Batch, BatchSize, Count, Positive, TaskCount, Width, generator, networks
+from tacl.core import BatchSize, Count, Positive, TaskCount, Width
+from tacl.model import Batch
+from tacl.randomness import generator
 
 _PIXELS = {"fill": 0, "mean": 0, "spread": 255}
 

@@ -8,9 +8,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats
 from tacl.benchmarks.datasets.omniglot_files import SIDE, read_omniglot
-from tacl.core import Batch, BatchSize, Count, Width, generator, networks, torch
+from tacl.core import BatchSize, Count, Width, torch
+from tacl.model import Batch
+from tacl.randomness import generator
 
 # Of each character's 20 drawings, the last 5 are test data and the 3 before them are validation data.
 _TRAIN, _VALIDATION = 15, 3

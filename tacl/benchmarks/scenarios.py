@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from tacl.benchmarks.base import Rearranged, Task
-from tacl.core import Batch, InputError, SettingError, Tensor, generator, listed, networks, torch, torchvision
+from tacl import networks
+from tacl.benchmarks.base import RearrangedBatch, Task
+from tacl.core import InputError, SettingError, Tensor, listed, torch, torchvision
+from tacl.model import Batch
+from tacl.randomness import generator
 
 ScenarioName = Literal["permute_labels", "permute_inputs", "split_classes", "rotate"]
 Outputs = Literal["shared", "separate"]
@@ -77,7 +80,7 @@ class Scenario:
         if self.name == "rotate":
             angles = (180 * torch.rand(self.tasks, generator=rng)).tolist()
             sources = (_rotation(shape, angle) for angle in (sorted(angles) if self.order else angles))
-        return [Task(Rearranged(train, source), Rearranged(held_out, source)) for source in sources]
+        return [Task(RearrangedBatch(train, source), RearrangedBatch(held_out, source)) for source in sources]
 
 
 def refuse_separate_outputs(scenario: ScenarioName | None, outputs: Outputs) -> None:

@@ -4,8 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tacl import networks
 from tacl.benchmarks.base import Arrays, Problem, Split, Task
-from tacl.core import Batch, BatchSize, Count, TaskCount, Tensor, Width, generator, networks, torch
+from tacl.core import BatchSize, Count, TaskCount, Tensor, Width, torch
+from tacl.model import Batch
+from tacl.randomness import generator
 
 _TRAIN, _VALIDATION, _TEST = 5000, 500, 100
 _MAX_AMPLITUDE = 5.0

@@ -12,7 +12,8 @@ from tacl.benchmarks.base import Arrays, Dataset, Problem, Split
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tacl.catalog.component import Component
 from tacl.catalog.stream_settings import STREAM_SETTINGS
-from tacl.core import Setting, Values, check_values, seeded_globally
+from tacl.core import Setting, Values, check_values
+from tacl.randomness import seeded_globally
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class BenchmarkChoice:
     def settings(self) -> dict[str, Setting]:
         return _settings(self.component)
 
-    def of_the_stream(self, key: str) -> Any:
+    def stream_setting(self, key: str) -> Any:
         """A field of that name in a user's benchmark is that benchmark's own, and means nothing to the stream."""
         return STREAM_SETTINGS[key].default if key in self.component.settings else self.values[key]
 

@@ -8,38 +8,42 @@ from pathlib import Path
 from typing import Any
 
 from tacl.catalog.inline_code import MAIN, InlineCode
-from tacl.catalog.own_code import OwnCode
+from tacl.catalog.user_code import UserCode
 from tacl.core import InputError, Setting, settings_of, unknown
 
 
 @dataclass(frozen=True)
 class Component:
     name: str
-    source: type | OwnCode | InlineCode
+    source: type | UserCode | InlineCode
 
     @classmethod
     def named(cls, name: str, kind: str, table: Mapping[str, type], folder: Path) -> Component:
         if ":" in name:
-            return cls(name, InlineCode.read(name) if name.startswith(f"{MAIN}:") else OwnCode.read(name, folder))
+            return cls(name, InlineCode.read(name) if name.startswith(f"{MAIN}:") else UserCode.read(name, folder))
         if name.lower() not in table:
             raise InputError(f"{unknown(kind, name, table)} Your own is named file.py:Name.")
         return cls(name.lower(), table[name.lower()])
 
     @property
     def type(self) -> Any:
-        return self.source.load() if isinstance(self.source, OwnCode | InlineCode) else self.source
+        return self.source.load() if isinstance(self.source, UserCode | InlineCode) else self.source
 
     @property
     def settings(self) -> dict[str, Setting]:
         return settings_of(self.type)
 
     @property
+    def is_user_code(self) -> bool:
+        return isinstance(self.source, UserCode | InlineCode)
+
+    @property
     def code_digests(self) -> dict[str, str]:
-        return {self.name: self.source.digest} if isinstance(self.source, OwnCode | InlineCode) else {}
+        return {self.name: self.source.digest} if isinstance(self.source, UserCode | InlineCode) else {}
 
     @property
     def installed_imports(self) -> frozenset[str]:
-        return self.source.installed_imports if isinstance(self.source, OwnCode | InlineCode) else frozenset()
+        return self.source.installed_imports if isinstance(self.source, UserCode | InlineCode) else frozenset()
 
     def has(self, *methods: str) -> bool:
         return all(callable(getattr(self.type, method, None)) for method in methods)

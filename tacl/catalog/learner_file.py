@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 
+from tacl import networks
 from tacl.catalog.method import Method
 from tacl.catalog.named_networks import recipe_of
-from tacl.core import Values, networks, saving
-from tacl.learners.online import Online
+from tacl.core import Values, saving
+from tacl.learners.online import OnlineLearner
 
 
 def serialize(
-    online: Online, method: Method, values: Values, batches_by_size: Mapping[int, int], raw_form: Values | None
+    online: OnlineLearner, method: Method, values: Values, batches_by_size: Mapping[int, int], raw_form: Values | None
 ) -> bytes:
     """The file that `Learner.load` reads."""
     network = online.model.network

@@ -10,25 +10,15 @@ from typing import Any
 from tacl.catalog import paper
 from tacl.catalog.component import Component
 from tacl.catalog.named_networks import NETWORKS
-from tacl.core import (
-    InputError,
-    Model,
-    OuterLoss,
-    Setting,
-    SettingError,
-    Traits,
-    Values,
-    check_values,
-    seeded_globally,
-    torch,
-    traits_of,
-    unknown,
-)
+from tacl.core import InputError, Setting, SettingError, Traits, Values, check_values, torch, traits_of, unknown
 from tacl.learners.continual_maml import ContinualMAML
+from tacl.learners.custom_learner import CustomLearner
 from tacl.learners.naive import NAIVE
-from tacl.learners.online import Online, StreamLearner
-from tacl.learners.own_learner import OwnLearner
+from tacl.learners.online import OnlineLearner, StreamLearner
 from tacl.memory import MEMORIES
+from tacl.model import Model
+from tacl.objective import OuterLoss
+from tacl.randomness import seeded_globally
 from tacl.rules import RULES
 from tacl.what_how import CMAML, WHAT_HOWS
 from tacl.what_how.multi_head import MultiHead
@@ -69,7 +59,7 @@ class Method:
     what_how: Component | None = None
     rule: Component | None = None
     memory: Component | None = None
-    whole: Component | None = None
+    custom: Component | None = None
     network: Component | None = None
 
     @classmethod
@@ -93,7 +83,7 @@ class Method:
             raise InputError(f"{name} is a What & How. Pair it with a rule, as in {name}+bgd.")
         if own.has("step", "estimate"):
             raise InputError(f"{name} is a rule. Pair it with a What & How, as in maml+{name} or plain+{name}.")
-        return cls(own.name, whole=own.require("learner", "start", "predict", "observe"))
+        return cls(own.name, custom=own.require("learner", "start", "predict", "observe"))
 
     @classmethod
     def _of_parts(cls, names: list[str], folder: Path) -> Method:
@@ -116,12 +106,12 @@ class Method:
     @property
     def can_be_saved(self) -> bool:
         """As a file that `Learner.load` reads."""
-        return not (self.whole or self.traits.told_task)
+        return not (self.custom or self.traits.uses_task_id)
 
     @property
     def parts(self) -> list[Component]:
-        outer = None if self.whole else _OUTER_LOSS
-        return [part for part in (self.what_how, self.rule, self.memory, outer, self.whole, self.network) if part]
+        outer = None if self.custom else _OUTER_LOSS
+        return [part for part in (self.what_how, self.rule, self.memory, outer, self.custom, self.network) if part]
 
     @property
     def settings(self) -> dict[str, Setting]:
@@ -164,13 +154,13 @@ class Method:
     def start(
         self, model: Model, values: Values, seed: int, task_outputs: Sequence[range | None] = ()
     ) -> StreamLearner:
-        if self.whole:
-            return OwnLearner(self.whole.make(values), model, seed)
+        if self.custom:
+            return CustomLearner(self.custom.make(values), model, seed)
         assert self.what_how is not None
         assert self.rule is not None
-        what_how = MultiHead(tuple(task_outputs)) if self.traits.told_task else self.what_how.make(values)
+        what_how = MultiHead(tuple(task_outputs)) if self.traits.uses_task_id else self.what_how.make(values)
         memory = self.memory.make(values) if self.memory else None
-        loop = ContinualMAML if isinstance(what_how, CMAML) else Online  # its context is not the previous batch
+        loop = ContinualMAML if isinstance(what_how, CMAML) else OnlineLearner  # its context is not the previous batch
         return loop(model, what_how, self.rule.make(values), _OUTER_LOSS.make(values), seed, memory)
 
 
@@ -191,4 +181,4 @@ def proper_name(method: str) -> str:
 def traits_by_name(method: str) -> Traits:
     """Without loading users' code, which a stored sweep may no longer have. Their What & Hows get the defaults."""
     what_how, plus, _ = SHORT_NAMES.get(method, method).partition("+")
-    return traits_of(MultiHead if method == ORACLE else WHAT_HOWS.get(what_how) if plus else OwnLearner)
+    return traits_of(MultiHead if method == ORACLE else WHAT_HOWS.get(what_how) if plus else CustomLearner)

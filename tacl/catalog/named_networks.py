@@ -6,7 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from tacl.core import InputError, networks, torch, torchvision
+from tacl import networks
+from tacl.core import InputError, torch, torchvision
 
 _RECIPE = "tacl_recipe"
 

@@ -1,17 +1,13 @@
 """The vocabulary that every other layer speaks: models, batches, losses, settings, randomness and errors."""
 
 from tacl.core.copying import detached_copy
-from tacl.core.differentiation import slope
+from tacl.core.differentiation import autograd_gradient
 from tacl.core.errors import DivergenceError, InputError, SettingError, unknown
 from tacl.core.files import write_atomically
 from tacl.core.lazy import Tensor, llvmlite, pyarrow, torch, torchvision
-from tacl.core.losses import METRICS, LossName, Metric, example_losses, score
-from tacl.core.meta_model import MetaModel, WhatHow
-from tacl.core.model import Batch, Layout, Model, OutputLoss, Params, Predictor
-from tacl.core.network_state import Modes, StatefulMetaModel, in_training
-from tacl.core.objective import Objective, OuterLoss, Term, merged
+from tacl.core.losses import LossName, example_losses
+from tacl.core.metrics import MSE, Accuracy, Metric, default_metric
 from tacl.core.process_settings import Precision, prepare_process, reuse_large_allocations, set_precision
-from tacl.core.randomness import derive_seed, generator, normal, seeded_globally, seeded_torch
 from tacl.core.settings import (
     BatchSize,
     Count,

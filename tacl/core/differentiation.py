@@ -13,7 +13,7 @@ from tacl.core.lazy import Tensor, torch
 _BEYOND_TORCH = re.compile(r"functorch|torch\.func|not implemented|have storage|saved tensor hooks|requires? grad")
 
 
-def slope(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
+def autograd_gradient(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
     """The gradient, for any layer that an ordinary training loop can train."""
     with torch.inference_mode(False), torch.enable_grad():
         point = at.detach().clone().requires_grad_()

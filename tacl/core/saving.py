@@ -4,20 +4,19 @@ import json
 from typing import Any
 
 from tacl.core.errors import InputError
-from tacl.core.lazy import safetensors
-from tacl.core.model import Params
+from tacl.core.lazy import Tensor, safetensors
 
 FORMAT_VERSION = 2
 
 
-def pack(kind: str, header: dict[str, Any], tensors: Params) -> bytes:
+def pack(kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> bytes:
     metadata = {"tacl": json.dumps({"kind": kind, "format": FORMAT_VERSION, **header})}
     return safetensors.torch.save(
         {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}, metadata
     )
 
 
-def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], Params]:
+def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
     try:
         tensors = safetensors.torch.load(content)
         header_size = int.from_bytes(content[:8], "little")

@@ -10,17 +10,17 @@ BASELINE_CONTEXT_STEPS = 5
 class Traits:
     """A learner with no `context_steps` infers the task from a context. Any other learns from it, on a copy."""
 
-    told_task: bool = False
+    uses_task_id: bool = False
     context_steps: int = 0
     shuffled: bool = False  # it gets the examples of the stream in random order
 
     @property
     def is_bound(self) -> bool:
         """It gets what no continual learner has, so it is shown and does not compete."""
-        return self.told_task or self.shuffled
+        return self.uses_task_id or self.shuffled
 
     def title(self, label: str) -> str:
-        return f"{label} ({'oracle' if self.told_task else 'bound'})" if self.is_bound else label
+        return f"{label} ({'oracle' if self.uses_task_id else 'bound'})" if self.is_bound else label
 
 
 def traits_of(component: object) -> Traits:

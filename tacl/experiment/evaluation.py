@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from tacl.benchmarks.base import Problem, Rearranged
-from tacl.core import Batch, Predictor, score, torch
+from tacl.benchmarks.base import Problem, RearrangedBatch
+from tacl.core import torch
 from tacl.experiment.stream import batches, context_batch
 from tacl.learners.online import StreamLearner
+from tacl.model import Batch, Predictor
 
-REPLAY_STEPS = 10
-_REPLAY_EXAMPLES = 1000
+RELEARNING_STEPS = 10
+_RELEARNING_EXAMPLES = 1000
 _EXAMPLES_PER_PASS = 1000
 _CURVE_POINTS = 100
 _EARLY_TASK = 2  # Figure 3 shows the third task
@@ -43,23 +44,23 @@ def finite_or_none(value: float) -> float | None:
 
 
 @dataclass(frozen=True)
-class Examiner:
+class Evaluator:
     problem: Problem
     seed: int
     context_size: int
-    pulse: Callable[[], None]
+    heartbeat: Callable[[], None]
 
     def score(self, learner: StreamLearner, task: int, adapted: bool) -> float | None:
         """With or without the steps on a context batch."""
         return self._score(self._predictor(learner, task, adapted), self.problem.tasks[task].held_out)
 
-    def replay(self, learner: StreamLearner) -> list[float | None]:
+    def relearning_curve(self, learner: StreamLearner) -> list[float | None]:
         """Figure 5: a copy of the learner meets all tasks again, and is scored before each batch."""
         learner, curve = learner.clone(), []
         for index, task in enumerate(self.problem.tasks):
-            learner = learner.told(index)
-            held_out = task.held_out.take(slice(None, None, math.ceil(len(task.held_out.y) / _REPLAY_EXAMPLES)))
-            for batch in islice(batches(self.problem, index, self.seed, purpose="replay"), REPLAY_STEPS):
+            learner = learner.for_task(index)
+            held_out = task.held_out.take(slice(None, None, math.ceil(len(task.held_out.y) / _RELEARNING_EXAMPLES)))
+            for batch in islice(batches(self.problem, index, self.seed, purpose="replay"), RELEARNING_STEPS):
                 curve.append(self._score(learner.predict, held_out))
                 learner.learn(batch)
         return curve
@@ -74,17 +75,17 @@ class Examiner:
             held_out = self.problem.tasks[task].held_out
             x, y = held_out.take(held_out.x.flatten().argsort()[:: math.ceil(len(held_out.y) / _CURVE_POINTS)])
             predicted = self._predictor(learner, task, adapted)(x).flatten().tolist()
-            self.pulse()
+            self.heartbeat()
             result.append(Fit(task, x.flatten().tolist(), y.flatten().tolist(), list(map(finite_or_none, predicted))))
         return result
 
     def _predictor(self, learner: StreamLearner, task: int, adapted: bool) -> Predictor:
         context = context_batch(self.problem, task, self.seed, self.context_size) if adapted else None
-        return learner.told(task).recall(context)
+        return learner.for_task(task).recall(context)
 
-    def _score(self, predict: Predictor, examples: Batch | Rearranged) -> float | None:
+    def _score(self, predict: Predictor, examples: Batch | RearrangedBatch) -> float | None:
         outputs = []
         for row in range(0, len(examples.y), _EXAMPLES_PER_PASS):
             outputs.append(predict(examples.take(slice(row, row + _EXAMPLES_PER_PASS)).x))
-            self.pulse()
-        return finite_or_none(float(score(self.problem.loss, torch.cat(outputs), examples.y)))
+            self.heartbeat()
+        return finite_or_none(float(self.problem.metric.score(torch.cat(outputs), examples.y)))

@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from tacl.benchmarks.base import Problem
-from tacl.core import InputError, derive_seed
+from tacl.core import InputError
+from tacl.randomness import derive_seed
 
 
 class Segment(NamedTuple):
@@ -26,7 +27,7 @@ class Schedule:
 
     kind: Literal["blocks", "gradual", "recurring", "joint"]
     segments: list[Segment]
-    checkpoints: list[tuple[int, list[int]]]
+    evaluation_points: list[tuple[int, list[int]]]
 
     @classmethod
     def of(cls, problem: Problem, setting: Any, seed: int) -> Schedule:
@@ -50,7 +51,7 @@ class Schedule:
 
     @property
     def steps(self) -> int:
-        return self.checkpoints[-1][0]
+        return self.evaluation_points[-1][0]
 
     @property
     def is_sequential(self) -> bool:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import count
 
 from tacl.benchmarks.base import Problem
-from tacl.core import Batch, Tensor, generator, torch
+from tacl.core import Tensor, torch
 from tacl.experiment.schedule import Schedule
+from tacl.model import Batch
+from tacl.randomness import generator
 
 _ROWS_PER_TRANSFER = 1 << 13  # row numbers go to the device in blocks, not at every step
 

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tacl.core import METRICS, Metric
-from tacl.experiment.evaluation import REPLAY_STEPS, Moment
-from tacl.experiment.scorecard import Scorecard
+from tacl.core import Metric
+from tacl.experiment.evaluation import RELEARNING_STEPS, Moment
+from tacl.experiment.evaluation_log import EvaluationLog
 
 _RECOVERED = 0.9
 _CURVE_POINTS = 200
 
 
-def of_run(card: Scorecard, online: np.ndarray, replay: np.ndarray) -> dict[str, float]:
+def of_run(log: EvaluationLog, online: np.ndarray, replay: np.ndarray) -> dict[str, float]:
     """Those that the schedule has, that were measured, and that are finite."""
-    problem, schedule = card.examiner.problem, card.schedule
-    metric, found = METRICS[problem.loss], {f"{name}_score": mean for name, mean in card.means(online).items()}
+    problem, schedule = log.evaluator.problem, log.schedule
+    metric, found = problem.metric, {f"{name}_score": mean for name, mean in log.means(online).items()}
 
-    def by_task(moment: Moment, adapted: bool = card.adapted) -> list[float]:
-        picked = [row.score for row in card.scores if (row.moment, row.adapted) == (moment, adapted)]
+    def by_task(moment: Moment, adapted: bool = log.adapted) -> list[float]:
+        picked = [row.score for row in log.scores if (row.moment, row.adapted) == (moment, adapted)]
         return [math.nan if value is None else value for value in picked]
 
     def recovery(tasks: list[np.ndarray], levels: list[float]) -> float:
@@ -31,12 +31,14 @@ def of_run(card: Scorecard, online: np.ndarray, replay: np.ndarray) -> dict[str,
     if len(learned) > 1:
         found["forgetting"] = forgetting(learned, by_task("end"), metric)
         if schedule.kind == "blocks":
-            after_switch = np.split(online, [step for step, _ in schedule.checkpoints[:-1]])[1:]
+            after_switch = np.split(online, [step for step, _ in schedule.evaluation_points[:-1]])[1:]
             found["recovery_steps"] = recovery(after_switch, [settled_level(task) for task in after_switch])
         if len(replay):
-            found["replay_recovery_steps"] = recovery(list(replay.reshape(-1, REPLAY_STEPS)), by_task("learned", True))
-        if len(card.matrix) > len(learned):
-            found["backward_transfer"], found["forward_transfer"] = transfer(np.array(card.matrix, dtype=float), metric)
+            found["replay_recovery_steps"] = recovery(
+                list(replay.reshape(-1, RELEARNING_STEPS)), by_task("learned", True)
+            )
+        if len(log.matrix) > len(learned):
+            found["backward_transfer"], found["forward_transfer"] = transfer(np.array(log.matrix, dtype=float), metric)
     return {name: value for name, value in found.items() if math.isfinite(value)}
 
 
@@ -49,12 +51,12 @@ def transfer(matrix: np.ndarray, metric: Metric) -> tuple[float, float]:
     """
     b, r = matrix[0], matrix[1:]
     backward, forward = (r[-1] - r.diagonal())[:-1].mean(), (r.diagonal(1) - b[1:]).mean()
-    return -metric.cost(float(backward)), -metric.cost(float(forward))
+    return -metric.as_error(float(backward)), -metric.as_error(float(forward))
 
 
 def forgetting(learned: Sequence[float], end: Sequence[float], metric: Metric) -> float:
     """How much worse the tasks before the last score at the end than right after they were learned."""
-    return metric.cost(float(np.mean(end[:-1]) - np.mean(learned[:-1])))
+    return metric.as_error(float(np.mean(end[:-1]) - np.mean(learned[:-1])))
 
 
 def steps_to_recover(scores: np.ndarray, level: float, trivial: float, metric: Metric) -> int:
@@ -62,7 +64,7 @@ def steps_to_recover(scores: np.ndarray, level: float, trivial: float, metric: M
 
     A level no better than the trivial score is nothing to recover, and counts as never.
     """
-    if metric.cost(level) >= metric.cost(trivial):
+    if metric.as_error(level) >= metric.as_error(trivial):
         return len(scores)
     target = trivial + _RECOVERED * (level - trivial)
     reached = np.flatnonzero(scores >= target if metric.higher_is_better else scores <= target)

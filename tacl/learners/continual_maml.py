@@ -6,9 +6,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from tacl.core import Batch, Objective, OuterLoss, Params, Predictor, Tensor, generator, torch
-from tacl.learners.online import Online, part_of
+from tacl.core import Tensor, torch
+from tacl.learners.online import OnlineLearner, part_of
 from tacl.memory import Reservoir
+from tacl.model import Batch, Params, Predictor
+from tacl.objective import Objective, OuterLoss
+from tacl.randomness import generator
 from tacl.rules.base import State
 from tacl.what_how import CMAML, Plain
 from tacl.what_how.base import InnerLoop, step_size
@@ -31,7 +34,7 @@ class _InnerStep:
         return state["theta"]
 
 
-class ContinualMAML(Online):
+class ContinualMAML(OnlineLearner):
     """Fast weights θ predict, and go on adapting to each batch. With A(φ) the weights newly adapted to the batch:
 
         a boundary is where  L(θ) − L(A(φ)) > γ
@@ -45,7 +48,7 @@ class ContinualMAML(Online):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         inner = self.what_how
-        self.fast = Online(self.model, Plain(), _InnerStep(inner), OuterLoss(inner.inner_reduction), self.seed)
+        self.fast = OnlineLearner(self.model, Plain(), _InnerStep(inner), OuterLoss(inner.inner_reduction), self.seed)
         self.since_boundary = Reservoir()
 
     def predict(self, x: Tensor) -> Tensor:
@@ -92,16 +95,16 @@ class ContinualMAML(Online):
         self.context, self.buffers = support, self.fast.buffers
         self._step(query, *self._generators("step", query), weight=-math.expm1(-self.what_how.modulation * loss))
 
-    def _restarted(self) -> Online:
+    def _restarted(self) -> OnlineLearner:
         fast = self.fast.clone()
         fast.state = fast.rule.init(self.rule.estimate(self.state))
         return fast
 
-    def _adapted(self, fast: Online, batch: Batch) -> Online:
+    def _adapted(self, fast: OnlineLearner, batch: Batch) -> OnlineLearner:
         fast = fast.clone()
         for _ in range(self.what_how.inner_steps):
             fast.learn(batch)
         return fast
 
-    def _loss(self, fast: Online, batch: Batch) -> float:
+    def _loss(self, fast: OnlineLearner, batch: Batch) -> float:
         return float(self.model.batch_loss(fast.predict, batch))

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tacl.core import InputError, Model, Tensor, torch
+from tacl.core import InputError, Tensor, torch
 from tacl.learners.network_checks import takes_indices
+from tacl.model import Model
 
 
 def as_inputs(network: torch.nn.Module, x: Any) -> Tensor:

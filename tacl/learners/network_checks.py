@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from tacl.core import InputError, LossName, Model, Modes, Tensor, derive_seed, in_training, seeded_torch, torch
+from tacl.core import InputError, LossName, Tensor, torch
+from tacl.model import Model
+from tacl.network_state import Modes, in_training
+from tacl.randomness import derive_seed, seeded_torch
 
 
 def takes_indices(network: torch.nn.Module) -> bool:

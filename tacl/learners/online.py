@@ -8,28 +8,15 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, Protocol, Self
 
-from tacl.core import (
-    Batch,
-    Layout,
-    MetaModel,
-    Model,
-    Objective,
-    OuterLoss,
-    Params,
-    Predictor,
-    StatefulMetaModel,
-    Tensor,
-    Term,
-    WhatHow,
-    derive_seed,
-    generator,
-    merged,
-    networks,
-    torch,
-    traits_of,
-)
-from tacl.fast import CompiledMetaModel, written_or_defined
+from tacl import networks
+from tacl.core import Tensor, torch, traits_of
+from tacl.fast import CompiledMetaModel, best_meta_model
 from tacl.memory import ER, Reservoir
+from tacl.meta_model import MetaModel, WhatHow
+from tacl.model import Batch, Layout, Model, Params, Predictor
+from tacl.network_state import StatefulMetaModel
+from tacl.objective import Objective, OuterLoss, Term, merged
+from tacl.randomness import derive_seed, generator
 from tacl.rules.base import Rule
 
 
@@ -43,7 +30,7 @@ class StreamLearner(Protocol):
     def recall(self, context: Batch | None) -> Predictor:
         """A predictor for the task that `context` comes from, or with no steps taken. The learner is unchanged."""
 
-    def told(self, task: int) -> Self:
+    def for_task(self, task: int) -> Self:
         """Switched to `task`, if its traits say that it is told. Any other comes back as it is, knowing no more."""
 
     def clone(self) -> Self: ...
@@ -51,7 +38,7 @@ class StreamLearner(Protocol):
     def is_finite(self) -> bool: ...
 
 
-class Online:
+class OnlineLearner:
     """The context is the previous batch. Steps replace the state and never write into it, so copies are cheap."""
 
     def __init__(
@@ -60,7 +47,9 @@ class Online:
         meta = what_how.init(model, generator(seed, "meta parameters"))
         self.model, self.rule, self.outer, self.seed, self.memory = model, rule, outer, seed, memory
         self._use(what_how, layout := Layout(meta))
-        self.usual_sizes: Collection[int] = ()  # of batches: those that come often enough to be worth compiling for
+        self.compiled_batch_sizes: Collection[
+            int
+        ] = ()  # of batches: those that come often enough to be worth compiling for
         vector = layout.flatten(meta)  # in half precision, step counts would stick and small steps vanish
         self.state = rule.init(vector.to(torch.promote_types(vector.dtype, torch.float32)))
         self.buffers: Params = {}  # those of the network that learning has changed
@@ -85,9 +74,9 @@ class Online:
             return cued._predictor(context, context.x)
         return lambda x: cued._predictor(None, x)(x)
 
-    def told(self, task: int) -> Self:
+    def for_task(self, task: int) -> Self:
         heads: Any = self.what_how
-        if not self.traits.told_task or heads.task == task:
+        if not self.traits.uses_task_id or heads.task == task:
             return self
         (told := self.clone())._use(replace(heads, task=task), self.meta_model.layout)
         return told
@@ -116,7 +105,7 @@ class Online:
 
     def _use(self, what_how: WhatHow, layout: Layout) -> None:
         self.what_how, self.traits = what_how, traits_of(what_how)
-        self.meta_model = written_or_defined(self.model, what_how, layout)
+        self.meta_model = best_meta_model(self.model, what_how, layout)
         self.compiled = CompiledMetaModel(self.meta_model)
         self.stateful = None if networks.architecture_of(self.model.network) else StatefulMetaModel(self.meta_model)
 
@@ -152,7 +141,7 @@ class Online:
     def _meta_model_for(self, x: Tensor, context: Batch | None) -> MetaModel:
         if self.stateful and self.stateful.modes.differ(x):
             return self.stateful.at(self.buffers, derive_seed(self.seed, "masks", self.steps) >> 1)
-        is_usual = context is not None and len(x) == len(context.x) and len(x) in self.usual_sizes
+        is_usual = context is not None and len(x) == len(context.x) and len(x) in self.compiled_batch_sizes
         return self.compiled if is_usual else self.meta_model
 
 

@@ -2,9 +2,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, NonNegative, Predictor, Term, example_losses, torch
+from tacl.core import NonNegative, example_losses, torch
 from tacl.memory.er import ER
 from tacl.memory.reservoir import Reservoir
+from tacl.model import Batch, Predictor
+from tacl.objective import Term
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, BatchSize, Count, Predictor, Term, torch
+from tacl.core import BatchSize, Count, torch
 from tacl.memory.reservoir import Reservoir
+from tacl.model import Batch, Predictor
+from tacl.objective import Term
 
 
 @dataclass(frozen=True)

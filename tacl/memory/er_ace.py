@@ -2,9 +2,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from tacl.core import Batch, Predictor, Tensor, Term, example_losses, torch
+from tacl.core import Tensor, example_losses, torch
 from tacl.memory.er import ER
 from tacl.memory.reservoir import Reservoir
+from tacl.model import Batch, Predictor
+from tacl.objective import Term
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tacl.core import Params, Tensor, torch
+from tacl.core import Tensor, torch
+from tacl.model import Params
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Decay, Objective, Positive, Tensor, torch
+from tacl.core import Decay, Positive, Tensor, torch
+from tacl.objective import Objective
 from tacl.rules.base import State
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Protocol, TypeAlias
 
-from tacl.core import Objective, Tensor, torch
+from tacl.core import Tensor, torch
+from tacl.objective import Objective
 
 State: TypeAlias = dict[str, Tensor]
 

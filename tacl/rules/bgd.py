@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from tacl.core import Objective, Positive, Repeats, Tensor, normal, torch
+from tacl.core import Positive, Repeats, Tensor, torch
+from tacl.objective import Objective
+from tacl.randomness import normal
 from tacl.rules.base import State
 
 _LONG_VECTOR, _FLOATS_IN_ONE_DRAW = 10_000, 300_000

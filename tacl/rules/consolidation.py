@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tacl.core import NonNegative, Objective, Positive, Tensor, torch
+from tacl.core import NonNegative, Positive, Tensor, torch
+from tacl.objective import Objective
 from tacl.rules.base import State
 
 

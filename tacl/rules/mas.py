@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Objective, Tensor, slope, torch
+from tacl.core import Tensor, autograd_gradient, torch
+from tacl.objective import Objective
 from tacl.rules.consolidation import Consolidation
 
 
@@ -14,5 +15,5 @@ class MAS(Consolidation):
     """
 
     def importance(self, theta: Tensor, objective: Objective, rng: torch.Generator) -> Tensor:
-        sensitivity = slope(lambda theta: objective.outputs(theta).square().sum(), theta)
+        sensitivity = autograd_gradient(lambda theta: objective.outputs(theta).square().sum(), theta)
         return sensitivity.abs() / objective.examples

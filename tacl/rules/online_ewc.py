@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Objective, Tensor, normal, slope, torch
+from tacl.core import Tensor, autograd_gradient, torch
+from tacl.objective import Objective
+from tacl.randomness import normal
 from tacl.rules.consolidation import Consolidation
 
 
@@ -16,5 +18,5 @@ class OnlineEWC(Consolidation):
 
     def importance(self, theta: Tensor, objective: Objective, rng: torch.Generator) -> Tensor:
         signs = normal((objective.examples,), rng, theta).sign()
-        signed_gradient = slope(lambda theta: signs @ objective.losses(theta).to(signs.dtype), theta)
+        signed_gradient = autograd_gradient(lambda theta: signs @ objective.losses(theta).to(signs.dtype), theta)
         return signed_gradient.square() / objective.examples

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from tacl.core import Batch, Model, Params, Positive, Predictor, Reduction, Repeats, Tensor, WhatHow, torch
+from tacl.core import Positive, Reduction, Repeats, Tensor, torch
+from tacl.meta_model import WhatHow
+from tacl.model import Batch, Model, Params, Predictor
 
 __all__ = ["InnerLoop", "WhatHow"]
 

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Model, Params, Positive, Predictor, Width, torch
+from tacl.core import Positive, Width, torch
+from tacl.model import Batch, Model, Params, Predictor
 from tacl.what_how.base import InnerLoop
 from tacl.what_how.code_layers import init_code_input, with_code_input
 

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Model, Params, Predictor, Width, torch
+from tacl.core import Width, torch
+from tacl.model import Batch, Model, Params, Predictor
 from tacl.what_how.code_layers import class_averager, dense, init_code_input, init_dense, output_shape, with_code_input
 
 

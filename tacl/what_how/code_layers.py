@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from tacl.core import Model, Params, Tensor, torch
+from tacl.core import Tensor, torch
+from tacl.model import Model, Params
 
 
 def glorot(model: Model, outputs: int, inputs: int, rng: torch.Generator) -> Tensor:

@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Model, Params, Positive, Predictor, Tensor, Width, normal, torch
+from tacl.core import Positive, Tensor, Width, torch
+from tacl.model import Batch, Model, Params, Predictor
+from tacl.randomness import normal
 from tacl.what_how.base import InnerLoop
 from tacl.what_how.code_layers import class_averager, dense, init_dense, output_shape
 

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Model, Params, Predictor, torch
+from tacl.core import torch
+from tacl.model import Batch, Model, Params, Predictor
 from tacl.what_how.base import InnerLoop
 
 

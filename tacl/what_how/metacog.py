@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Model, NonNegative, Params, Positive, Predictor, Tensor, torch
+from tacl.core import NonNegative, Positive, Tensor, torch
+from tacl.model import Batch, Model, Params, Predictor
 from tacl.what_how.base import InnerLoop
 
 

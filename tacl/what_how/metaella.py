@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import Batch, Layout, Model, NonNegative, Params, Positive, Predictor, Repeats, Tensor, torch
+from tacl.core import NonNegative, Positive, Repeats, Tensor, torch
+from tacl.model import Batch, Layout, Model, Params, Predictor
 from tacl.what_how.base import InnerLoop
 
 

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from tacl.core import Model, Params, Predictor, Tensor, torch
+from tacl.core import Tensor, torch
+from tacl.model import Model, Params, Predictor
 from tacl.what_how.plain import Plain
 
 NEVER = -1e9  # the logit of a class that belongs to another task
@@ -18,7 +19,7 @@ class MultiHead(Plain):
     task_outputs: tuple[range | None, ...]
     task: int = 0
 
-    traits = replace(Plain.traits, told_task=True)
+    traits = replace(Plain.traits, uses_task_id=True)
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
         if self.task_outputs[0] is not None:

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tacl.core import BASELINE_CONTEXT_STEPS, Batch, Model, Params, Predictor, Traits, torch
+from tacl.core import BASELINE_CONTEXT_STEPS, Traits, torch
+from tacl.model import Batch, Model, Params, Predictor
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from pyarrow import parquet
 
-from tacl._moved import MOVED
 from tests.helpers import cli
 
 V1 = Path(__file__).with_name("v1")
@@ -41,8 +40,6 @@ def python(*arguments):
 def test_what_could_be_imported_still_can():
     for module, names in CLASSES.items():
         assert set(names.split()) <= set(dir(importlib.import_module(module)))
-    for old, new in MOVED.items():
-        assert importlib.import_module(old) is importlib.import_module(new)
 
 
 def test_the_readme(programs):

@@ -52,7 +52,11 @@ def test_a_frozen_pretrained_backbone_by_name_and_from_a_folder(tmp_path):
     spec = resolve(document.read(file), file, assignments=[parse_assignment(f"benchmark.path={tmp_path}/digits.npz")])
     workload, values = Workload(spec, "full", None), spec.learners["er"].fixed
     by_name, from_folder = (
-        Run(workload.experiment("er", "final", values | {"weights": weights}, 0), workload.dataset.test, thorough=False)
+        Run(
+            workload.experiment("er", "final", values | {"weights": weights}, 0),
+            workload.dataset.test,
+            full_evaluation=False,
+        )
         for weights in (name, str(tmp_path / "weights"))
     )
     assert values["weights"] == name

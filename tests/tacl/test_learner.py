@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch import nn
 
-from tacl import DivergenceError, InputError, Learner
-from tacl.core import networks, saving
+from tacl import DivergenceError, InputError, Learner, networks
+from tacl.core import saving
 from tacl.what_how import WHAT_HOWS
 from tests.helpers import ROOT
 

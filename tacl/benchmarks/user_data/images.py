@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from tacl import networks
 from tacl.benchmarks.user_data.examples import PARTS, TRAIN, Examples, refuse_if_too_large
 from tacl.benchmarks.user_data.own_data import OwnData
 from tacl.benchmarks.user_data.preparation import Scaling
-from tacl.core import Count, InputError, SettingError, Width, counted, networks
+from tacl.core import Count, InputError, SettingError, Width, counted
 
 
 @dataclass(frozen=True)

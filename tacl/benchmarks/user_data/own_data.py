@@ -7,25 +7,14 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats, labels
 from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, in_order, refuse_separate_outputs
 from tacl.benchmarks.user_data import preparation
 from tacl.benchmarks.user_data.examples import Examples
-from tacl.core import (
-    Batch,
-    BatchSize,
-    Count,
-    InputError,
-    Positive,
-    SettingError,
-    Share,
-    TaskCount,
-    Width,
-    counted,
-    generator,
-    listed,
-    networks,
-)
+from tacl.core import BatchSize, Count, InputError, Positive, SettingError, Share, TaskCount, Width, counted, listed
+from tacl.model import Batch
+from tacl.randomness import generator
 
 _DEFAULT_TASKS = 5
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from tacl.benchmarks.base import Split
 from tacl.benchmarks.user_data.examples import TRAIN, VALIDATION
-from tacl.core import InputError, Values, generator, listed, torch
+from tacl.core import InputError, Values, listed, torch
+from tacl.randomness import generator
 
 Scaling = Literal["per_feature", "overall", "none"]
 Parts: TypeAlias = dict[Split, tuple[np.ndarray, np.ndarray]]  # the rows to train on, and those held out

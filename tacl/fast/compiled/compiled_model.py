@@ -9,12 +9,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
 
-from tacl.core import Batch, MetaModel, OutputLoss, Params, Predictor, Tensor, detached_copy, generator, torch
+from tacl.core import Tensor, detached_copy, torch
 from tacl.fast.compiled.expressions import NotCompilableError
 from tacl.fast.compiled.fingerprint import fingerprint
 from tacl.fast.compiled.lowering import lower
 from tacl.fast.compiled.program import Program
 from tacl.fast.compiled.tracing import trace
+from tacl.meta_model import MetaModel
+from tacl.model import Batch, OutputLoss, Params, Predictor
+from tacl.randomness import generator
 
 Purpose = Literal["gradient", "prediction"]
 Source = Literal["autograd", "hand-derived"]

@@ -6,7 +6,7 @@ from sweeps.search.cost import Cost
 from sweeps.search.planner import Planner
 from sweeps.search.standings import Standings
 from sweeps.state import Records, SeedRun
-from tacl.core import METRICS
+from tacl.core import default_metric
 from tacl.experiment import Result
 from tests.helpers import ETA, spec_of
 
@@ -16,7 +16,13 @@ DIVERGED = Result("diverged", 5.0, 1)
 def planner_for(records=None, loss="mse", learners=None, **options):
     keys = {"configs": 6, "seeds": 3, "final_seeds": 2, "sampler": "random"} | options
     spec = spec_of({"benchmark": "sine", "learners": learners or {"bgd": {"eta": ETA}}, **keys})
-    return Planner(Standings(spec, records or Records(), Cost(METRICS[loss], 5.0 if loss == "mse" else 0.1)))
+    return Planner(
+        Standings(
+            spec,
+            records or Records(),
+            Cost(default_metric(loss, 5.0 if loss == "mse" else 0.1), 5.0 if loss == "mse" else 0.1),
+        )
+    )
 
 
 def bowl(values, seed):

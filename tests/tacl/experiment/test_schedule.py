@@ -48,7 +48,7 @@ def test_gradual_shares_cross_linearly():
     schedule = Schedule.of(problem(), {"gradual": 0.25}, 0)
     mean_task = streamed(problem(), schedule)[1].float().mean(1).numpy()
     assert np.abs(mean_task - np.interp(np.arange(120) + 0.5, [30, 50, 70, 90], [0, 1, 1, 2])).max() <= 0.1
-    assert schedule.checkpoints == [(30, [0]), (70, [0, 1]), (120, [0, 1, 2])]
+    assert schedule.evaluation_points == [(30, [0]), (70, [0, 1]), (120, [0, 1, 2])]
 
 
 @pytest.mark.parametrize("setting", SCHEDULES)

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from tacl import Batch, Model
+from tacl import Batch, Model, networks
 from tacl.catalog.method import Method
-from tacl.core import networks
-from tacl.core.losses import METRICS
+from tacl.core import MSE, Accuracy
 from tacl.experiment import evaluation, summaries
 from tacl.experiment.stream import batches
 from tacl.rules import RULES
@@ -35,7 +34,7 @@ def test_a_snapshot_goes_on_bit_for_bit(learner):
     for _ in range(8):
         cut_off.advance(0)
     resumed = type(cut_off)(cut_off.experiment, {})
-    resumed.restore(cut_off.snapshot())
+    resumed.restore(cut_off.checkpoint())
     assert resumed.step == 8
     assert finished(resumed) == finished(type(cut_off)(cut_off.experiment, {}))
 
@@ -44,7 +43,7 @@ def test_a_snapshot_goes_on_bit_for_bit(learner):
 def test_evaluation_leaves_learning_untouched(learner, monkeypatch):
     evaluated, undisturbed = new_run(learner), new_run(learner)
     finished(evaluated)
-    monkeypatch.setattr(evaluation.Examiner, "score", lambda *_: 0)
+    monkeypatch.setattr(evaluation.Evaluator, "score", lambda *_: 0)
     undisturbed.advance()
     torch.testing.assert_close(evaluated.learner.state, undisturbed.learner.state, rtol=0, atol=0)
 
@@ -65,7 +64,7 @@ def test_a_result_holds_what_the_figures_show():
 
 
 def test_summaries():
-    accuracy, mse = METRICS["cross_entropy"], METRICS["mse"]
+    accuracy, mse = Accuracy(0.1), MSE(5.0)
     assert summaries.forgetting([0.9, 0.8, 0.7], [0.5, 0.6, 0.0], accuracy) == pytest.approx(0.3)
     assert summaries.forgetting([1, 1], [4, 1], mse) == 3
     assert summaries.steps_to_recover(np.array([0.1, 0.5, 0.85, 0.9]), 0.9, 0.1, accuracy) == 2

@@ -10,21 +10,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import torch
+from tests.tacl.fast.test_written import NETWORKS, batch_of
 from torch import nn
 from torch.nn import functional
 
-from tacl import Learner
-from tacl.core import Layout, MetaModel, Model, generator, networks
-from tacl.fast import CompiledMetaModel, written_or_defined
+from tacl import Learner, networks
+from tacl.fast import CompiledMetaModel, best_meta_model
 from tacl.fast.compiled import compiled_model, program
 from tacl.fast.compiled.expressions import NotCompilableError
 from tacl.fast.compiled.loops import Registers
 from tacl.fast.compiled.lowering import lower
 from tacl.fast.compiled.tracing import trace
+from tacl.meta_model import MetaModel
+from tacl.model import Layout, Model
+from tacl.randomness import generator
 from tacl.what_how import CAVIA, CNP, LEO, MAML, MetaCoG, MetaELLA, Plain
 from tacl.what_how.multi_head import MultiHead
 from tests.helpers import TINY_SINE, finished, new_run
-from tests.tacl.fast.test_written import NETWORKS, batch_of
 
 SCALE = 1.0
 
@@ -134,12 +136,14 @@ def test_narrower_processors_compute_the_same(registers, monkeypatch):
 )
 def test_hand_derived_gradients_are_compiled_once_for_all_values(name, what_how, monkeypatch, traces, caplog):
     monkeypatch.setattr(compiled_model, "_FEWEST_FLOATS_BY_HAND", 0)
-    monkeypatch.setattr("tacl.fast.written.image_layers._STRIP_FLOATS", 5000)  # several strips, as on a large batch
+    monkeypatch.setattr(
+        "tacl.fast.hand_derived.image_layers._STRIP_FLOATS", 5000
+    )  # several strips, as on a large batch
     architecture, shape, loss = NETWORKS[name]
     halved = {key: value / 2 for key, value in vars(what_how).items() if isinstance(value, float)}
     for each in (what_how, replace(what_how, **halved)):
         network = networks.build(architecture, "glorot", torch.default_generator)
-        assert assert_as_defined(network, each, loss, shape, architecture[-1][2], written_or_defined), caplog.text
+        assert assert_as_defined(network, each, loss, shape, architecture[-1][2], best_meta_model), caplog.text
     assert [key[0] for key in compiled_model._programs] == ["hand-derived"] * len(traces) == ["hand-derived"] * 2
 
 
@@ -310,8 +314,8 @@ def test_a_long_run_is_the_same_cold_warm_and_after_a_snapshot_and_close_to_the_
     result = finished(cold)
     for _ in range(70):
         cut_off.advance(0)
-    resumed.restore(cut_off.snapshot())
+    resumed.restore(cut_off.checkpoint())
     assert finished(warm) == finished(resumed) == result
     assert len(traces) == 2
-    uncompiled.learner.usual_sizes = ()
+    uncompiled.learner.compiled_batch_sizes = ()
     assert finished(uncompiled).score == pytest.approx(result.score, rel=1e-4)

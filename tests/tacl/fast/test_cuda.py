@@ -2,13 +2,12 @@ import copy
 
 import pytest
 import torch
+from tests.tacl.fast.test_written import NETWORKS, WHAT_HOWS, batch_of, pair
 
-from tacl import Batch, Learner
-from tacl.core import networks
+from tacl import Batch, Learner, networks
 from tacl.experiment.stream import batches
 from tacl.what_how.multi_head import MultiHead
 from tests.helpers import finished, new_run
-from tests.tacl.fast.test_written import NETWORKS, WHAT_HOWS, batch_of, pair
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -40,7 +39,7 @@ def test_a_replayed_step_computes_the_definition_on_new_inputs(name, what_how):
 
 
 def test_chunks_of_two_sizes_are_both_recorded(monkeypatch):
-    monkeypatch.setattr("tacl.fast.written.plain.FastPlain.chunk", lambda *_: 2)
+    monkeypatch.setattr("tacl.fast.hand_derived.plain.FastPlain.chunk", lambda *_: 2)
     run = new_run("bgd", device="cuda", samples=3)
     run.advance()
     assert sorted(len(each.output) for each in run.learner.meta_model._recordings._recordings.values()) == [1, 2]
@@ -64,7 +63,7 @@ def test_a_snapshot_goes_on_bit_for_bit():
     cut_off, resumed, whole = (new_run("metacog", device="cuda") for _ in range(3))
     for _ in range(8):
         cut_off.advance(0)
-    resumed.restore(cut_off.snapshot())
+    resumed.restore(cut_off.checkpoint())
     assert finished(resumed) == finished(whole)
 
 

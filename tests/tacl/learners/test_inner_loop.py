@@ -4,8 +4,10 @@ import pytest
 import torch
 from torch import nn
 
-from tacl import Learner
-from tacl.core import Batch, Layout, MetaModel, Model, generator, networks
+from tacl import Learner, networks
+from tacl.meta_model import MetaModel
+from tacl.model import Batch, Layout, Model
+from tacl.randomness import generator
 from tacl.what_how import CAVIA, LEO, MAML, MetaCoG, MetaELLA
 
 X, Y = torch.tensor([[0.75]]), torch.tensor([[2.0]])

@@ -6,10 +6,12 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy, mse_loss
 
-from tacl import Batch, InputError, Learner, Model
+from tacl import Batch, InputError, Learner, Model, networks
 from tacl.catalog import Method
-from tacl.core import MetaModel, Term, generator, merged, networks
 from tacl.memory import MEMORIES, Reservoir
+from tacl.meta_model import MetaModel
+from tacl.objective import Term, merged
+from tacl.randomness import generator
 from tests.helpers import TINY_SINE, finished, new_run
 
 
@@ -98,7 +100,7 @@ def test_a_compiled_replay_run_goes_on_from_a_snapshot_bit_for_bit():
     for _ in range(60):
         cut_off.advance(0)
     resumed = type(cut_off)(cut_off.experiment, {})
-    resumed.restore(cut_off.snapshot())
+    resumed.restore(cut_off.checkpoint())
     assert finished(resumed) == finished(copy.copy(cut_off))
 
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import pytest
 import torch
 
-from tacl import Batch, Model
-from tacl.core import networks
-from tacl.core.objective import Objective, OuterLoss
-from tacl.learners.online import Online
+from tacl import Batch, Model, networks
+from tacl.learners.online import OnlineLearner
+from tacl.objective import Objective, OuterLoss
 from tacl.rules import BGD, MAS, SGD, Adam, OnlineEWC
 from tacl.what_how import Plain
 
@@ -65,7 +64,10 @@ def random_batch(size=6):
 @pytest.mark.parametrize(("rule", "optimizer"), [(Adam(lr=0.01), torch.optim.Adam), (SGD(0.01), torch.optim.SGD)])
 def test_rule_matches_torch(model, rule, optimizer):
     torch.manual_seed(0)
-    ours, theirs = Online(model, Plain(), rule, OuterLoss(), seed=0), optimizer(model.network.parameters(), lr=0.01)
+    ours, theirs = (
+        OnlineLearner(model, Plain(), rule, OuterLoss(), seed=0),
+        optimizer(model.network.parameters(), lr=0.01),
+    )
     for _ in range(25):
         ours.learn(batch := random_batch())
         theirs.zero_grad()
@@ -77,7 +79,7 @@ def test_rule_matches_torch(model, rule, optimizer):
 
 def objective_of(model, outer=OuterLoss()):  # noqa: B008
     torch.manual_seed(0)
-    learner = Online(model, Plain(), SGD(), outer, seed=0)
+    learner = OnlineLearner(model, Plain(), SGD(), outer, seed=0)
     return Objective(learner.meta_model, outer, None, random_batch()), learner.state["theta"]
 
 

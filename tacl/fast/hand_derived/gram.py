@@ -6,10 +6,11 @@ That is exact, and for MNIST puts a 128×128 matrix in the place of a 784×128 o
 
 from functools import lru_cache
 
-from tacl.core import Layout, Tensor, torch
-from tacl.fast.written.dense_layers import FirstDense, affine, write_gradient
-from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
-from tacl.fast.written.step_size import step_size
+from tacl.core import Tensor, torch
+from tacl.fast.hand_derived.dense_layers import FirstDense, affine, write_gradient
+from tacl.fast.hand_derived.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.hand_derived.step_size import step_size
+from tacl.model import Layout
 from tacl.what_how import MAML
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tacl.core import METRICS
+from tacl.core import MSE, Accuracy
 from tacl.experiment import Run, evaluation, summaries
 from tests.helpers import TINY_SINE, finished, new_run
 
@@ -22,18 +22,18 @@ def test_each_score_is_what_its_name_says():
 
 @pytest.mark.parametrize(("name", "evaluations"), [("adapted", 10), ("unadapted", 3), ("online", 0), ("anytime", 6)])
 def test_a_search_run_gives_the_same_score_with_fewer_evaluations(name, evaluations, monkeypatch):
-    thorough, calls, original = new_run("bgd", THREE, score=name), [], evaluation.Examiner.score
-    expected = finished(thorough).score
-    monkeypatch.setattr(evaluation.Examiner, "score", lambda *arguments: calls.append(1) or original(*arguments))
-    result = finished(Run(thorough.experiment, {}, thorough=False))
+    full_evaluation, calls, original = new_run("bgd", THREE, score=name), [], evaluation.Evaluator.score
+    expected = finished(full_evaluation).score
+    monkeypatch.setattr(evaluation.Evaluator, "score", lambda *arguments: calls.append(1) or original(*arguments))
+    result = finished(Run(full_evaluation.experiment, {}, full_evaluation=False))
     assert (result.score, len(calls)) == (expected, evaluations)
     assert bool(result.online) == (name in ("adapted", "online"))
 
 
 def test_transfer_is_positive_for_a_gain():
     matrix = np.array([[0.1, 0.1, 0.2], [0.9, 0.3, 0.0], [0.7, 0.8, 0.6], [0.5, 0.6, 0.9]])
-    assert summaries.transfer(matrix, METRICS["cross_entropy"]) == pytest.approx((-0.3, 0.3))
-    assert summaries.transfer(matrix, METRICS["mse"]) == pytest.approx((0.3, -0.3))
+    assert summaries.transfer(matrix, Accuracy(0.1)) == pytest.approx((-0.3, 0.3))
+    assert summaries.transfer(matrix, MSE(5.0)) == pytest.approx((0.3, -0.3))
 
 
 def test_the_context_size_changes_the_cue_and_nothing_else():

@@ -12,12 +12,12 @@ from tacl import Batch, InputError, Model, contracts
 from tacl.catalog.benchmark_choice import BenchmarkChoice
 from tacl.catalog.inline_code import InlineCode, with_classes_named
 from tacl.catalog.method import Method
-from tacl.catalog.own_code import OwnCode
-from tacl.core import OuterLoss
-from tacl.core.randomness import seeded_globally
+from tacl.catalog.user_code import UserCode
 from tacl.experiment.single_run import Experiment, Run
-from tacl.learners.online import Online
-from tacl.learners.own_learner import OwnLearner
+from tacl.learners.custom_learner import CustomLearner
+from tacl.learners.online import OnlineLearner
+from tacl.objective import OuterLoss
+from tacl.randomness import seeded_globally
 from tacl.rules import BGD, SGD
 from tacl.what_how import MAML
 from tests.helpers import ROOT, finished
@@ -103,7 +103,7 @@ def test_users_can_run_the_contracts_on_their_components(folder):
     contracts.check_what_how(experiment.method.what_how.type(), losses=("mse",))
     contracts.check_rule(experiment.method.rule.type())
     contracts.check_benchmark(experiment.benchmark.component.type())
-    contracts.check_learner(Method.named("replay.py:Replay", ROOT / "examples" / "replay").whole.type())
+    contracts.check_learner(Method.named("replay.py:Replay", ROOT / "examples" / "replay").custom.type())
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_change_inside_an_installed_package_is_noticed(tmp_path, monkeypatch):
     digests = set()
     for version in "12":
         (package / "inner.py").write_text(f"Rule = {version}")
-        digests.add(OwnCode.read("lab_rules:Rule", tmp_path).digest)
+        digests.add(UserCode.read("lab_rules:Rule", tmp_path).digest)
     assert len(digests) == 2
 
 
@@ -199,12 +199,12 @@ def test_an_edit_to_an_imported_checkout_is_noticed(tmp_path, monkeypatch):
     digests = set()
     for version in "12":
         (checkout / "lab_tools.py").write_text(f"Rule = {version}")
-        digests.add(OwnCode.read("mine.py:Rule", tmp_path).digest)
+        digests.add(UserCode.read("mine.py:Rule", tmp_path).digest)
     assert len(digests) == 2
 
 
 def test_a_learner_that_keeps_its_last_loss_can_be_evaluated():
-    class Logging(Method.named("replay.py:Replay", ROOT / "examples" / "replay").whole.type):
+    class Logging(Method.named("replay.py:Replay", ROOT / "examples" / "replay").custom.type):
         def observe(self, x, y):
             self.last = self.loss(self.network(x), y)
             super().observe(x, y)
@@ -217,7 +217,7 @@ def test_a_what_that_uses_autograd_is_told_what_to_use():
         def what(self, model, meta, context):
             torch.autograd.grad(model.batch_loss(model.predictor(meta), context), list(meta.values()))
 
-    learner = Online(Model(torch.nn.Linear(1, 1), "mse"), WithAutograd(), SGD(), OuterLoss(), 0)
+    learner = OnlineLearner(Model(torch.nn.Linear(1, 1), "mse"), WithAutograd(), SGD(), OuterLoss(), 0)
     with pytest.raises(InputError, match=r"Use torch\.func\.grad"):
         learner.recall(Batch(torch.ones(2, 1), torch.ones(2, 1)))
 
@@ -253,7 +253,7 @@ def test_an_import_inside_a_function_finds_its_own_neighbour(tmp_path):
             "def width():\n    import late_size\n    return late_size.WIDTH"
         )
         (tmp_path / version / "late_size.py").write_text(f"WIDTH = {version}")
-    codes = [OwnCode.read(f"{version}/late{version}.py:width", tmp_path) for version in "121"]
+    codes = [UserCode.read(f"{version}/late{version}.py:width", tmp_path) for version in "121"]
     assert [code.load()() for code in codes] == [1, 2, 1]
 
 
@@ -274,7 +274,7 @@ def test_a_predict_that_switches_modes_and_writes_into_its_input_spoils_nothing(
         def observe(self, x, y):
             self.modes.append(self.network.training)
 
-    learner, x = OwnLearner(Careless(), Model(torch.nn.Linear(1, 1), "mse"), 0), torch.ones(2, 1)
+    learner, x = CustomLearner(Careless(), Model(torch.nn.Linear(1, 1), "mse"), 0), torch.ones(2, 1)
     for _ in range(3):
         learner.predict(x)
         learner.learn(Batch(x, x))

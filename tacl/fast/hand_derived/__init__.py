@@ -1,12 +1,14 @@
 """Hand-written meta gradients for the paper's networks. They compute what `MetaModel` defines."""
 
-from tacl.core import Layout, MetaModel, Model, torch
-from tacl.core.networks import architecture_of
-from tacl.fast.written.maml import FastMAML
-from tacl.fast.written.metacog import FastMetaCoG
-from tacl.fast.written.metaella import FastMetaELLA
-from tacl.fast.written.multi_head import FastMultiHead
-from tacl.fast.written.plain import FastPlain
+from tacl.core import torch
+from tacl.fast.hand_derived.maml import FastMAML
+from tacl.fast.hand_derived.metacog import FastMetaCoG
+from tacl.fast.hand_derived.metaella import FastMetaELLA
+from tacl.fast.hand_derived.multi_head import FastMultiHead
+from tacl.fast.hand_derived.plain import FastPlain
+from tacl.meta_model import MetaModel
+from tacl.model import Layout, Model
+from tacl.networks import architecture_of
 from tacl.what_how import CMAML, MAML, Joint, MetaCoG, MetaELLA, Plain
 from tacl.what_how.base import WhatHow
 from tacl.what_how.multi_head import MultiHead
@@ -22,7 +24,7 @@ _FAST: dict[type, type[FastPlain]] = {
 }
 
 
-def written_or_defined(model: Model, what_how: WhatHow, layout: Layout) -> MetaModel:
+def best_meta_model(model: Model, what_how: WhatHow, layout: Layout) -> MetaModel:
     suitable = all(
         (w.is_cpu or w.is_cuda) and w.dtype in (torch.float32, torch.float64) for w in model.initial.values()
     )

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
-from tacl.core.differentiation import explained, slope
+from tacl.core.differentiation import autograd_gradient, explained
 from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, torch
-from tacl.core.model import Batch, Layout, Model, OutputLoss, Params, Predictor
+from tacl.model import Batch, Layout, Model, OutputLoss, Params, Predictor
 
 # On a CPU, batching the samples pays only while a step is bound by overhead rather than arithmetic.
 _CPU_CHUNK_FLOATS = 16_000_000
@@ -85,7 +85,7 @@ class MetaModel:
             except (RuntimeError, InputError):
                 self._found.can_transform = False  # as with checkpoints. With no inner loop, autograd is enough
         with explained(self.model.network):
-            return torch.stack([slope(outer_loss, sample) for sample in samples])
+            return torch.stack([autograd_gradient(outer_loss, sample) for sample in samples])
 
     def chunk(self, batch: Batch) -> int:
         """How many samples to give `gradients` at once. It depends on sizes alone, so that runs repeat."""

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from tacl.core import Tensor, torch
-from tacl.fast.written.plain import FastPlain
-from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
-from tacl.fast.written.step_size import step_size
+from tacl.fast.hand_derived.plain import FastPlain
+from tacl.fast.hand_derived.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.hand_derived.step_size import step_size
 from tacl.what_how import MetaELLA
 
 

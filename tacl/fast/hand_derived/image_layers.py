@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tacl.core import Tensor, torch
-from tacl.fast.written.dense_layers import Layer, Weights
+from tacl.fast.hand_derived.dense_layers import Layer, Weights
 
 _STRIP_FLOATS = 100_000
 

@@ -12,9 +12,9 @@ from functools import partial
 from typing import Any, Self
 
 from tacl.core.lazy import Tensor, torch
-from tacl.core.meta_model import MetaModel
-from tacl.core.model import Batch, Model, Params, Predictor
-from tacl.core.randomness import seeded_torch
+from tacl.meta_model import MetaModel
+from tacl.model import Batch, Model, Params, Predictor
+from tacl.randomness import seeded_torch
 
 _STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 

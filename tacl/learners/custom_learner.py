@@ -2,24 +2,13 @@
 
 from typing import Any, Self
 
-from tacl.core import (
-    BASELINE_CONTEXT_STEPS,
-    Batch,
-    DivergenceError,
-    Model,
-    Predictor,
-    Tensor,
-    Traits,
-    detached_copy,
-    example_losses,
-    generator,
-    in_training,
-    seeded_globally,
-    torch,
-)
+from tacl.core import BASELINE_CONTEXT_STEPS, DivergenceError, Tensor, Traits, detached_copy, example_losses, torch
+from tacl.model import Batch, Model, Predictor
+from tacl.network_state import in_training
+from tacl.randomness import generator, seeded_globally
 
 
-class OwnLearner:
+class CustomLearner:
     traits = Traits(context_steps=BASELINE_CONTEXT_STEPS)
 
     def __init__(self, learner: Any, model: Model, seed: int) -> None:
@@ -50,7 +39,7 @@ class OwnLearner:
                 adapted.learn(context)
         return adapted.predict
 
-    def told(self, task: int) -> Self:
+    def for_task(self, task: int) -> Self:
         return self
 
     def clone(self) -> Self:

@@ -1,6 +1,6 @@
 from tacl.core import Tensor, torch
-from tacl.fast.written.plain import FastPlain
-from tacl.fast.written.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.hand_derived.plain import FastPlain
+from tacl.fast.hand_derived.stack import LaidOutBatch, Pass, Stack
 from tacl.what_how.multi_head import NEVER, MultiHead
 
 

@@ -19,7 +19,7 @@ _folders: list[str] = []  # those that we have put on the path, the latest first
 
 
 @dataclass(frozen=True)
-class OwnCode:
+class UserCode:
     """`sources` holds the module and all that it imports from under its folder, as they were when it was read."""
 
     reference: str
@@ -29,7 +29,7 @@ class OwnCode:
     installed_imports: frozenset[str]
 
     @classmethod
-    def read(cls, reference: str, folder: Path) -> OwnCode:
+    def read(cls, reference: str, folder: Path) -> UserCode:
         module = location = reference.rpartition(":")[0]
         if location.endswith(".py"):
             path = (folder / Path(location).expanduser()).resolve()

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tacl.core import Batch, Layout, LossName, OutputLoss, Reduction, Tensor, slope, torch
-from tacl.core.networks import Architecture
-from tacl.fast.written.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
-from tacl.fast.written.fourier import FourierConv
-from tacl.fast.written.image_layers import Flatten, PairMax, PooledFirstConv, patches
+from tacl.core import LossName, Reduction, Tensor, autograd_gradient, torch
+from tacl.fast.hand_derived.dense_layers import Dense, FirstDense, Layer, ReLU, Tanh, Weights
+from tacl.fast.hand_derived.fourier import FourierConv
+from tacl.fast.hand_derived.image_layers import Flatten, PairMax, PooledFirstConv, patches
+from tacl.model import Batch, Layout, OutputLoss
+from tacl.networks import Architecture
 
 # Every pass builds a dense layer for each frequency, and their number grows with the image.
 _LARGEST_FOURIER_AREA = 16 * 16
@@ -66,7 +67,7 @@ class Pass:
         self.probabilities = None if stack.loss == "mse" else y.softmax(1)
         self.scale = examples.weight * (2 / y.shape[1] if stack.loss == "mse" else 1)
         if examples.loss:
-            dy = slope(partial(_summed, examples.loss), y).contiguous()
+            dy = autograd_gradient(partial(_summed, examples.loss), y).contiguous()
         else:
             dy = ((y if self.probabilities is None else self.probabilities) - examples.target).mul_(self.scale)
         self.gradient = w.new_empty(w.shape) if out is None else out

@@ -5,12 +5,12 @@ import torch
 from torch import nn
 
 from benchmarks.plain_loop import PlainLoop
+from tacl import networks
 from tacl.catalog.method import Method
-from tacl.core import networks
-from tacl.core.meta_model import MetaModel
-from tacl.core.model import Batch, Layout, Model
-from tacl.fast import written_or_defined
-from tacl.fast.written.stack import plan
+from tacl.fast import best_meta_model
+from tacl.fast.hand_derived.stack import plan
+from tacl.meta_model import MetaModel
+from tacl.model import Batch, Layout, Model
 from tacl.what_how import MAML, MetaCoG, MetaELLA, Plain
 from tacl.what_how.multi_head import MultiHead
 
@@ -41,7 +41,7 @@ def pair(network, loss, what_how):
     model = Model(network.double(), loss)
     meta = what_how.init(model, torch.Generator().manual_seed(0))
     layout = Layout(meta)
-    return written_or_defined(model, what_how, layout), MetaModel(model, what_how, layout), layout.flatten(meta)
+    return best_meta_model(model, what_how, layout), MetaModel(model, what_how, layout), layout.flatten(meta)
 
 
 def batch_of(size, shape, loss, outputs):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tacl.core.lazy import Tensor, torch
 from tacl.core.losses import LossName, example_losses
-from tacl.core.meta_model import MetaModel
-from tacl.core.model import Batch, OutputLoss, Params
 from tacl.core.settings import Positive, Reduction
+from tacl.meta_model import MetaModel
+from tacl.model import Batch, OutputLoss, Params
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import math
 from functools import cache
 
 from tacl.core import Tensor, torch
-from tacl.fast.written.dense_layers import Layer, Weights
-from tacl.fast.written.image_layers import sum_for_each_channel
+from tacl.fast.hand_derived.dense_layers import Layer, Weights
+from tacl.fast.hand_derived.image_layers import sum_for_each_channel
 
 
 class FourierConv(Layer):

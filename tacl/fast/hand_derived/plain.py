@@ -1,9 +1,11 @@
 from typing import Any
 
-from tacl.core import Batch, Layout, MetaModel, Model, OutputLoss, Params, Predictor, Tensor
-from tacl.core.networks import Architecture
-from tacl.fast.written.cuda_graphs import Recordings
-from tacl.fast.written.stack import LaidOutBatch, Pass, Stack, plan
+from tacl.core import Tensor
+from tacl.fast.hand_derived.cuda_graphs import Recordings
+from tacl.fast.hand_derived.stack import LaidOutBatch, Pass, Stack, plan
+from tacl.meta_model import MetaModel
+from tacl.model import Batch, Layout, Model, OutputLoss, Params, Predictor
+from tacl.networks import Architecture
 from tacl.what_how.base import InnerLoop
 
 # Samples are batched while the tensors of one pass stay in a CPU's cache, or a step fits in a few GB of a GPU.
