@@ -41,7 +41,10 @@ def search(case: tuple[str, str, int, int]) -> dict[str, Any]:
             winner = SEARCHES[name][0](objective := Objective(problem, repeat), width)
         fresh = objective.on_fresh_seeds(winner)
         found = {"winner": winner, "runs": objective.runs, "figure": fmean(map(objective.figure, fresh))}
-        found |= {"diverged": fmean(r.status == "diverged" for r in fresh), "is_mse": objective.cost.in_ratios}
+        found |= {
+            "diverged": fmean(r.status == "diverged" for r in fresh),
+            "is_mse": objective.metric.compares_by_ratio,
+        }
         kept.write_text(json.dumps(found))
     return dict(json.loads(kept.read_text()))
 

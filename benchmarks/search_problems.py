@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_digits
 
-from sweeps.execution.workload import Workload
 from sweeps.spec import Node, Spec, Stage
 from sweeps.spec.resolve import resolve
+from sweeps.store.workload import Workload
 from tacl.core import Values
 from tacl.experiment import Result, Run
 
@@ -54,7 +54,7 @@ class Objective:
 
     def __init__(self, problem: str, repeat: int) -> None:
         self.problem, self.repeat, self.workload, self.runs = problem, repeat, _workload(problem), 0
-        self.learner, self.cost = self.workload.spec.learners["it"], self.workload.cost
+        self.learner, self.metric = self.workload.spec.learners["it"], self.workload.provenance.metric
 
     def __call__(self, values: Values, seed: int) -> Result:
         self.runs += 1
@@ -65,8 +65,8 @@ class Objective:
 
     def figure(self, result: Result) -> float:
         """What is reported, and what the peers are told: MSE up to twice the trivial one, or accuracy."""
-        if self.cost.in_ratios:
-            return min(2 * self.cost.trivial_score, result.score if result.status == "ok" else float("inf"))
+        if self.metric.compares_by_ratio:
+            return min(2 * self.metric.baseline, result.score if result.status == "ok" else float("inf"))
         return result.score if result.status == "ok" else 0
 
     def _run(self, values: Values, stage: Stage, seed: int) -> Result:

@@ -8,10 +8,11 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.search_problems import SEEDS, Objective, spec_of
-from sweeps.search import racing
+from sweeps.search.history import History
 from sweeps.search.planner import Planner
-from sweeps.search.standings import Standings
-from sweeps.state import Job, Records, SeedRun
+from sweeps.search.racing import Racing
+from sweeps.search.scheduler import Budget
+from sweeps.store import Job, Records, RunRecord
 from tacl.core import Values
 
 RUNS, STOCK_RUNS = 80, 400
@@ -28,15 +29,15 @@ def _in_turn(width: int, ask: Callable[[], Any], finish: Callable[[Any], None]) 
 
 
 def ours(sampler: str, objective: Objective, width: int) -> Values:
-    configs = max(count for count in range(RUNS) if racing.planned_runs(count, SEEDS) <= RUNS)
+    configs = max(count for count in range(RUNS) if Racing(Budget(count, SEEDS)).planned_runs <= RUNS)
     spec = spec_of(objective.problem, sampler=sampler, racing=True, configs=configs, search_seed=objective.repeat)
-    planner = Planner(standings := Standings(spec, Records(), objective.cost))
+    planner = Planner(history := History(spec, Records(), objective.metric))
 
     def finish(job: Job) -> None:
-        planner.record(SeedRun(job, objective(standings.records.config_of(job).values, job.seed)))
+        planner.record(RunRecord(job, objective(history.records.config_of(job).values, job.seed)))
 
     _in_turn(width, lambda: job if (job := planner.next_job()) and job.stage == "search" else None, finish)
-    winner = standings.best(standings.searched(spec.learners["it"]))
+    winner = history.best(history.searched(spec.learners["it"]))
     assert winner
     return winner.config.values
 
@@ -56,7 +57,7 @@ def stock(objective: Objective, width: int) -> Values:
     def finish(trial: tuple[int, Any]) -> None:
         config, seed = divmod(trial[0], SEEDS)
         configs[config] = {key: trial[1][key] for key in objective.learner.space}
-        cost = objective.cost.metric.cost(objective.figure(objective(configs[config], seed)))
+        cost = objective.metric.as_error(objective.figure(objective(configs[config], seed)))
         costs.setdefault(config, []).append(cost)
         searcher.on_trial_complete(str(trial[0]), {"cost": cost})
 
@@ -79,7 +80,7 @@ def smac(objective: Objective, width: int) -> Values:
 
         def finish(trial: Any) -> None:
             figure = objective.figure(objective(dict(trial.config), seeds.setdefault(trial.seed, len(seeds))))
-            searcher.tell(trial, TrialValue(figure if objective.cost.in_ratios else 1 - figure), save=False)
+            searcher.tell(trial, TrialValue(figure if objective.metric.compares_by_ratio else 1 - figure), save=False)
 
         _in_turn(width, lambda: next(trials, None) and searcher.ask(), finish)
         return dict(searcher.intensifier.get_incumbent())

@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from sweeps.spec import document
-from sweeps.state import SeedRun, SweepFolder
+from sweeps.store import RunRecord, SweepFolder
 
 ROOT = Path(__file__).parents[1]
 
 
-def sweep(spec: dict[str, Any]) -> list[SeedRun]:
+def sweep(spec: dict[str, Any]) -> list[RunRecord]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "bench.yaml")
         file.write_text(document.dump(spec))
@@ -35,7 +35,7 @@ def sweep(spec: dict[str, Any]) -> list[SeedRun]:
         return list(SweepFolder(Path(folder, "bench-full")).open().records.runs.values())
 
 
-def span(runs: list[SeedRun]) -> float:
+def span(runs: list[RunRecord]) -> float:
     return max(run.finished_at for run in runs) - min(run.finished_at - run.seconds for run in runs)
 
 

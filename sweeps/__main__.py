@@ -12,14 +12,14 @@ from sweeps.console.terminal import Terminal
 from sweeps.host import machine
 from sweeps.host.interrupts import Interrupts
 from sweeps.report import audit
+from sweeps.results import Results
 from sweeps.run import run
 from sweeps.search.progress import LearnerProgress
-from sweeps.search.standings import Standings
 from sweeps.spec import Request, document, overlays, resolve
 from sweeps.spec.starter_files import TEMPLATES, write_template
-from sweeps.state import SweepFolder, latest_faults
+from sweeps.store import SweepFolder, latest_faults
 from sweeps.tracking.mirror_process import MirrorProcess
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from sweeps.tracking.ui import serve
 from tacl.core import InputError
 
@@ -52,7 +52,7 @@ def status(folder: Folder) -> None:
     """Show how far a sweep has come, during a run or after it."""
     with options.exit_statuses():
         sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
-        standings, learners = Standings.of(sweep), sweep.spec.learners.values()
+        standings, learners = Results.of(sweep), sweep.spec.learners.values()
         owner = sweep.folder.owner()
         state = f"running, as {owner}" if owner else "complete" if standings.complete else "incomplete, and not running"
         terminal.say(f"{sweep.folder.path.name} (profile {sweep.provenance.profile}) is {state}.\n")
@@ -66,11 +66,11 @@ def status(folder: Folder) -> None:
 @app.command()
 def report(folder: Folder, tracking_uri: options.TrackingUri = None) -> None:
     """Rebuild the tables and the report from the records, and fill in what MLflow lacks. Needs no Ray."""
-    from sweeps.publishing import publish  # Matplotlib and SciPy take seconds to import
+    from sweeps.console.publishing import publish  # Matplotlib and SciPy take seconds to import
 
     with options.exit_statuses(), ExitStack() as stack:
         sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
-        store, mirror = Store(sweep.folder.path.parent, tracking_uri or None), None
+        store, mirror = MlflowStore(sweep.folder.path.parent, tracking_uri or None), None
         if not sweep.folder.owner():  # a running sweep fills MLflow itself
             mirror = stack.enter_context(closing(MirrorProcess(sweep.folder, store, terminal.warn)))
         publish(sweep, mirror, store, terminal)
@@ -82,7 +82,7 @@ def compare(
     output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: comparison, beside the first.")] = None,
 ) -> None:
     """Make one table and one figure over several sweeps, with a column for each. Needs no Ray."""
-    from sweeps.publishing import publish_comparison
+    from sweeps.console.publishing import publish_comparison
     from sweeps.report.write import is_comparison
 
     with options.exit_statuses():
@@ -101,10 +101,10 @@ def rerun(
     data_dir: options.DataDir = None,
 ) -> None:
     """Repeat one recorded run in this process, where a debugger works, and say whether its score is the same."""
-    from sweeps import rerunning
+    from sweeps.rerun import rerun as rerun_recorded
 
     with options.exit_statuses():
-        if not rerunning.rerun(SweepFolder(folder.resolve()).open(), learner, config, seed, data_dir, Terminal()):
+        if not rerun_recorded(SweepFolder(folder.resolve()).open(), learner, config, seed, data_dir, Terminal()):
             raise typer.Exit(options.INCOMPLETE)
 
 
@@ -115,7 +115,7 @@ def ui(output: options.Output = Path("results"), port: Annotated[int, typer.Opti
         output = output.expanduser().resolve()
         if not output.is_dir():
             raise InputError(f"There is no folder {output}. Run a sweep first, or name its folder with --output.")
-        serve(Store(output.parent if (output / "spec.yaml").exists() else output), port, Terminal().say)
+        serve(MlflowStore(output.parent if (output / "spec.yaml").exists() else output), port, Terminal().say)
 
 
 @app.command()

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from sweeps.console.terminal import Terminal
 from sweeps.host import machine
-from sweeps.search.standings import Standings
+from sweeps.results import Results
 from sweeps.spec import Node, Request
-from sweeps.state import SweepFolder
-from sweeps.tracking.store import Store
-from tacl.catalog.inline_code import with_classes_named
+from sweeps.store import SweepFolder
+from sweeps.tracking.mlflow_store import MlflowStore
+from tacl.catalog.class_names import with_classes_named
 from tacl.core import pyarrow
 
 if TYPE_CHECKING:
-    from sweeps.invocation import Invocation
+    from sweeps.driver import Invocation
 
 StrPath = str | os.PathLike[str]
 
@@ -66,7 +66,7 @@ def run_sweep(
 
 
 def _result(folder: SweepFolder, complete: bool) -> SweepResult:
-    standings = Standings.of(folder.open())
+    standings = Results.of(folder.open())
     winners = {label: standings.best(standings.searched(each)) for label, each in standings.spec.learners.items()}
     runs, scores = (pyarrow.parquet.read_table(folder.path / f"{name}.parquet") for name in ("runs", "scores"))
     return SweepResult(
@@ -97,8 +97,8 @@ def invoke(
 ) -> Invocation:
     address = None if address == "local" else address or machine.cluster_address()
     request = Request.read(source, profile, changes, learners, on_cluster=bool(address) or machine.caller_has_cluster())
-    store = Store(Path(output).expanduser().resolve(), tracking_uri or None)
+    store = MlflowStore(Path(output).expanduser().resolve(), tracking_uri or None)
     (terminal := Terminal(quiet)).say(request.heading)
-    from sweeps.invocation import Invocation  # Ray and Optuna are slow to import, so a mistake in the file comes first
+    from sweeps.driver import Invocation  # Ray and Optuna are slow to import, so a mistake in the file comes first
 
     return Invocation(request, store, address, Path(data_dir).expanduser() if data_dir else None, terminal)

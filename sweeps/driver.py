@@ -1,134 +1,227 @@
-"""One invocation of a sweep, from the plan to the results. Running it again goes on where it stopped."""
+"""Takes the sweeps of one command from the plan, through the runs, to the report. Running it again resumes them."""
 
 import shutil
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import ray
 
 from sweeps.console import announcement
+from sweeps.console.publishing import publish, publish_comparison
 from sweeps.console.terminal import Terminal
-from sweeps.dispatcher import SweepDispatcher
 from sweeps.execution import estimate
 from sweeps.execution.capacity import Capacity
-from sweeps.execution.keys import Keys
+from sweeps.execution.checkpoints import CheckpointStore
+from sweeps.execution.dispatcher import Dispatcher
 from sweeps.execution.probe import Probe
 from sweeps.execution.ray_session import RayOnDemand
-from sweeps.execution.snapshots import Snapshots
-from sweeps.execution.trainable import Workshop
+from sweeps.execution.trainable import WorkerConfig
 from sweeps.execution.tuning import run_trials
-from sweeps.execution.workload import Workload
 from sweeps.host.interrupts import Interrupts
-from sweeps.publishing import publish
-from sweeps.reuse import Reuse
+from sweeps.report.comparison import Comparison
+from sweeps.results import Results
 from sweeps.search.planner import Planner
-from sweeps.search.progress import LearnerProgress, Pace
-from sweeps.search.standings import Standings
+from sweeps.search.progress import Pace
+from sweeps.search.reuse import Reuse
 from sweeps.search.time_limit import TimeLimit, seconds_used
 from sweeps.spec import Request, Spec
-from sweeps.state import Faults, Journal, Records, RecordsFile, Shelf, Sweep, SweepFolder, resuming, revisions
+from sweeps.store import FaultLog, Journal, Records, RecordsFile, RunCache, Sweep, SweepFolder, resuming
+from sweeps.store.workload import Workload
 from sweeps.tracking.mirror_process import MirrorProcess
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from tacl.core import InputError
 
 
-class Driver:
-    def __init__(
-        self, request: Request, store: Store, cluster: RayOnDemand, data_dir: Path | None, terminal: Terminal
-    ) -> None:
-        self.request, self.spec, self.store, self.terminal = request, request.spec, store, terminal
-        self.cluster, self.data_dir = cluster, data_dir
-        self.folder = SweepFolder(store.output / request.folder_name)
-        self.interrupts, self.faults = Interrupts(), Faults(self.folder.faults, terminal.warn)
+@dataclass(frozen=True)
+class Invocation:
+    """One command's sweeps, which run one after another on one Ray. There are several only with `vary`.
+
+    Attributes:
+        request: What the user asked for.
+        store: The output folder and its MLflow store.
+        address: The Ray cluster to join, or None to use the caller's Ray or start one.
+        data_dir: Where public data sets are kept, or None for the default.
+        terminal: Where to print.
+    """
+
+    request: Request
+    store: MlflowStore
+    address: str | None
+    data_dir: Path | None
+    terminal: Terminal
+
+    @property
+    def folders(self) -> list[SweepFolder]:
+        return [SweepFolder(self.store.output / sweep.folder_name) for sweep in self.request.sweeps]
+
+    @property
+    def comparison(self) -> Path | None:
+        """The folder for the comparison of the sweeps of `vary`."""
+        return self.store.output / f"{self.request.folder_name}-comparison" if self.request.variations else None
 
     def dry_run(self) -> None:
-        with closing(Probe()) as probe:
-            self._plan(Workload(self.spec, self.request.profile, self.data_dir), probe)
+        """Print each sweep's plan and estimate, and write nothing."""
+        cluster = RayOnDemand(self.address)
+        for request in self.request.sweeps:
+            _SweepDriver(self, request, cluster).plan()
 
     def run(self) -> bool:
-        """Says whether the sweep is complete."""
+        """Run or resume each sweep, and return whether all are complete."""
+        with RayOnDemand(self.address) as cluster:
+            complete = [_SweepDriver(self, request, cluster).run() for request in self.request.sweeps]
+        if self.comparison:
+            sweeps = [folder.open() for folder in self.folders]
+            if scored := [sweep for sweep in sweeps if Comparison(sweep).entries]:
+                publish_comparison(scored, self.comparison, self.terminal)
+        return all(complete)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What planning has found out. `stored_spec` also has the folder's learners that this invocation leaves out."""
+
+    workload: Workload
+    stored_spec: Spec
+    cache: RunCache
+    pace: Pace
+
+
+class _SweepDriver:
+    """Runs one sweep."""
+
+    def __init__(self, invocation: Invocation, request: Request, cluster: RayOnDemand) -> None:
+        self.spec = request.spec
+        self.profile = request.profile
+        self.store = invocation.store
+        self.data_dir = invocation.data_dir
+        self.terminal = invocation.terminal
+        self.cluster = cluster
+        self.folder = SweepFolder(self.store.output / request.folder_name)
+        self.interrupts = Interrupts()
+        self.faults = FaultLog(self.folder.faults, self.terminal.warn)
+
+    def run(self) -> bool:
+        """Plan, run what is due and publish the results. Return whether the sweep is complete."""
         started = time.monotonic()
-        with self.interrupts.handled(), self.folder.locked(), ExitStack() as stack:
-            with closing(Probe()) as probe:
-                workload = Workload(self.spec, self.request.profile, self.data_dir)
-                spec, shelf, keys, pace = self._plan(workload, probe)
-            self.folder.write_spec(spec, provenance := workload.provenance)
-            journal, reuse = Journal(self.folder.records, provenance.added_values), Reuse(shelf, keys, self.folder)
-            reuse.take_over(standings := self._standings(workload, journal))
-            mirror = stack.enter_context(closing(MirrorProcess(self.folder, self.store, self.faults.tell)))
-            if not standings.complete:
-                self._run_seeds(reuse, standings, pace, started)
-            if standings.complete and spec.learners.keys() == self.spec.learners.keys():
-                shutil.rmtree(self.folder.snapshots, ignore_errors=True)
-            with self.interrupts.handled():  # again, as Ray has set handlers of its own
-                publish(Sweep(self.folder, spec, provenance, journal), mirror, self.store, self.terminal)
-            return standings.complete
+        with self.interrupts.handled(), self.folder.locked():
+            plan = self.plan()
+            workload = plan.workload
+            for component in workload.user_components:
+                assert component.code
+                self.folder.save_code(component.code)
+            self.folder.write_spec(plan.stored_spec, workload.provenance)
+            journal = Journal(self.folder.records, workload.provenance.added_values)
+            results = self._results(workload, journal)
+            reuse = Reuse(plan.cache, workload, self.folder)
+            reuse.add_cached_runs(results)
 
-    def _plan(self, workload: Workload, probe: Probe) -> tuple[Spec, Shelf, Keys, Pace]:
-        """Says what is going to happen, and writes nothing. The spec is the one to store."""
-        spec, changes = self._continue(workload)
-        shelf, keys = Shelf(self.store.output), Keys(workload)
-        records = RecordsFile(self.folder.records, workload.provenance.added_values).copy()
-        reuse, standings = Reuse(shelf, keys, None), self._standings(workload, records)
-        changes += [announcement.doubt_line(label, runs) for label, runs in reuse.doubtful(standings).items()]
-        reused = reuse.take_over(standings)
-        progress = [LearnerProgress.of(standings, learner) for learner in self.spec.learners.values()]
-        lines = [*announcement.plan(standings, workload.provenance), *changes]
-        self.terminal.say("\n".join(["", *lines, announcement.runs_line(progress, reused, self.folder.path)]))
-        if not any(each.remaining for each in progress):
-            return spec, shelf, keys, Pace({})
-        timings = estimate.timings(standings, workload, keys, shelf, probe)
-        self.terminal.say(announcement.estimate(self.spec, timings, progress, self.cluster.is_embedded) + "\n")
-        return spec, shelf, keys, Pace({label: timing.seconds for label, timing in timings.items()})
+            with closing(MirrorProcess(self.folder, self.store, self.faults.report)) as mirror:
+                if not results.complete:
+                    self._compute_runs(plan, reuse, results, started)
+                if results.complete and plan.stored_spec.learners.keys() == self.spec.learners.keys():
+                    shutil.rmtree(self.folder.checkpoints, ignore_errors=True)
+                spec = self.folder.completed(plan.stored_spec, workload.provenance)
+                with self.interrupts.handled():  # Again, because Ray has set handlers of its own.
+                    publish(Sweep(self.folder, spec, workload.provenance, journal), mirror, self.store, self.terminal)
+            return results.complete
 
-    def _continue(self, workload: Workload) -> tuple[Spec, list[str]]:
-        """The workload's provenance takes in that of earlier invocations. Also returns what to say of changes."""
-        if not self.folder.spec.exists():
-            if RecordsFile(self.folder.records).entries:
-                mend = "Restore it from a copy, or choose another --output."
-                raise InputError(f"{self.folder.spec} is missing beside its records. {mend}")
-            return self.spec, []
-        old = self.folder.open()
-        spec, workload.provenance = resuming.continued(old, self.spec, workload.provenance)
-        standings = self._standings(workload, RecordsFile(self.folder.records, workload.provenance.added_values))
-        before, now = (each.current().keys() & old.records.runs.keys() for each in (Standings.of(old), standings))
+    def plan(self) -> _Plan:
+        """Load the code and the data, and print what is going to happen. Nothing is written."""
+        with closing(Probe()) as probe:  # Its process imports torch while the data loads.
+            workload = Workload(self.spec, self.profile, self.data_dir)
+            stored = self._stored_sweep()
+            stored_spec = self.spec
+            if stored:
+                stored_spec, workload.provenance = resuming.resume(stored, workload)
+            results = self._results(workload, RecordsFile(self.folder.records, workload.provenance.added_values).copy())
+
+            lines = [*announcement.plan(results), *announcement.saved_code_lines(workload.user_components)]
+            if stored:
+                lines += self._changes(stored, workload, results)
+            cache = RunCache(self.store.output)
+            reused = Reuse(cache, workload, None).add_cached_runs(results)
+            progress = [results.progress(learner) for learner in self.spec.learners.values()]
+            self.terminal.say("\n".join(["", *lines, announcement.runs_line(progress, reused, self.folder.path)]))
+
+            timings = {}
+            if any(learner.remaining for learner in progress):
+                timings = estimate.timings(results, workload, cache, probe)
+                self.terminal.say(announcement.estimate(self.spec, timings, progress, self.cluster.is_embedded) + "\n")
+        return _Plan(workload, stored_spec, cache, Pace({label: timing.seconds for label, timing in timings.items()}))
+
+    def _stored_sweep(self) -> Sweep | None:
+        if self.folder.spec.exists():
+            return self.folder.open()
+        if RecordsFile(self.folder.records).entries:
+            raise InputError(
+                f"{self.folder.spec} is missing beside its records. Restore it from a copy, or choose another --output."
+            )
+        return None
+
+    def _changes(self, stored: Sweep, workload: Workload, results: Results) -> list[str]:
+        """Return the plan's lines about what has changed since the last invocation."""
+        current_before = Results.of(stored).current().keys() & stored.records.runs.keys()
+        current_now = results.current().keys() & stored.records.runs.keys()
         lines = []
         for label, learner in self.spec.learners.items():
-            if reasons := list(revisions.changes(old, spec, learner, workload.provenance)):
-                gone, back = (sum(job.learner == label for job in jobs) for jobs in (before - now, now - before))
-                lines.append(announcement.change_line(learner, reasons, gone, back))
-            changed = learner.space and learner.space != old.spec.learners.get(label, learner).space
-            if changed and len(standings.searched(learner)) >= spec.budget(learner):
+            if reasons := resuming.reasons_for_stale_runs(stored, workload, learner):
+                now_stale = sum(job.learner == label for job in current_before - current_now)
+                restored = sum(job.learner == label for job in current_now - current_before)
+                lines.append(announcement.change_line(learner, reasons, now_stale, restored))
+            if kept := results.kept_runs(learner):
+                lines.append(announcement.kept_line(learner, kept))
+            has_new_ranges = learner.space and learner.space != stored.spec.learners.get(label, learner).space
+            if has_new_ranges and len(results.searched(learner)) >= self.spec.budget(learner):
                 self.terminal.warn(f"{label} has new ranges, and no configs left to search them. Raise `configs`.")
-        return spec, lines
+        return lines
 
-    def _standings(self, workload: Workload, records: Records) -> Standings:
-        return Standings(self.spec, records, workload.cost, workload.provenance.revision)
+    def _results(self, workload: Workload, records: Records) -> Results:
+        """Return the results of this invocation's learners alone."""
+        return Results.of(Sweep(self.folder, self.spec, workload.provenance, records))
 
-    def _run_seeds(self, reuse: Reuse, standings: Standings, pace: Pace, started: float) -> None:
-        options, workload = self.spec.options, reuse.keys.workload
-        snapshots = Snapshots(options.storage_path or str(self.folder.snapshots))
-        snapshots.prepare()
-        allowed = options.seconds_allowed
-        limit = TimeLimit(allowed, started + allowed - seconds_used(standings), pace) if allowed else None
-        planner = Planner(standings, limit, {label: reuse.keys.of_search(label) for label in self.spec.learners})
-        dispatcher = SweepDispatcher(planner, reuse, self.folder, snapshots, pace, self.terminal, self.faults)
-        if (first := dispatcher.next_order()) is None:
+    def _compute_runs(self, plan: _Plan, reuse: Reuse, results: Results, started: float) -> None:
+        options, workload = self.spec.options, plan.workload
+        checkpoints = CheckpointStore(options.storage_path or str(self.folder.checkpoints))
+        checkpoints.prepare()
+        time_limit = None
+        if options.seconds_allowed:
+            deadline = started + options.seconds_allowed - seconds_used(results)
+            time_limit = TimeLimit(options.seconds_allowed, deadline, plan.pace)
+        dispatcher = Dispatcher(
+            Planner(results, time_limit, reuse.search_keys),
+            reuse,
+            self.folder,
+            checkpoints,
+            plan.pace,
+            self.faults,
+            show_progress=self.terminal.progress,
+            debug_hint=partial(announcement.rerun_line, self.folder),
+            before_first_record=partial(self._note_written_files, plan),
+        )
+        first_request = dispatcher.next_request()
+        if first_request is None:
             return
+
         self.cluster.start()
         capacity = Capacity(self.spec.resources, self.cluster.is_embedded)
-        data = {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)}
-        workshop = Workshop(
-            data,
+        worker_config = WorkerConfig(
+            {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)},
             workload.dataset.raw_form,
-            snapshots,
+            checkpoints,
             options.snapshot_seconds,
             options.stall_seconds,
             workload.threads,
             options.precision,
         )
         try:
-            run_trials(dispatcher, first, workshop, capacity, self.interrupts)
+            run_trials(dispatcher, first_request, worker_config, capacity, self.interrupts)
         finally:
             self.terminal.end_progress()
+
+    def _note_written_files(self, plan: _Plan, label: str) -> None:
+        if written := plan.workload.note_written_files(label):
+            self.folder.write_spec(plan.stored_spec, plan.workload.provenance)
+            self.terminal.say(announcement.written_files_line(written))

@@ -9,7 +9,7 @@ import torch
 from hypothesis import settings
 from moto.server import ThreadedMotoServer
 
-from sweeps.tracking.store import QUIET
+from sweeps.tracking.mlflow_store import QUIET
 from tacl.benchmarks.datasets import mnist_files, omniglot_files
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tests.helpers import need

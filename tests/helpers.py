@@ -19,8 +19,8 @@ from sweeps.__main__ import app
 from sweeps.spec import document
 from sweeps.spec.overlays import parse_assignment
 from sweeps.spec.resolve import resolve
-from sweeps.state.folder import SweepFolder
-from sweeps.state.records import RecordsFile, SeedRun
+from sweeps.store import RecordsFile, RunRecord
+from sweeps.store.folder import SweepFolder
 from tacl.catalog.benchmark_choice import BenchmarkChoice
 from tacl.catalog.method import Method
 from tacl.experiment.single_run import Experiment, Run
@@ -91,7 +91,7 @@ def wait_until(condition, process=None, seconds=300, pause=0.02):
 
 def seed_runs(folder):
     """Every line, so that a seed that ran twice shows twice."""
-    return [entry for entry in RecordsFile(SweepFolder(folder).records).entries if isinstance(entry, SeedRun)]
+    return [entry for entry in RecordsFile(SweepFolder(folder).records).entries if isinstance(entry, RunRecord)]
 
 
 def descendants(process):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from tests.helpers import ETA, TINY_SINE, cli, write_spec
 
 
@@ -50,7 +50,7 @@ def swept(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("store"))
+    store = MlflowStore(tmp_path_factory.mktemp("store"))
     store.prepared_uri()
     return store.database
 

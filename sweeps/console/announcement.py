@@ -4,24 +4,26 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from sweeps.search import racing
+from sweeps.results import Results
+from sweeps.results.results import KeptRuns
 from sweeps.search.progress import EARLIER_RUNS, LearnerProgress, Timing
-from sweeps.search.standings import Standings
 from sweeps.spec import LearnerSpec, Spec
-from sweeps.state import Job, Provenance, SeedRun, SweepFolder
+from sweeps.store import Job, RunRecord, SweepFolder
 from sweeps.tracking.mirror_process import MirrorProcess
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
+from tacl.catalog import Component
 from tacl.core import counted, duration, listed
 
 
-def plan(standings: Standings, provenance: Provenance) -> Iterator[str]:
+def plan(standings: Results) -> Iterator[str]:
     spec, options = standings.spec, standings.spec.options
+    provenance = standings.provenance
     yield f"Benchmark  {spec.benchmark_in_words()}: {provenance.steps:,} steps a run"
     yield from (f"           {note}" for note in provenance.data_notes)
-    yield from (f"Learner    {each.title}: {'; '.join(_stages(spec, each))}" for each in spec.learners.values())
+    yield from (f"Learner    {each.title}: {'; '.join(_stages(standings, each))}" for each in spec.learners.values())
     if spec.left_out:
         yield f"Left out   {', '.join(spec.left_out)}: name one with --learner to add it"
     searching = any(each.space for each in spec.learners.values())
@@ -32,19 +34,32 @@ def plan(standings: Standings, provenance: Provenance) -> Iterator[str]:
         yield f"Time limit {options.time_limit} for all invocations together: a search loses seeds first, then configs"
 
 
-def change_line(learner: LearnerSpec, reasons: list[str], gone: int, back: int) -> str:
-    effects = [f"{counted(gone, 'run')} no longer current"] * bool(gone) + [f"{back:,} current again"] * bool(back)
-    return f"Changed    {learner.title}: {'; '.join(reasons)}" + f" ({', '.join(effects)})" * bool(effects)
+def saved_code_lines(components: Iterable[Component]) -> list[str]:
+    """Return a line for each piece of user code that is loaded from a sweep's saved copy."""
+    copies = {each.name: each.code.loaded_from for each in components if each.code and each.code.loaded_from}
+    return [f"Code       {name} comes from the saved copy {_short(path)}" for name, path in copies.items()]
 
 
-def doubt_line(label: str, runs: int) -> str:
-    return (
-        f"Kept       {label}: {counted(runs, 'run')} from before a change of tacl, a library, the device or a file "
-        "that it names. If that matters, give it another label"
-    )
+def change_line(learner: LearnerSpec, reasons: list[str], now_stale: int, restored: int) -> str:
+    """Return the plan's line about a learner that has changed, with how many of its runs that affects."""
+    effects = []
+    if now_stale:
+        effects.append(f"{counted(now_stale, 'run')} now stale")
+    if restored:
+        effects.append(f"{restored:,} current again")
+    line = f"Changed    {learner.title}: {'; '.join(reasons)}"
+    return f"{line} ({', '.join(effects)})" if effects else line
 
 
-def runs_line(progress: list[LearnerProgress], reused: list[SeedRun], folder: Path) -> str:
+def kept_line(learner: LearnerSpec, kept: KeptRuns) -> str:
+    return f"Kept       {learner.title}: {kept}"
+
+
+def written_files_line(files: list[str]) -> str:
+    return f"Output     {listed(files)} changed while the sweep ran, so later changes to it make no run stale"
+
+
+def runs_line(progress: list[LearnerProgress], reused: list[RunRecord], folder: Path) -> str:
     done, remaining = sum(each.done for each in progress) - len(reused), sum(each.remaining for each in progress)
     sources = listed(sorted({run.reused_from for run in reused}), most=3)
     earlier = f", {done:,} already done" * (done > 0) + f", {len(reused):,} reused from {sources}" * bool(reused)
@@ -83,7 +98,7 @@ def comparison_line(folder: Path) -> str:
     return f"Comparison  {_short(folder / 'index.html')}"
 
 
-def mlflow_line(folder: SweepFolder, store: Store, mirror: MirrorProcess | None, has_everything: bool) -> str:
+def mlflow_line(folder: SweepFolder, store: MlflowStore, mirror: MirrorProcess | None, has_everything: bool) -> str:
     if not has_everything:
         again = command("sweeps", "report", _short(folder.path)) + (" --tracking-uri URI" if store.server else "")
         when = "you have restored its experiment" if mirror and mirror.is_deleted else "it is back"
@@ -103,10 +118,10 @@ def _short(path: Path) -> str:
     return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
 
 
-def _stages(spec: Spec, learner: LearnerSpec) -> Iterator[str]:
+def _stages(results: Results, learner: LearnerSpec) -> Iterator[str]:
+    spec = results.spec
     if learner.space:
-        configs, seeds = spec.budget(learner), spec.options.seeds
-        (_, seeds), *later = racing.rounds(configs, seeds) if spec.options.racing else [(configs, seeds)]
+        (configs, seeds), *later = results.scheduler(learner).with_budget(results.full_budget(learner)).rounds()
         rounds = "".join(f", the best {count} × {more}" for count, more in later)
         yield f"{counted(configs, 'config')} × {counted(seeds, 'seed')}{rounds} over {', '.join(learner.space)}"
         yield "final"

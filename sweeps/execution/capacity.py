@@ -25,7 +25,7 @@ class Capacity:
     """Raises InputError where no node can ever hold a seed, which Ray would answer by waiting for ever."""
 
     def __init__(self, needed: Resources, embedded: bool) -> None:
-        self.needed, self.shunned = needed, set[str]()
+        self.needed, self.excluded_nodes = needed, set[str]()
         nodes = self._live_nodes()
         config = {} if embedded else autoscaler.configuration()
         future, self.has_autoscaler = autoscaler.future_nodes(config, len(nodes)), bool(config)
@@ -52,8 +52,12 @@ class Capacity:
         """Each of those doubles a seed's share of a GPU, or it would only run out again beside the same others."""
         gpu = max(self.needed.gpu, min(1.0, self.needed.gpu * 2**times_out_of_gpu_memory))
         bundle = {"CPU": self.needed.cpu} | ({"GPU": gpu} if gpu else {})
-        elsewhere = [{"ray.io/node-id": f"!in({','.join(sorted(self.shunned))})"}] if self.shunned else None
+        elsewhere = (
+            [{"ray.io/node-id": f"!in({','.join(sorted(self.excluded_nodes))})"}] if self.excluded_nodes else None
+        )
         return tune.PlacementGroupFactory([bundle], bundle_label_selector=elsewhere)
 
     def _live_nodes(self) -> list[dict[str, float]]:
-        return [node["Resources"] for node in ray.nodes() if node["Alive"] and node["NodeID"] not in self.shunned]
+        return [
+            node["Resources"] for node in ray.nodes() if node["Alive"] and node["NodeID"] not in self.excluded_nodes
+        ]

@@ -7,7 +7,8 @@ import warnings
 
 import ray
 
-from sweeps.execution.deaths import Death, WorkerSpoilt
+from sweeps.execution.worker_failures import WorkerFailure, WorkerUnusable
+from sweeps.store import origin_of
 from tacl.core import torch
 
 _OUT_OF_MEMORY = re.compile(r"(CUDA|HIP)\b.*out of memory|_STATUS_ALLOC_FAILED")
@@ -24,26 +25,28 @@ def usable_device() -> str:
         except (RuntimeError, AssertionError) as error:
             if "busy or unavailable" in str(error):
                 cause = f"The GPU takes one process at a time, and has another. Set resources.gpu=1.\n{error}"
-                raise WorkerSpoilt(Death(cause, needs_more_gpu=True)) from None
+                raise WorkerUnusable(WorkerFailure(cause, "GPU busy", needs_more_gpu=True)) from None
             if not _is_out_of_memory(error):
                 reason = " ".join(" ".join([str(error), *(str(each.message) for each in warned)]).split())
                 built = f"torch {torch.__version__} (CUDA {torch.version.cuda})"
                 cause = f"{built} can't use the GPU of {socket.gethostname()}. Check its NVIDIA driver. {reason}"
-                raise WorkerSpoilt(Death(cause, unusable_node=ray.get_runtime_context().get_node_id())) from None
+                raise WorkerUnusable(
+                    WorkerFailure(cause, "GPU unusable", unusable_node=ray.get_runtime_context().get_node_id())
+                ) from None
             raise
     return "cuda"
 
 
-def death_by(error: BaseException) -> Death | None:
+def death_by(error: BaseException) -> WorkerFailure | None:
     """None for an error that is the learner's own. After the others the process's CUDA context may be beyond use."""
     trace = "".join(traceback.format_exception(error)).rstrip()
     if _is_out_of_memory(error):
         mend = "Raise resources.gpu, so that fewer seeds share a GPU, or lower the batch size"
-        return Death(f"The GPU ran out of memory. {mend}.\n{trace}", needs_more_gpu=True)
+        return WorkerFailure(f"The GPU ran out of memory. {mend}.\n{trace}", "GPU memory", needs_more_gpu=True)
     if isinstance(error, torch.AcceleratorError) or (
         isinstance(error, RuntimeError) and _OF_THE_GPU.search(str(error))
     ):
-        return Death("\n".join([*str(error).strip().splitlines()[:1], trace]))
+        return WorkerFailure("\n".join([*str(error).strip().splitlines()[:1], trace]), origin_of(error))
     return None
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from unittest import mock
 
 import ray
@@ -16,14 +16,15 @@ from ray.air._internal import usage
 from ray.tune.search import Searcher
 from ray.util.placement_group import PlacementGroup
 
-from sweeps.execution import deaths
+from sweeps.execution import worker_failures
 from sweeps.execution.capacity import Capacity
+from sweeps.execution.dispatcher import Dispatcher
+from sweeps.execution.heartbeat import Watch
 from sweeps.execution.supervision import Attempt, Supervisor
-from sweeps.execution.trainable import Order, Parcel, SeedTrainable, Workshop
-from sweeps.execution.vital_signs import Watch
+from sweeps.execution.trainable import RunRequest, RunTrainable, WorkerConfig
 from sweeps.host.environment import environment
 from sweeps.host.interrupts import Interrupts
-from sweeps.state import Faults, Job
+from sweeps.store import Job
 
 # The records are our checkpoint and our log, and we answer signals ourselves.
 _TUNE_SWITCHES = {
@@ -39,81 +40,68 @@ _TUNE_SWITCHES = {
 _SECONDS_PER_TICK = 1.0
 
 
-class Dispatcher(Protocol):
-    """The sweep, as Tune sees it."""
-
-    faults: Faults
-
-    def next_order(self) -> Order | None: ...
-
-    def received(self, order: Order, parcel: Parcel) -> None: ...
-
-    def stalled(self, order: Order, reason: str) -> None: ...
-
-    def worker_died(self, order: Order, death: deaths.Death) -> None: ...
-
-    def tick(self, progress: dict[Job, float], slots: int) -> None:
-        """`progress` holds the share done of each seed that has been handed out."""
-
-
 class _Stop(BaseException):
     """Leaves Tune at once. It would take its time over an Exception, to save and tidy what we never read."""
 
 
 class _PlannerSearcher(Searcher):
-    def __init__(self, dispatcher: Dispatcher, capacity: Capacity, first: Order) -> None:
+    def __init__(self, dispatcher: Dispatcher, capacity: Capacity, first: RunRequest) -> None:
         super().__init__()
         self.dispatcher, self.capacity, self.supervisor = dispatcher, capacity, Supervisor(capacity, dispatcher.faults)
         self.attempts: dict[str, Attempt] = {}
         self.slots = capacity.slots()
         self.failure: BaseException | None = None
-        self._first: Order | None = first
+        self._first: RunRequest | None = first
         self._last_tick = 0.0
         self._out_of_gpu_memory: Counter[Job] = Counter()
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
         if self.failure or len(self.attempts) >= self.capacity.seeds_to_launch(self.slots):
             return None
-        order, self._first = self._first or self.dispatcher.next_order(), None
-        if order is None:
+        request, self._first = self._first or self.dispatcher.next_request(), None
+        if request is None:
             if not self.attempts:
                 raise _Stop
             return None
-        self.attempts[trial_id] = Attempt(order, Watch(key := uuid.uuid4().hex))
-        return {"order": order, "key": key, "resources": self.capacity.request(self._out_of_gpu_memory[order.job])}
+        self.attempts[trial_id] = Attempt(request, Watch(key := uuid.uuid4().hex))
+        return {
+            "request": request,
+            "key": key,
+            "resources": self.capacity.request(self._out_of_gpu_memory[request.job]),
+        }
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         self.attempts[trial_id].progress = result["progress"]
         if trouble := result.get("snapshot_trouble"):
             mend = "Seeds there start again if they are cut off. Name a storage_path that every node can write to."
-            self.dispatcher.faults.tell(f"{trouble.rstrip('.')}. {mend}", kind="snapshots")
+            self.dispatcher.faults.report(f"{trouble.rstrip('.')}. {mend}", kind="snapshots")
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
         if result and not error:
             with self._ending(trial_id) as attempt:
-                self.dispatcher.received(attempt.order, result["parcel"])
-                result["parcel"].run = result["parcel"].saved_learner = None
+                self.dispatcher.received(attempt.request, result["output"])
+                result["output"].run = result["output"].saved_learner = None
 
     def lost(self, trial: Any) -> None:
         with self._ending(trial.trial_id) as attempt:
             if attempt.stall:
-                self.dispatcher.stalled(attempt.order, attempt.stall)
+                self.dispatcher.stalled(attempt.request, attempt.stall)
                 return
             attempt.watch.silence()
             pickled = trial.pickled_error_file  # Tune keeps only the text of an error of any other kind
             error = cloudpickle.loads(Path(pickled).read_bytes()) if pickled else Path(trial.error_file).read_text()
-            death = deaths.explained(error, attempt.watch.sign)
-            self._out_of_gpu_memory[attempt.order.job] += death.needs_more_gpu
-            if death.unusable_node:
-                self.capacity.shunned.add(death.unusable_node)
-            self.dispatcher.worker_died(attempt.order, death)
+            failure = worker_failures.explained(error, attempt.watch.sign)
+            self._out_of_gpu_memory[attempt.request.job] += failure.needs_more_gpu
+            if failure.unusable_node:
+                self.capacity.excluded_nodes.add(failure.unusable_node)
+            self.dispatcher.worker_died(attempt.request, failure)
 
     def tick(self, trials: list[Any]) -> None:
         if not self.failure and time.monotonic() - self._last_tick >= _SECONDS_PER_TICK:
             self._last_tick, self.slots = time.monotonic(), self.capacity.slots()
             with self._keeping_failures():
                 self.supervisor.look(self.attempts, trials, self.slots)
-                self.dispatcher.tick({each.order.job: each.progress for each in self.attempts.values()}, self.slots)
+                self.dispatcher.tick({each.request.job: each.progress for each in self.attempts.values()}, self.slots)
         if self.failure:
             raise _Stop
 
@@ -155,7 +143,7 @@ class _Events(tune.Callback):
 
 
 def run_trials(
-    dispatcher: Dispatcher, first: Order, workshop: Workshop, capacity: Capacity, interrupts: Interrupts
+    dispatcher: Dispatcher, first: RunRequest, worker_config: WorkerConfig, capacity: Capacity, interrupts: Interrupts
 ) -> None:
     searcher = _PlannerSearcher(dispatcher, capacity, first)
     groups_before = set(ray.util.placement_group_table())
@@ -163,11 +151,11 @@ def run_trials(
         try:
             with (
                 interrupts.deferred(),
-                deaths.every_loss_is_a_dead_worker(),
+                worker_failures.every_loss_is_a_dead_worker(),
                 mock.patch.object(usage, "tag_callbacks"),  # it imports MLflow for usage statistics, which are off
             ):
                 tune.run(
-                    tune.with_parameters(SeedTrainable, workshop=workshop),
+                    tune.with_parameters(RunTrainable, worker_config=worker_config),
                     name="seeds",
                     search_alg=searcher,
                     num_samples=-1,

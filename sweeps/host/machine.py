@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tacl.core import torch
+
 
 def has_gpu() -> bool:
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
@@ -14,6 +16,13 @@ def has_gpu() -> bool:
         return "GPU " in subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=20).stdout
     except (OSError, subprocess.TimeoutExpired):
         return False
+
+
+def processor_name(device: str) -> str:
+    """Return the model of the GPU, or that of the CPU with its vector instructions. This one imports torch."""
+    if device == "cuda":
+        return torch.cuda.get_device_name()
+    return f"{torch.cpu.get_capabilities().get('cpu_name', 'a CPU')} ({torch.backends.cpu.get_cpu_capability()})"
 
 
 def cluster_address() -> str | None:

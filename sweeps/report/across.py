@@ -12,7 +12,7 @@ from sweeps.report.latex import Named
 from sweeps.report.paper_table import footnote, mean_and_sd, measure
 from sweeps.report.prose import and_listed, benchmark_name
 from sweeps.report.report_table import Cell, ReportTable
-from sweeps.state import Sweep
+from sweeps.store import Sweep
 from tacl.core import InputError
 
 
@@ -56,13 +56,19 @@ class Across:
                 first, second = self.columns[i], self.columns[j]
                 if first.metric != second.metric or not (a.group.complete and b.group.complete):
                     continue
-                if paired := contrast.stream_of(first.sweep) == contrast.stream_of(second.sweep):
+                if paired := first.sweep.learner_identity(a.learner.label).has_same_batches(
+                    second.sweep.learner_identity(b.learner.label)
+                ):
                     gaps = [cost - b.group.costs[seed] for seed, cost in a.group.costs.items() if seed in b.group.costs]
                     gap, p = statistics.estimate(gaps).mean, statistics.paired_p_value(gaps)
                 else:
                     costs = (list(entry.group.costs.values()) for entry in (a, b))
                     gap, p = a.group.cost - b.group.cost, statistics.unpaired_p_value(*costs)
-                effect = f"{first.cost.as_score(gap):.3g}×" if first.cost.in_ratios else first.cost.as_score(gap) + 0
+                effect = (
+                    f"{first.metric.score_from_cost(gap):.3g}×"
+                    if first.metric.compares_by_ratio
+                    else first.metric.score_from_cost(gap) + 0
+                )
                 rows.append([name, self.headings[i], self.headings[j], effect, "paired" if paired else "unpaired"])
                 p_values.append(p)
         rows = [[*row, p] for row, p in zip(rows, statistics.holm(p_values), strict=True)]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from sweeps.report.comparison import name_of
 from sweeps.report.report_table import Cell, ReportTable
+from sweeps.results import Results
 from sweeps.search.progress import LearnerProgress
-from sweeps.search.standings import Budget, Standings
 from sweeps.spec import LearnerSpec, Range
-from sweeps.state import Config, Sweep, revisions
+from sweeps.store import Config, Sweep
 from tacl.core import counted, duration
 
 _EDGE = 0.03  # of a range's width
@@ -23,7 +23,7 @@ def budget_table(sweep: Sweep) -> ReportTable:
                 name_of(learner),
                 len(configs),
                 sum(config.origin == "model" for config in configs),
-                sum(group.dropped for group in Standings.of(sweep).searched(learner)),
+                sum(group.dropped for group in Results.of(sweep).searched(learner)),
                 len(runs),
                 *(sum(run.status == status for run in runs) for status in ("diverged", "failed")),
                 round(_seconds_searched(sweep, learner) / 60, 2),
@@ -34,7 +34,7 @@ def budget_table(sweep: Sweep) -> ReportTable:
 
 
 def selection_table(sweep: Sweep) -> ReportTable:
-    standings, rows = Standings.of(sweep), list[list[Cell]]()
+    standings, rows = Results.of(sweep), list[list[Cell]]()
     for learner in sweep.spec.learners.values():
         if (final := standings.final(learner)) and final.results:
             searched = standings.group(final.config, "search").mean
@@ -74,20 +74,23 @@ def test_data_use(sweep: Sweep) -> str:
 
 def warnings(sweep: Sweep) -> Iterator[str]:
     for learner in sweep.spec.learners.values():
-        if reasons := revisions.why_outdated(sweep, learner):
-            yield f"{learner.title}: its runs are no longer current, as {' and '.join(reasons)}. Going on runs it anew."
+        if reasons := sweep.outdated_because(learner):
+            because = " and ".join(reasons)
+            yield f"{learner.title}: its results are stale because {because}. Run the sweep again to recompute them."
+        if kept := Results.of(sweep).kept_runs(learner):
+            yield f"{learner.title}: it keeps {kept}."
         for problem in (*_of_the_search(sweep, learner), *_of_the_fresh_seeds(sweep, learner)):
             yield f"{learner.title}: {problem}"
 
 
 def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
-    standings = Standings.of(sweep)
+    standings = Results.of(sweep)
     searched, progress = standings.searched(learner), LearnerProgress.of(standings, learner)
     is_complete, best, final = standings.is_complete(learner), progress.best, standings.final(learner)
     if progress.failed:
         meaning = "Their configs count as worse than any other" if is_complete else "The same command tries again"
         yield f"{counted(progress.failed, 'run')} failed, with no score. {meaning}. runs.parquet has their values."
-    if searched and not best and all(group.settled for group in searched):
+    if searched and not best and all(group.is_finished for group in searched):
         fate = " or ".join(sorted({"failed" if group.failed else "diverged" for group in searched}))
         mend = "Lower the ranges of its step sizes." if "diverged" in fate else "records.jsonl has the tracebacks."
         yield f"every config {fate}, so there is no winner. {mend}"
@@ -95,12 +98,12 @@ def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
         yield f"unfinished, with {counted(progress.remaining, 'run')} to go. The same command goes on."
     if best and final and best.config != final.config:
         yield f"config {best.config.number} now ranks first, and the results are those of {final.config.number}."
-    if best and best.diverged and all(group.settled for group in searched):
+    if best and best.diverged and all(group.is_finished for group in searched):
         yield (
             f"every config diverged or failed on some seed of the search, the winner on {best.diverged} of "
             f"{len(best.seeds)}. Lower the ranges of its step sizes."
         )
-    budget, full = standings.budget(learner), Budget(sweep.spec.budget(learner), sweep.spec.options.seeds)
+    budget, full = standings.budget(learner), standings.full_budget(learner)
     if learner.space and budget != full:
         yield (
             f"the time limit cut its search to {budget.configs} of {counted(full.configs, 'config')} and "
@@ -121,7 +124,7 @@ def _of_the_search(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
 
 
 def _of_the_fresh_seeds(sweep: Sweep, learner: LearnerSpec) -> Iterator[str]:
-    final = Standings.of(sweep).final(learner)
+    final = Results.of(sweep).final(learner)
     if final and final.diverged:
         yield (
             f"the winner diverged on {final.diverged} of {counted(len(final.results), 'fresh seed')}. "

@@ -10,10 +10,10 @@ import numpy as np
 from sweeps.report import statistics
 from sweeps.report.latex import Named
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
-from sweeps.search.group import Group
-from sweeps.search.standings import Standings
+from sweeps.results import Results
+from sweeps.search.group import RunGroup
 from sweeps.spec import LearnerSpec
-from sweeps.state import Sweep
+from sweeps.store import Sweep
 from tacl.catalog import paper
 from tacl.experiment import SCORES_IN_WORDS, Result
 
@@ -28,7 +28,7 @@ class Entry:
 
     learner: LearnerSpec
     values: str
-    group: Group
+    group: RunGroup
     leads: bool
 
     @property
@@ -59,7 +59,7 @@ class Comparison:
     """Entries that still lack seeds are shown, and left out of every test."""
 
     def __init__(self, sweep: Sweep) -> None:
-        self.sweep, self.metric, self.cost = sweep, sweep.metric, Standings.of(sweep).cost
+        self.sweep, self.metric = sweep, sweep.metric
         self.entries = [entry for learner in sweep.spec.learners.values() for entry in self._entries(learner)]
         complete = [entry for entry in self.entries if entry.group.complete]
         self.contenders = [entry for entry in complete if not entry.learner.traits.is_bound]
@@ -97,8 +97,10 @@ class Comparison:
     def in_scores(self, difference: Difference) -> list[float | None]:
         """The ratio of the MSEs or the difference of the accuracies, and its interval."""
         mean, _, _, low, high = difference.estimate
-        interval = [None, None] if low is None or high is None else sorted(map(self.cost.as_score, (low, high)))
-        return [self.cost.as_score(mean), *interval]
+        interval = (
+            [None, None] if low is None or high is None else sorted(map(self.metric.score_from_cost, (low, high)))
+        )
+        return [self.metric.score_from_cost(mean), *interval]
 
     @property
     def adapted(self) -> bool:
@@ -133,21 +135,21 @@ class Comparison:
                 continue
             whose, form = (
                 "Table 2's" if other.values == "Table 2" else "the reference's",
-                ".2g" if self.cost.in_ratios else "+.3f",
+                ".2g" if self.metric.compares_by_ratio else "+.3f",
             )
             if tuned.group.config.values == other.group.config.values:
                 yield f"{tuned.learner.title}: the search found no better values than {whose}."
                 continue
-            gain = f"{value:{form}} {'times' if self.cost.in_ratios else 'on'} {whose}"
+            gain = f"{value:{form}} {'times' if self.metric.compares_by_ratio else 'on'} {whose}"
             interval = f", 95% interval {low:{form}} to {high:{form}}" if low is not None else ""
             diverged = f" Seeds that diverged: {tuned.group.diverged} tuned, {other.group.diverged} not."
             yield f"{tuned.learner.title}: the tuned {self.metric.name} is {gain}{interval}." + diverged * (
-                not (tuned.group.is_sound and other.group.is_sound)
+                not (tuned.group.is_healthy and other.group.is_healthy)
             )
 
     def _entries(self, learner: LearnerSpec) -> list[Entry]:
-        standings, spec = Standings.of(self.sweep), self.sweep.spec
-        table_2 = paper.table_2(spec.benchmark, learner.method)
+        standings, spec = Results.of(self.sweep), self.sweep.spec
+        table_2 = paper.published_values(spec.benchmark, learner.method)
         is_published = table_2 and table_2.items() <= (spec.reference_values(learner) or {}).items()
         kind = "Table 2" if is_published else "reference" if learner.space else "fixed"
         final, reference = standings.final(learner), standings.reference(learner)

@@ -6,13 +6,10 @@ from typing import Any
 
 from sweeps.report.latex import Named, symbol
 from sweeps.report.prose import benchmark_name
-from sweeps.state import Sweep, revisions
-from tacl.benchmarks import BENCHMARKS
-from tacl.catalog.stream_settings import STREAM_SETTINGS
-from tacl.core import Values, settings_of
+from sweeps.store import Sweep
+from sweeps.store.identity import benchmark_settings
+from tacl.core import Values
 
-# With these alone different, two of our benchmarks give one seed the same batches.
-_BESIDE_THE_STREAM = {"hidden", "activation", "init", "channels", "kernel", "context_size"}
 _OF_THE_SEARCH = ("score", "configs", "seeds", "sampler", "racing", "search_seed", "precision", "time_limit")
 _MOST_KEYS_IN_A_HEADING = 3
 
@@ -39,29 +36,14 @@ def headings(sweeps: Sequence[Sweep]) -> list[Named]:
     return next((option for option in options if len(set(option)) == len(paths)), options[-1])
 
 
-def _benchmark_values(sweep: Sweep) -> Values:
-    """With the defaults of the settings that came after it was stored."""
-    settings = STREAM_SETTINGS | (
-        settings_of(BENCHMARKS[sweep.spec.benchmark]) if sweep.spec.benchmark in BENCHMARKS else {}
-    )
-    later = {key: each.check(each.default) for key, each in settings.items() if key not in sweep.spec.benchmark_values}
-    return sweep.spec.settings_besides_path(bool(sweep.provenance.data)) | later
-
-
-def stream_of(sweep: Sweep) -> tuple[Any, ...]:
-    beside = _BESIDE_THE_STREAM if sweep.spec.benchmark in BENCHMARKS else {"context_size"}
-    values = {key: value for key, value in _benchmark_values(sweep).items() if key not in beside}
-    return revisions.unlocated(sweep.spec.benchmark), values, sweep.provenance.data, sweep.provenance.benchmark_code
-
-
 def _facts(sweep: Sweep) -> Values:
     options = asdict(sweep.spec.options)
     facts = {"benchmark": benchmark_name(sweep.spec), "data": sweep.provenance.data[:6]}
-    facts |= {f"benchmark.{key}": value for key, value in _benchmark_values(sweep).items()}
+    facts |= {f"benchmark.{key}": value for key, value in benchmark_settings(sweep.spec, sweep.provenance).items()}
     facts |= {key: options[key] for key in _OF_THE_SEARCH}
     for label, learner in sweep.spec.learners.items():
         identity = {"method": learner.method, "network": learner.network or "default"}
-        values = identity | {"code": "".join(sweep.provenance.learner_code[label])[:6]} | learner.fixed
+        values = identity | {"code": "".join(sweep.provenance.present_revision(label).code)[-6:]} | learner.fixed
         facts |= {
             f"{label}.{key}": value for key, value in (values | {k: str(d) for k, d in learner.space.items()}).items()
         }

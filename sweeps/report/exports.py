@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sweeps.search.standings import Standings
+from sweeps.results import Results
 from sweeps.spec import document, split_of
-from sweeps.state import Job, SeedRun, Sweep
+from sweeps.store import Job, RunRecord, Sweep
 from tacl.core import write_atomically
 
 FORMAT_VERSION = 1
@@ -34,8 +34,8 @@ def write_tables(sweep: Sweep) -> None:
     _write_best(sweep)
 
 
-def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
-    states = {job: group.state for job, group in Standings.of(sweep).current().items()}
+def _runs(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
+    states = {job: group.state for job, group in Results.of(sweep).current().items()}
     rows = [
         (
             *run.job,
@@ -57,7 +57,7 @@ def _runs(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
     return table
 
 
-def _scores(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
+def _scores(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
     rows = [
         (*job, task, moment, split_of(job.stage), adapted, score, _oracle(sweep, job))
         for job, result in ((run.job, run.result) for run in runs if run.result)
@@ -66,7 +66,7 @@ def _scores(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
     return _table(_SCORES, rows)
 
 
-def _curves(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
+def _curves(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
     tables = [_table(_CURVES, [])]
     for job, result in ((run.job, run.result) for run in runs if run.result):
         points = [("online", *point) for point in zip(result.online_steps, result.online, strict=True)]
@@ -75,7 +75,7 @@ def _curves(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
     return pa.concat_tables(tables)
 
 
-def _matrix(sweep: Sweep, runs: list[SeedRun]) -> pa.Table:
+def _matrix(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
     rows = [
         (*run.job, after, task, score, _oracle(sweep, run.job))
         for run in runs
@@ -104,7 +104,7 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def _write_best(sweep: Sweep) -> None:
-    standings, path = Standings.of(sweep), sweep.folder.path / "best.yaml"
+    standings, path = Results.of(sweep), sweep.folder.path / "best.yaml"
     winners, notes = {}, [f"# The best config of each learner in {sweep.folder.path.name}. Run it like any other file."]
     for label, learner in sweep.spec.learners.items():
         if best := standings.best(standings.searched(learner)):
@@ -120,4 +120,4 @@ def _write_best(sweep: Sweep) -> None:
         path.unlink(missing_ok=True)
         return
     best_spec = replace(sweep.spec, name=f"{sweep.folder.path.name[:40]}-best", learners=winners)
-    write_atomically(path, "\n".join([*notes, document.dump(best_spec.to_plain())]).encode())
+    write_atomically(path, "\n".join([*notes, document.dump(best_spec.to_plain(sweep.folder.path))]).encode())

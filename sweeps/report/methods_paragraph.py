@@ -8,9 +8,9 @@ from sweeps.report.comparison import Comparison
 from sweeps.report.latex import symbol
 from sweeps.report.prose import and_listed, seeds_in_words, the_stream
 from sweeps.report.result_tables import how_runs_are_ranked
-from sweeps.search.standings import Standings
+from sweeps.results import Results
 from sweeps.spec import LearnerSpec
-from sweeps.state import Config, Sweep
+from sweeps.store import Config, Sweep
 from tacl.core import counted
 
 _PROPOSED = {
@@ -35,7 +35,7 @@ def methods_paragraph(comparison: Comparison) -> str:
 
 
 def _tuning(sweep: Sweep) -> Iterator[str]:
-    standings, learners = Standings.of(sweep), sweep.spec.learners.values()
+    standings, learners = Results.of(sweep), sweep.spec.learners.values()
     proposed = {each.label: _that_ran(sweep, each) if standings.is_tuned(each) else [] for each in learners}
     alike: dict[tuple[int, str], list[str]] = defaultdict(list)
     for each in (each for each in learners if proposed[each.label]):
@@ -75,17 +75,17 @@ def _searched_keys(learner: LearnerSpec, configs: list[Config]) -> str:
     return f" of {and_listed(keys)}" * bool(keys)
 
 
-def _selection(standings: Standings) -> Iterator[str]:
+def _selection(standings: Results) -> Iterator[str]:
     searches = [
         standings.searched(learner) for learner in standings.spec.learners.values() if standings.is_tuned(learner)
     ]
-    counts = sorted({len(group.costs) for groups in searches for group in groups if group.costs and group.is_sound})
+    counts = sorted({len(group.costs) for groups in searches for group in groups if group.costs and group.is_healthy})
     if any(group.dropped for groups in searches for group in groups) and len(counts) > 1:
         later = and_listed(list(map(str, counts[1:])))
         first = counted(counts[0], "seed").removeprefix("1 ")
         yield f"All got the same {first}, and the more promising went on to {later}."
     if winners := [best for groups in searches if (best := standings.best(groups))]:
-        mean = f"{'geometric mean' if standings.cost.in_ratios else 'mean'} {standings.metric.name}"
+        mean = f"{'geometric mean' if standings.metric.compares_by_ratio else 'mean'} {standings.metric.name}"
         yield f"The winner had the best {mean} over {seeds_in_words([len(winner.results) for winner in winners])}."
     if any(group.diverged for groups in searches for group in groups):
         yield "A configuration that diverged on any of them could win only if all did."
@@ -105,5 +105,5 @@ def _testing(comparison: Comparison) -> Iterator[str]:
         for looks in repeated_looks(sweep, learner):
             yield f"In all, {looks} of {learner.proper_title} were run on test data."
     if comparison.has_enough_seeds and comparison.differences:
-        of = " of log MSE" * comparison.cost.in_ratios
+        of = " of log MSE" * comparison.metric.compares_by_ratio
         yield f"Methods were compared by two-sided paired t-tests{of} at the 5% level, with Holm's correction."

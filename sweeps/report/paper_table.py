@@ -24,7 +24,7 @@ def paper_table(comparison: Comparison) -> ReportTable:
 
 
 def measure(comparison: Comparison) -> str:
-    return "MSE" if comparison.cost.in_ratios else "Accuracy (%)"
+    return "MSE" if comparison.metric.compares_by_ratio else "Accuracy (%)"
 
 
 def decimals(comparison: Comparison) -> int:
@@ -36,7 +36,7 @@ def decimals(comparison: Comparison) -> int:
 def mean_and_sd(comparison: Comparison, entry: Entry | None) -> Cell:
     if entry is None:
         return None
-    scale, places = (1, max(2, decimals(comparison))) if comparison.cost.in_ratios else (100, 2)
+    scale, places = (1, max(2, decimals(comparison))) if comparison.metric.compares_by_ratio else (100, 2)
     mean, sd, n, _, _ = statistics.estimate([scale * score for score in entry.group.scores])
     spread = "" if sd is None else f" ± {sd:.{places}f}"
     marks = "†" if entry.group.diverged else ""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from sweeps.spec import Spec
-from sweeps.state import Sweep
+from sweeps.store import Sweep
 from tacl.core import counted
 
 _DATA = {"sine": "sine regression", "mnist": "MNIST", "fashion_mnist": "Fashion-MNIST", "omniglot": "Omniglot"}

@@ -8,10 +8,10 @@ from sweeps.report.latex import symbol
 from sweeps.report.paper_table import decimals, paper_table
 from sweeps.report.report_table import Cell, Numbers, ReportTable
 from sweeps.report.statistics import ALPHA, FEWEST_SEEDS
-from sweeps.search.cost import DIVERGED_MSE
-from sweeps.search.standings import Standings
+from sweeps.results import Results
 from sweeps.spec import Dimension, Range
 from tacl.catalog import paper
+from tacl.core import MSE
 from tacl.experiment.evaluation import finite_or_none
 
 _SUMMARIES = {
@@ -28,11 +28,11 @@ _NOT_DIVERGED = "Over the n fresh seeds that did not diverge."
 
 
 def results(comparison: Comparison) -> ReportTable:
-    entries, rows, in_ratios = comparison.entries, list[list[Cell]](), comparison.cost.in_ratios
+    entries, rows, in_ratios = comparison.entries, list[list[Cell]](), comparison.metric.compares_by_ratio
     for entry in entries:
         values = entry.values if entry.group.complete else f"{entry.values} (unfinished)"
         rows.append([name_of(entry.learner), values, *statistics.estimate(entry.group.scores), entry.group.diverged])
-        rows[-1] += [*[comparison.cost.as_score(entry.group.cost)] * in_ratios, comparison.rank(entry)]
+        rows[-1] += [*[comparison.metric.score_from_cost(entry.group.cost)] * in_ratios, comparison.rank(entry)]
     note = (
         f"Scored {comparison.score_in_words}, on fresh seeds, with a 95% t interval. "
         "There a diverged seed counts at the trivial score, "
@@ -127,7 +127,7 @@ def matrix(comparison: Comparison) -> ReportTable:
 
 
 def differences(comparison: Comparison) -> ReportTable:
-    in_ratios = comparison.cost.in_ratios
+    in_ratios = comparison.metric.compares_by_ratio
 
     def verdict(d: Difference) -> str:
         if d.p_value is None:
@@ -150,10 +150,10 @@ def differences(comparison: Comparison) -> ReportTable:
 
 
 def hyperparameters(comparison: Comparison) -> ReportTable:
-    spec, standings, rows = comparison.sweep.spec, Standings.of(comparison.sweep), list[list[Cell]]()
+    spec, standings, rows = comparison.sweep.spec, Results.of(comparison.sweep), list[list[Cell]]()
     for learner in spec.learners.values():
         if best := standings.final(learner) or standings.best(standings.searched(learner)):
-            published = paper.table_2(spec.benchmark, learner.method)
+            published = paper.published_values(spec.benchmark, learner.method)
             reference = spec.reference_values(learner) or {}
             origins = {key: _searched(dimension) for key, dimension in learner.space.items()}
             for key in spec.fixed_unlike_reference(learner):
@@ -168,8 +168,8 @@ def hyperparameters(comparison: Comparison) -> ReportTable:
 
 
 def how_runs_are_ranked(comparison: Comparison) -> str:
-    if comparison.cost.in_ratios:
-        return f"Ranks and tests are of log MSE, with a diverged seed at {DIVERGED_MSE} times the trivial MSE."
+    if comparison.metric.compares_by_ratio:
+        return f"Ranks and tests are of log MSE, with a diverged seed at {MSE.DIVERGED_SCORE} times the trivial MSE."
     return "In ranks and tests a diverged seed counts as just below an accuracy of 0."
 
 

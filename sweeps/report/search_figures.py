@@ -12,26 +12,26 @@ from sweeps.report import style
 from sweeps.report.latex import symbol
 from sweeps.report.prose import seeds_in_words
 from sweeps.report.style import Picture
+from sweeps.results import Results
 from sweeps.search import proposer
-from sweeps.search.group import Group
-from sweeps.search.standings import Standings
+from sweeps.search.group import RunGroup
 from sweeps.spec import Choice
-from sweeps.state import Sweep
+from sweeps.store import Sweep
 
 _FEWEST_FOR_IMPORTANCE = 6
 
 
 class SearchFigures:
     def __init__(self, sweep: Sweep) -> None:
-        self.standings, self.learners = Standings.of(sweep), sweep.spec.learners
+        self.standings, self.learners = Results.of(sweep), sweep.spec.learners
         self.metric, self.looks = self.standings.metric, style.looks(self.learners)
         scored = {label: self.standings.searched(each) for label, each in self.learners.items()}
         scored = {
             label: [g for g in groups if self.standings.shared_cost(g) is not None] for label, groups in scored.items()
         }
         self.searched = {label: groups for label, groups in scored.items() if groups}
-        seeds = {len(groups[0].seeds) for groups in self.searched.values()}
-        shared = seeds_in_words(seeds if seeds and not sweep.spec.options.racing else [1])
+        seeds = {self.standings.scheduler(self.learners[label]).shared_seeds for label in self.searched}
+        shared = seeds_in_words(seeds or [1])
         self.on_shared_seeds = f"validation score on the {shared} that all configs share"
 
     def __iter__(self) -> Iterator[Picture]:
@@ -54,8 +54,8 @@ class SearchFigures:
         style.legend(figure, handles)
         return Picture("best_so_far", f"The best {self.on_shared_seeds}.", figure)
 
-    def _score(self, group: Group) -> float:
-        return self.standings.cost.as_score(self.standings.shared_cost(group) or 0)
+    def _score(self, group: RunGroup) -> float:
+        return self.standings.metric.score_from_cost(self.standings.shared_cost(group) or 0)
 
     def _slices(self) -> Picture:
         columns = max(len(self.learners[label].space) for label in self.searched)
@@ -75,20 +75,20 @@ class SearchFigures:
             caption += " The dashed line is the reference's value, and the ring its score."
         return Picture("score_by_hyperparameter", caption, figure)
 
-    def _slice(self, ax: Axes, label: str, key: str, groups: list[Group]) -> None:
+    def _slice(self, ax: Axes, label: str, key: str, groups: list[RunGroup]) -> None:
         dimension, best = self.learners[label].space[key], self.standings.best(groups)
         color, marker = self.looks[label]
 
         def place(value: Any) -> Any:
             return dimension.choices.index(value) if isinstance(dimension, Choice) else value
 
-        def draw(chosen: list[Group], **look: object) -> None:
+        def draw(chosen: list[RunGroup], **look: object) -> None:
             x = [place(group.config.values[key]) for group in chosen]
             ax.plot(x, list(map(self._score, chosen)), linestyle="", **look)  # type: ignore[arg-type]
 
-        draw([g for g in groups if g.is_sound and not g.dropped], marker=marker, color=color)
-        draw([g for g in groups if g.is_sound and g.dropped], marker=marker, color=color, markerfacecolor="none")
-        draw([g for g in groups if not g.is_sound], marker="x", color="#555555", markersize=5)
+        draw([g for g in groups if g.is_healthy and not g.dropped], marker=marker, color=color)
+        draw([g for g in groups if g.is_healthy and g.dropped], marker=marker, color=color, markerfacecolor="none")
+        draw([g for g in groups if not g.is_healthy], marker="x", color="#555555", markersize=5)
         draw([best] if best else [], marker="*", color=color, markersize=12, markeredgecolor="black")
         reference = self.standings.spec.reference_values(self.learners[label])
         if reference and (reference[key] in dimension if isinstance(dimension, Choice) else reference[key]):
@@ -111,7 +111,7 @@ class SearchFigures:
         found = {}
         for label, groups in self.searched.items():
             space = self.learners[label].space
-            history = [proposer.Observation(g.config.values, self.standings.for_sampler(g)) for g in groups]
+            history = [proposer.Observation(g.config.values, self.standings.sampler_cost(g)) for g in groups]
             if len(space) > 1 and len({cost for _, cost in history}) >= _FEWEST_FOR_IMPORTANCE:
                 with proposer.quiet_optuna():
                     study = proposer.study_of(space, history, optuna.samplers.RandomSampler())

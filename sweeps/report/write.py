@@ -17,7 +17,7 @@ from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.report_table import ReportTable
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.search_figures import SearchFigures
-from sweeps.state import Sweep
+from sweeps.store import Sweep
 from tacl.core import InputError, write_atomically
 
 _OURS = ["figures/*.png", "figures/*.pdf", "tables/*.csv", "tables/*.md", "tables/*.tex"]

@@ -1,1 +1,1 @@
-"""Which seed to run next, and who has won: pure logic over the records, with no Ray in it."""
+"""Decides which run comes next and which config has won. This is pure logic over the records, with no Ray in it."""

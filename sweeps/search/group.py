@@ -1,39 +1,54 @@
-"""One config in one stage, with what its seeds gave."""
+"""The runs of one config in one stage."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
 from sweeps.spec import Stage
-from sweeps.state import Config, Job
+from sweeps.store import Config, Job
 from tacl.experiment import Result
 
 
 @dataclass(frozen=True)
-class Group:
-    """A diverged seed is among `results`, at the trivial score. A failed one is not. Both have `costs`."""
+class RunGroup:
+    """One config in one stage, with what its seeds have given so far.
+
+    Attributes:
+        config: The config.
+        stage: The stage.
+        seeds: All the seeds of the stage.
+        results: The result of each seed that has one. A diverged run has one, at the baseline score.
+        costs: The cost of each seed that has ended, including those that failed.
+        seed_budget: How many of `seeds`, from the first on, the scheduler allows for now.
+        dropped: Whether the scheduler has given up on the config.
+    """
 
     config: Config
     stage: Stage
     seeds: range
     results: dict[int, Result]
     costs: dict[int, float]
-    granted: int  # how many of the seeds it may have for now
+    seed_budget: int
     dropped: bool = False
 
     @property
     def complete(self) -> bool:
+        """Whether every seed has a result."""
         return len(self.results) == len(self.seeds)
 
     @property
     def failed(self) -> list[int]:
+        """The seeds that ended with no result."""
         return [seed for seed in self.costs if seed not in self.results]
 
     @property
     def diverged(self) -> int:
+        """How many seeds diverged."""
         return sum(result.status == "diverged" for result in self.results.values())
 
     @property
-    def is_sound(self) -> bool:
+    def is_healthy(self) -> bool:
+        """Whether no seed has diverged or failed."""
         return not (self.diverged or self.failed)
 
     @property
@@ -41,20 +56,27 @@ class Group:
         return self.complete and self.diverged < len(self.seeds)
 
     @property
-    def due(self) -> list[int]:
-        """A config of the search that has failed can't win, and gets no more seeds."""
-        is_out = self.dropped or (self.stage == "search" and self.failed)
-        return [] if is_out else [seed for seed in self.seeds[: self.granted] if seed not in self.results]
-
-    @property
-    def settled(self) -> bool:
+    def is_finished(self) -> bool:
+        """Whether it needs no more runs. A config of the search that has failed can't win, so it gets none."""
         return self.complete or self.dropped or (self.stage == "search" and bool(self.failed))
 
     @property
+    def due(self) -> list[int]:
+        """The seeds that may run now."""
+        if self.is_finished:
+            return []
+        return [seed for seed in self.seeds[: self.seed_budget] if seed not in self.results]
+
+    @property
     def state(self) -> str:
-        if self.complete or self.failed:
-            return "complete" if self.complete else "failed"
-        return f"dropped: {'diverged' if self.diverged else 'worse'}" if self.dropped else "unfinished"
+        """The `config_state` that the tables and MLflow show."""
+        if self.complete:
+            return "complete"
+        if self.failed:
+            return "failed"
+        if self.dropped:
+            return "dropped: diverged" if self.diverged else "dropped: worse"
+        return "unfinished"
 
     @property
     def scores(self) -> list[float]:
@@ -62,20 +84,25 @@ class Group:
 
     @property
     def mean(self) -> float:
+        """The mean score."""
         return fmean(self.scores)
 
     @property
     def cost(self) -> float:
+        """The mean cost."""
         return fmean(self.costs.values())
 
-    def cost_on(self, seeds: range | list[int]) -> float:
+    def cost_on(self, seeds: Iterable[int]) -> float:
+        """Return the mean cost of these seeds alone."""
         return fmean(self.costs[seed] for seed in seeds)
 
     @property
-    def sound_seeds(self) -> int:
-        """How many seeds have finished, from the first on."""
-        finished = (seed in self.results and self.results[seed].status == "ok" for seed in self.seeds)
-        return next((count for count, is_finished in enumerate(finished) if not is_finished), len(self.seeds))
+    def healthy_seeds(self) -> int:
+        """How many seeds in a row, from the first on, have run to the end without diverging."""
+        for count, seed in enumerate(self.seeds):
+            if seed not in self.results or self.results[seed].status != "ok":
+                return count
+        return len(self.seeds)
 
     def job(self, seed: int) -> Job:
         return Job(self.config.learner, self.stage, self.config.number, seed)

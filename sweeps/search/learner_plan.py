@@ -1,40 +1,54 @@
-"""One learner's way through its stages: search, final, reference."""
+"""Takes one learner through its stages: the search, the test of the winner, and the test of the reference."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 from sweeps.search import proposer
-from sweeps.search.group import Group
-from sweeps.search.standings import Standings
+from sweeps.search.group import RunGroup
+from sweeps.search.history import History
 from sweeps.spec import LearnerSpec
-from sweeps.state import Config, Job, Origin, SeedRun
+from sweeps.store import Config, Job, Origin, RunRecord
 from tacl.core import Values
 
-# A learner that has never worked is stopped after this many failures alike: of configs, or of fresh seeds.
-_CONFIGS_ALIKE, _SEEDS_ALIKE = 5, 3
-_BAD_BEFORE_CORNERS = 2
+# A learner with no result is abandoned once this many configs, or test seeds if it has no search, have failed alike.
+_FAILED_CONFIGS_TO_ABANDON = 5
+_FAILED_SEEDS_TO_ABANDON = 3
+_BAD_CONFIGS_BEFORE_CORNERS = 2
 
 
 class LearnerPlan:
-    """All that it knows beyond the records is what is running and what has failed since it was made."""
+    """Offers a learner's next jobs, and records their runs.
 
-    def __init__(self, learner: LearnerSpec, standings: Standings, search: str = "") -> None:
-        self.search = search
-        self.learner, self.standings, self.options = learner, standings, standings.spec.options
+    Its only state besides the records is which jobs are running, and which have failed in this invocation.
+
+    Attributes:
+        searched: The competing configs, by number.
+        open: Those of them that have seeds due.
+        reference: The reference's group, once it has a config.
+        running: The jobs that have been handed out and have not ended.
+    """
+
+    def __init__(self, learner: LearnerSpec, history: History, search_key: str = "") -> None:
+        self.learner = learner
+        self.history = history
+        self.options = history.spec.options
+        self._search_key = search_key
+        self.searched: dict[int, RunGroup] = {}
+        self.open: dict[int, RunGroup] = {}
         self.reload()
+        self.reference = history.reference(learner)
         self.running: set[Job] = set()
-        self._taken = {proposer.identity(learner.space, group.config.values) for group in self.searched.values()}
-        # The cause may have been mended since, so each invocation tries them once more.
+
+        self._tried = {proposer.point_key(learner.space, group.config.values) for group in self.searched.values()}
+        # The cause of a failure may have been fixed since, so each invocation tries such runs once more.
         self._to_retry = [group.job(seed) for group in self.searched.values() for seed in group.failed]
-        self._given_up: set[Job] = set()
         self._failures: dict[Job, str] = {}
-        runs = standings.records.runs.items()
-        self._has_worked = any(run.result for job, run in runs if job.learner == learner.label)
-        self.reference = standings.reference(learner)
+        # Stale runs don't count: they say nothing about the learner as it is now.
+        self._has_result = any(group.results for group in history.groups(learner))
 
     @property
     def has_configs_to_propose(self) -> bool:
-        return len(self.searched) < self.standings.budget(self.learner).configs
+        return len(self.searched) < self.history.budget(self.learner).configs
 
     @property
     def has_finished_searching(self) -> bool:
@@ -42,14 +56,17 @@ class LearnerPlan:
 
     @property
     def is_testing(self) -> bool:
-        """Whether the best config has gone on to the test data, after which the search must not change."""
+        """Whether the best config has started on the test data, after which the search must not change."""
         if not self.has_finished_searching:
             return False
-        return any(job.stage == "final" for job in self.running) or bool((final := self._final()) and final.costs)
+        if any(job.stage == "final" for job in self.running):
+            return True
+        final = self._final()
+        return final is not None and bool(final.costs)
 
     @property
     def awaits_its_first_result(self) -> bool:
-        return bool(self.running) and not (self._has_worked or self._failures)
+        return bool(self.running) and not (self._has_result or self._failures)
 
     @property
     def tests_done(self) -> int:
@@ -57,126 +74,162 @@ class LearnerPlan:
 
     @property
     def abandoned(self) -> bool:
-        if self._has_worked or not self._failures:
+        """Whether the learner has never given a result, and keeps failing in the same way."""
+        if self._has_result or not self._failures:
             return False
         if not self.learner.space:
-            return max(Counter(self._failures.values()).values()) >= _SEEDS_ALIKE
-        configs = Counter({job.config: kind for job, kind in self._failures.items()}.values())
-        has_corners_left = (self.options.sampler == "grid" or self._untried_corner()) and self.has_configs_to_propose
-        return max(configs.values()) >= _CONFIGS_ALIKE and not has_corners_left
+            return max(Counter(self._failures.values()).values()) >= _FAILED_SEEDS_TO_ABANDON
+        if self.has_configs_to_propose and (self.options.sampler == "grid" or self._untried_corner()):
+            return False  # The other end of the ranges may work.
+        failure_by_config = {job.config: signature for job, signature in self._failures.items()}
+        return max(Counter(failure_by_config.values()).values()) >= _FAILED_CONFIGS_TO_ABANDON
 
     def search_job(self) -> Job | None:
         """Return a further run of a config that has been started."""
         due = (group.job(seed) for group in self.open.values() for seed in group.due)
-        return self._first_free(self._to_retry) or self._first_free(due)
+        return self._first_available(self._to_retry) or self._first_available(due)
+
+    def new_config_job(self) -> Job | None:
+        """Propose a config, and return its first run."""
+        if not self.has_configs_to_propose or len(self.open) >= self.options.configs_in_flight:
+            return None
+        proposal = self._proposal()
+        if proposal is None:
+            return None
+        values, origin = proposal
+        sampler = self.options.sampler if origin == "model" else None
+        return self.add_search_config(self.learner.fixed | values, origin, sampler).job(0)
 
     def final_job(self) -> Job | None:
         """Return a test run of the best config, once the search has finished."""
         final = self._final()
-        return self._free_test_seed(final) if final else None
-
-    def new_config_job(self) -> Job | None:
-        if not self.has_configs_to_propose or len(self.open) >= self.options.configs_in_flight:
-            return None
-        if (proposal := self._proposal()) is None:
-            return None
-        config = self._add_config(self.learner.fixed | proposal[0], proposal[1])
-        self._taken.add(proposer.identity(self.learner.space, config.values))
-        self._update(config)
-        return self.searched[config.number].job(0)
+        return self._available_test_job(final) if final else None
 
     def reference_job(self) -> Job | None:
-        if self.reference is None and (values := self.standings.spec.reference_values(self.learner)) is not None:
-            self.reference = self.standings.group(self._add_config(values, "reference"), "reference")
+        """Return a test run of the reference, and record its config if that has not been done."""
+        self.add_reference_config()
         return self.known_reference_job()
 
     def known_reference_job(self) -> Job | None:
-        return self._free_test_seed(self.reference) if self.reference else None
+        """Return a test run of the reference, if it has a config."""
+        return self._available_test_job(self.reference) if self.reference else None
 
-    def record(self, run: SeedRun) -> None:
-        job, records = run.job, self.standings.records
+    def has_tried(self, values: Values) -> bool:
+        return proposer.point_key(self.learner.space, values) in self._tried
+
+    def add_search_config(self, values: Values, origin: Origin, sampler: str | None) -> RunGroup:
+        """Record a config of the search, and return its group."""
+        config = self._add_config(values, origin, sampler, self._search_key)
+        self._tried.add(proposer.point_key(self.learner.space, values))
+        self._refresh(config)
+        return self.searched[config.number]
+
+    def add_reference_config(self) -> None:
+        """Record the reference's config, if there is a reference and that has not been done."""
+        values = self.history.spec.reference_values(self.learner)
+        if self.reference is None and values is not None:
+            self.reference = self.history.group(self._add_config(values, "reference", None, ""), "reference")
+
+    def record(self, run: RunRecord) -> None:
+        """Add a run that has ended to the records."""
+        job, records = run.job, self.history.records
         records.add(run)
         self.running.discard(job)
-        self._to_retry = [other for other in self._to_retry if other != job]
+        if job in self._to_retry:
+            self._to_retry.remove(job)
         if run.result:
-            self._has_worked = True
+            self._has_result = True
         else:
-            self._given_up.add(job)
-            self._failures[job] = failure_kind(run.error)
+            self._failures[job] = run.failure_signature
         if job.stage == "reference":
-            self.reference = self.standings.group(records.config_of(job), job.stage)
+            self.reference = self.history.group(records.config_of(job), job.stage)
         elif job.stage == "search":
-            self._update(records.config_of(job))
+            self._refresh(records.config_of(job))
 
     def reload(self) -> None:
         """Read the search from the records, as is needed after its budget has changed."""
-        self.searched = {group.config.number: group for group in self.standings.searched(self.learner)}
+        self.searched = {group.config.number: group for group in self.history.searched(self.learner)}
         self.open = {number: group for number, group in self.searched.items() if group.due}
 
-    def _final(self) -> Group | None:
-        best = self.standings.best(list(self.searched.values())) if self.has_finished_searching else None
-        return self.standings.group(best.config, "final") if best else None
+    def _refresh(self, config: Config) -> None:
+        """Read one config's runs again, and let the scheduler react to them."""
+        self.searched[config.number] = self.history.group(config, "search")
+        for group in self.history.scheduler(self.learner).schedule(list(self.searched.values())):
+            number = group.config.number
+            # A search may have thousands of configs, so skip those that the scheduler has left alone.
+            if group is self.searched[number] and number != config.number:
+                continue
+            self.searched[number] = group
+            if group.due:
+                self.open[number] = group
+            else:
+                self.open.pop(number, None)
+        self.open = dict(sorted(self.open.items()))
 
-    def _judge(self) -> None:
-        groups = self.standings.judged(self.learner, list(self.searched.values()))
-        self.searched = {group.config.number: group for group in groups}
-        self.open = {number: group for number, group in self.searched.items() if group.due}
-
-    def _update(self, config: Config) -> None:
-        group = self.searched[config.number] = self.open[config.number] = self.standings.group(config, "search")
-        if self.options.racing:
-            self._judge()
-        elif not group.due:
-            del self.open[config.number]
+    def _final(self) -> RunGroup | None:
+        if not self.has_finished_searching:
+            return None
+        best = self.history.best(list(self.searched.values()))
+        return self.history.group(best.config, "final") if best else None
 
     def _proposal(self) -> tuple[Values, Origin] | None:
-        """None where a wide cluster should wait for scores, rather than spend the budget on random configs."""
-        space, reference = self.learner.space, self.standings.spec.reference_values(self.learner)
-        if reference and self.learner.admits(reference) and proposer.identity(space, reference) not in self._taken:
+        """Return the next values to try, or None if it is better to wait for the scores of running configs."""
+        space = self.learner.space
+        reference = self.history.spec.reference_values(self.learner)
+        if reference and self.learner.admits(reference) and not self.has_tried(reference):
             return reference, "start"
         if self.options.sampler == "grid":
-            return proposer.next_on_the_grid(space, self._taken), "grid"
-        if self._all_went_wrong() and (corner := self._untried_corner()):
-            return corner, "corner"
-        sampler, start = self.options.sampler, proposer.random_start(self.standings.budget(self.learner).configs)
-        groups = self.searched.values() if sampler != "random" and len(self.searched) >= start else []
-        history = [proposer.Observation(group.config.values, self.standings.for_sampler(group)) for group in groups]
-        if sum(cost is not None for _, cost in history) < max(2, start // 2):
-            if history and self.open:
-                return None
-            sampler = "random"
-        purpose = (self.options.search_seed, self.learner.label, len(self.searched))
-        return proposer.propose(space, sampler, history, self._taken, purpose)
+            return proposer.next_on_the_grid(space, self._tried), "grid"
+        if self._all_diverged_or_failed() and (corner := self._untried_corner()):
+            return corner, "corner"  # A model has nothing to go by, and the ends are the likeliest to be different.
 
-    def _all_went_wrong(self) -> bool:
-        """A model has nothing to go by then, and the ends of the ranges are the likeliest to be different."""
-        tried = [group for group in self.searched.values() if group.costs]
-        return len(tried) >= _BAD_BEFORE_CORNERS and all(group.diverged == len(group.results) for group in tried)
+        seed_parts = (self.options.search_seed, self.learner.label, len(self.searched))
+        startup_configs = proposer.startup_configs(self.history.budget(self.learner).configs)
+        if self.options.sampler != "random" and len(self.searched) >= startup_configs:
+            observations = [
+                proposer.Observation(group.config.values, self.history.sampler_cost(group))
+                for group in self.searched.values()
+            ]
+            scored = sum(observation.cost is not None for observation in observations)
+            if scored >= max(2, startup_configs // 2):
+                return proposer.propose(space, self.options.sampler, observations, self._tried, seed_parts)
+            if self.open:
+                return None  # A wide cluster would otherwise spend the whole budget on random configs.
+        return proposer.propose(space, "random", [], self._tried, seed_parts)
+
+    def _all_diverged_or_failed(self) -> bool:
+        ended = [group for group in self.searched.values() if group.costs]
+        return len(ended) >= _BAD_CONFIGS_BEFORE_CORNERS and all(
+            group.diverged == len(group.results) for group in ended
+        )
 
     def _untried_corner(self) -> Values | None:
-        space = self.learner.space
-        corners = ({key: dimension.ends[end] for key, dimension in space.items()} for end in (0, 1))
-        return next((corner for corner in corners if proposer.identity(space, corner) not in self._taken), None)
+        """Return the low ends of all ranges, or else the high ends, unless both have been tried."""
+        for end in (0, 1):
+            corner = {name: dimension.ends[end] for name, dimension in self.learner.space.items()}
+            if not self.has_tried(corner):
+                return corner
+        return None
 
-    def _add_config(self, values: Values, origin: Origin) -> Config:
-        sampler, search = self.options.sampler if origin == "model" else None, self.search * (origin != "reference")
-        return self.standings.add_config(self.learner, values, origin, sampler, search)
+    def _add_config(self, values: Values, origin: Origin, sampler: str | None, search_key: str) -> Config:
+        records, label = self.history.records, self.learner.label
+        revision = self.history.present_revision(self.learner)
+        config = Config(label, len(records.configs[label]), values, origin, revision, sampler, search_key)
+        records.add(config)
+        return config
 
-    def _free_test_seed(self, group: Group) -> Job | None:
-        """The best config may be the reference. A run then waits while its twin is running, and reuses the result."""
-        config_of, values = self.standings.records.config_of, group.config.values
-        under_way = {job.seed for job in self.running if job.stage != "search" and config_of(job).values == values}
-        return self._first_free(group.job(seed) for seed in group.due if seed not in under_way)
+    def _available_test_job(self, group: RunGroup) -> Job | None:
+        """Return a test run of `group`.
 
-    def _first_free(self, jobs: Iterable[Job]) -> Job | None:
-        return next((job for job in jobs if job not in self.running and job not in self._given_up), None)
+        The best config may be the reference. Each seed then runs for only one of them, and the other reuses it.
+        """
+        records = self.history.records
+        running_seeds = {
+            job.seed
+            for job in self.running
+            if job.stage != "search" and records.config_of(job).values == group.config.values
+        }
+        return self._first_available(group.job(seed) for seed in group.due if seed not in running_seeds)
 
-
-def failure_kind(error: str) -> str:
-    """Failures are alike if the same exception came from the same line, whatever values its message holds."""
-    lines = error.strip().splitlines()
-    frames = [index for index, line in enumerate(lines) if line.startswith("  File ")]
-    if not frames:
-        return error.partition("\n")[0]
-    exception = next((line for line in lines[frames[-1] :] if not line.startswith(" ")), "")
-    return f"{lines[frames[-1]]} {exception.partition(':')[0]}"
+    def _first_available(self, jobs: Iterable[Job]) -> Job | None:
+        return next((job for job in jobs if job not in self.running and job not in self._failures), None)

@@ -1,21 +1,23 @@
-"""Hands out the seeds of all learners, and takes their results in any order."""
+"""Hands out the runs of all learners, and takes their results in any order."""
 
 import time
 from collections import Counter
 from collections.abc import Mapping
 
+from sweeps.search.history import History
 from sweeps.search.learner_plan import LearnerPlan
-from sweeps.search.standings import Standings
 from sweeps.search.time_limit import TimeLimit
-from sweeps.state import WORKER_DIED, Job, SeedRun
+from sweeps.store import Job, RunRecord
 
-ATTEMPTS = 3
+ATTEMPTS = 3  # How often a run is started before the death of its workers counts as its failure.
 
+# The orders in which kinds of job are offered. Configs that have started come before new ones, so that each proposal
+# knows as many scores as it can.
 _USUAL_ORDER = [LearnerPlan.search_job, LearnerPlan.final_job, LearnerPlan.new_config_job, LearnerPlan.reference_job]
 _KNOWN_CONFIGS_ONLY = [LearnerPlan.search_job, LearnerPlan.final_job, LearnerPlan.known_reference_job]
 # The references must run in any case, and show how long a test run takes. Testing a best config closes its search,
 # so that waits for as long as any search can use the workers.
-_ORDER_AGAINST_THE_CLOCK = [
+_ORDER_WITH_TIME_LIMIT = [
     LearnerPlan.reference_job,
     LearnerPlan.search_job,
     LearnerPlan.new_config_job,
@@ -24,27 +26,34 @@ _ORDER_AGAINST_THE_CLOCK = [
 
 
 class Planner:
+    """Decides what runs next in a sweep. It is the only writer of the records.
+
+    Args:
+        history: The sweep so far.
+        time_limit: The clock to fit the searches into, if any.
+        search_keys: For each learner, the key under which other sweeps find its configs.
+    """
+
     def __init__(
-        self, standings: Standings, time_limit: TimeLimit | None = None, searches: Mapping[str, str] = {}
+        self, history: History, time_limit: TimeLimit | None = None, search_keys: Mapping[str, str] | None = None
     ) -> None:
-        """`searches` holds the mark that each learner's configs get, by which other sweeps find them."""
-        self.standings, self.time_limit = standings, time_limit
+        self.history = history
+        self.time_limit = time_limit
         self.plans = {
-            label: LearnerPlan(each, standings, searches.get(label, ""))
-            for label, each in standings.spec.learners.items()
+            label: LearnerPlan(learner, history, search_keys[label] if search_keys else "")
+            for label, learner in history.spec.learners.items()
         }
-        self._crashes: Counter[Job] = Counter()
+        self._worker_deaths: Counter[Job] = Counter()
 
     def next_job(self, new_configs: bool = True) -> Job | None:
-        """None means that nothing can start until a running seed ends, or, with none running, that all is done."""
-        # Started configs come first and learners take turns, so each proposal knows as much as it can.
-        plans = sorted(
-            (p for p in self.plans.values() if not p.abandoned), key=lambda p: (len(p.open), len(p.searched))
-        )
+        """Return a job to start, or None if nothing can start until a running one ends, or if all is done."""
+        plans = [plan for plan in self.plans.values() if not plan.abandoned]
+        plans.sort(key=lambda plan: (len(plan.open), len(plan.searched)))  # So learners take turns.
         offers = _USUAL_ORDER if new_configs else _KNOWN_CONFIGS_ONLY
         if self.time_limit:
-            plans, offers = self.time_limit.share_out(plans), _ORDER_AGAINST_THE_CLOCK
-            if any(plan.awaits_its_first_result for plan in plans):  # the budgets still rest on a guess
+            plans = self.time_limit.share_out(plans)
+            offers = _ORDER_WITH_TIME_LIMIT
+            if any(plan.awaits_its_first_result for plan in plans):  # The budgets still rest on a guess.
                 offers = [offer for offer in offers if offer is not LearnerPlan.final_job]
         for offer in offers:
             for plan in plans:
@@ -53,20 +62,20 @@ class Planner:
                     return job
         return None
 
-    def record(self, run: SeedRun) -> None:
+    def record(self, run: RunRecord) -> None:
         self.plans[run.job.learner].record(run)
 
     def give_back(self, job: Job) -> None:
-        """It has not run, and is handed out again."""
+        """Take back a job that has not run, to hand it out again."""
         self.plans[job.learner].running.discard(job)
 
-    def worker_died(self, job: Job, cause: str) -> SeedRun | None:
-        """The seed is handed out again, up to a cap. After that it has failed, and its record is returned."""
-        self._crashes[job] += 1
-        if self._crashes[job] < ATTEMPTS:
+    def worker_died(self, job: Job, message: str, origin: str = "") -> RunRecord | None:
+        """Hand out `job` again. After `ATTEMPTS` deaths, record it as failed instead, and return the record."""
+        self._worker_deaths[job] += 1
+        if self._worker_deaths[job] < ATTEMPTS:
             self.give_back(job)
             return None
-        self.record(
-            run := SeedRun(job, None, finished_at=time.time(), error=f"{WORKER_DIED} {ATTEMPTS} times. {cause}")
-        )
+        error = f"The worker died {ATTEMPTS} times. {message}"
+        run = RunRecord(job, None, finished_at=time.time(), error=error, failure="worker", failure_origin=origin)
+        self.record(run)
         return run

@@ -7,18 +7,30 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from sweeps.search import racing
-from sweeps.search.group import Group
-from sweeps.search.standings import Standings
+from sweeps.search.group import RunGroup
+from sweeps.search.history import History
 from sweeps.spec import LearnerSpec, Stage, split_of
-from sweeps.state import SeedRun
+from sweeps.store import RunRecord
 from tacl.benchmarks.base import Split
 
-EARLIER_RUNS = "earlier runs"  # the best source of a Timing
+EARLIER_RUNS = "earlier runs"  # The most reliable source of a Timing.
 
 
 @dataclass(frozen=True)
 class LearnerProgress:
+    """The counts of one learner's configs and runs, without the stale ones.
+
+    Attributes:
+        learner: The learner.
+        configs: The configs of its search that have run and have no seed due.
+        budget: The configs that its search may try.
+        done: Its runs that have a result, in all stages.
+        remaining: The runs that are planned beyond those.
+        diverged: Its runs that diverged.
+        failed: Its runs that failed.
+        best: The best complete config so far.
+    """
+
     learner: LearnerSpec
     configs: int
     budget: int
@@ -26,27 +38,26 @@ class LearnerProgress:
     remaining: int
     diverged: int
     failed: int
-    best: Group | None
+    best: RunGroup | None
 
     @classmethod
-    def of(cls, standings: Standings, learner: LearnerSpec, searched: list[Group] | None = None) -> LearnerProgress:
-        spec = standings.spec
-        searched = standings.searched(learner) if searched is None else searched
-        best, (budget, seeds) = standings.best(searched), standings.budget(learner)
-        fresh = [g for g in (best and standings.group(best.config, "final"), standings.reference(learner)) if g]
-        groups = [*searched, *fresh]
-        remaining = sum(len(group.due) for group in searched)
-        if not spec.options.racing:
-            remaining += max(0, budget - len(searched)) * seeds
-        elif len(searched) < budget or not all(group.settled for group in searched):
-            planned = racing.planned_runs(max(budget, len(searched)), seeds) - sum(len(g.costs) for g in searched)
-            remaining = max(planned, remaining + max(0, budget - len(searched)))
+    def of(cls, history: History, learner: LearnerSpec, searched: list[RunGroup] | None = None) -> LearnerProgress:
+        """Count a learner's runs. Passing its `searched` configs saves reading them from the records again."""
+        if searched is None:
+            searched = history.searched(learner)
+        scheduler = history.scheduler(learner)
+        best = history.best(searched)
+        tested = [history.group(best.config, "final")] if best else []
+        if reference := history.reference(learner):
+            tested.append(reference)
+        test_runs_remaining = history.spec.test_runs(learner) - sum(len(group.results) for group in tested)
+        groups = searched + tested
         return cls(
             learner,
-            configs=sum(bool(group.costs) and not group.due for group in searched),
-            budget=budget,
+            configs=sum(1 for group in searched if group.costs and not group.due),
+            budget=scheduler.budget.configs,
             done=sum(len(group.results) for group in groups),
-            remaining=remaining + spec.fresh_runs(learner) - sum(len(group.results) for group in fresh),
+            remaining=scheduler.runs_remaining(searched) + test_runs_remaining,
             diverged=sum(group.diverged for group in groups),
             failed=sum(len(group.failed) for group in groups),
             best=best,
@@ -54,37 +65,42 @@ class LearnerProgress:
 
 
 class Timing(NamedTuple):
-    seconds: float  # for a run
+    """An estimate of the seconds that one run takes, and where it comes from."""
+
+    seconds: float
     source: str
 
 
 class Pace:
-    """Seconds for a run of each learner: the mean of those that have gone to the end, or else a first measurement.
+    """The seconds that a run of each learner takes: the mean of its complete runs, or else an estimate.
 
     Test runs are timed apart from the search's, since they evaluate more.
     """
 
-    def __init__(self, measured: Mapping[str, float]) -> None:
-        self._measured = dict(measured)
-        self._seconds: dict[str, dict[Split, list[float]]] = {}
+    def __init__(self, estimates: Mapping[str, float]) -> None:
+        self._estimates = dict(estimates)
+        self._measured: dict[str, dict[Split, list[float]]] = {}
 
-    def add(self, run: SeedRun) -> None:
+    def add(self, run: RunRecord) -> None:
+        """Take in the length of a run, if it went from the first step to the last."""
         if run.status == "ok" and not run.resumed_at_step:
-            self._seconds.setdefault(run.job.learner, {}).setdefault(split_of(run.job.stage), []).append(run.seconds)
+            by_split = self._measured.setdefault(run.job.learner, {})
+            by_split.setdefault(split_of(run.job.stage), []).append(run.seconds)
 
-    def guess(self, learner: str, seconds: float) -> None:
-        self._measured[learner] = seconds
+    def set_estimate(self, learner: str, seconds: float) -> None:
+        self._estimates[learner] = seconds
 
     def seconds(self, learner: str, stage: Stage) -> float:
-        """Return the expected length of a run: the others' for a learner of which nothing is known, and 0 at first."""
-        if by_split := self._seconds.get(learner):
+        """Return the expected length of a run. A learner of which nothing is known gets the others' mean, or 0."""
+        if by_split := self._measured.get(learner):
             return fmean(by_split.get(split_of(stage)) or next(iter(by_split.values())))
-        if learner in self._measured:
-            return self._measured[learner]
-        others = [self.seconds(other, stage) for other in self._measured.keys() | self._seconds.keys()]
+        if learner in self._estimates:
+            return self._estimates[learner]
+        others = [self.seconds(other, stage) for other in self._estimates.keys() | self._measured.keys()]
         return fmean(others) if others else 0
 
     def seconds_left(self, progress: list[LearnerProgress], slots: int) -> float | None:
-        if not (slots and (self._measured or self._seconds)):
+        """Return the time for the remaining runs with `slots` at once, or None if there is nothing to go by."""
+        if not slots or not (self._estimates or self._measured):
             return None
         return sum(each.remaining * self.seconds(each.learner.label, "search") for each in progress) / slots

@@ -1,5 +1,6 @@
-"""Optuna's next config. Each proposal gets a study built from the history, so a restart has no state to lose."""
+"""Asks Optuna for the next config. Each proposal gets a study rebuilt from the records, so no state can be lost."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,62 +12,86 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import TrialState
 
 from sweeps.spec import Choice, Dimension, Sampler
-from sweeps.state import Origin
+from sweeps.store import Origin
 from tacl.core import Values
 from tacl.randomness import derive_seed
 
 Space = Mapping[str, Dimension]
 
-# A Gaussian process costs the cube of its history, so beyond this it is shown the best and the latest.
-_BEST_KEPT, _LATEST_KEPT = 80, 40
+# A Gaussian process costs the cube of its observations, so a sampler sees only the latest, and the best of the rest.
+_LATEST_KEPT = 40
+_BEST_KEPT = 80
 
 
 class Observation(NamedTuple):
-    """`cost` is None for a config that is still running."""
+    """A config's values and its cost, which is None while it is running."""
 
     values: Values
     cost: float | None
 
 
-def random_start(budget: int) -> int:
+def startup_configs(budget: int) -> int:
+    """Return how many configs are drawn at random before the sampler's model takes over."""
     return min(10, max(2, budget // 3))
 
 
 def propose(
-    space: Space, sampler: Sampler, history: Sequence[Observation], taken: set[str], purpose: tuple[str | int, ...]
+    space: Space,
+    sampler: Sampler,
+    observations: Sequence[Observation],
+    tried: set[str],
+    seed_parts: tuple[str | int, ...],
 ) -> tuple[Values, Origin]:
-    """Values whose `identity` is not in `taken`. The space must hold some."""
+    """Return values that have not been tried, and how they were chosen. The space must still hold some.
+
+    Args:
+        space: The searched hyperparameters.
+        sampler: The sampler to ask first. If it repeats a config, random draws follow.
+        observations: The configs so far.
+        tried: The `point_key` of each of them.
+        seed_parts: What the sampler's seed is derived from.
+    """
     for attempt in count():
-        modelled = sampler != "random" and attempt == 0
-        seed = derive_seed(*purpose, attempt) % 2**32
+        uses_model = sampler != "random" and attempt == 0
+        seed = derive_seed(*seed_parts, attempt) % 2**32
         with quiet_optuna():
-            study = study_of(
-                space, _recent(history) if modelled else [], _sampler(sampler if modelled else "random", seed)
-            )
+            if uses_model:
+                study = study_of(space, _most_useful(observations), _model_based_sampler(sampler, seed))
+            else:
+                study = study_of(space, [], optuna.samplers.RandomSampler(seed))
             params = study.ask(_distributions(space)).params
-        values = {key: d.choices[params[key]] if isinstance(d, Choice) else params[key] for key, d in space.items()}
-        if identity(space, values) not in taken:
+        values = {
+            name: dimension.choices[params[name]] if isinstance(dimension, Choice) else params[name]
+            for name, dimension in space.items()
+        }
+        if point_key(space, values) not in tried:
             break
-    return values, "model" if modelled else "random"
+    return values, "model" if uses_model else "random"
 
 
-def next_on_the_grid(space: Space, taken: set[str]) -> Values:
+def next_on_the_grid(space: Space, tried: set[str]) -> Values:
+    """Return a combination of the grid whose `point_key` is not in `tried`."""
     axes = [dimension.choices for dimension in space.values()]
-    points = chain(islice(product(*axes), len(taken), None), product(*axes))  # as a rule, the first ones are the taken
+    # Usually the tried ones are the first ones, so look beyond them before searching from the start.
+    points = chain(islice(product(*axes), len(tried), None), product(*axes))
     combinations = (dict(zip(space, point, strict=True)) for point in points)
-    return next(values for values in combinations if identity(space, values) not in taken)
+    return next(values for values in combinations if point_key(space, values) not in tried)
 
 
-def identity(space: Space, values: Values) -> str:
-    return repr([float(values[key]) if type(values[key]) is int else values[key] for key in sorted(space)])
+def point_key(space: Space, values: Values) -> str:
+    """Return a key that is equal for equal points of the space, such as 1 and 1.0."""
+    return repr([float(values[name]) if type(values[name]) is int else values[name] for name in sorted(space)])
 
 
-def study_of(space: Space, history: Sequence[Observation], sampler: optuna.samplers.BaseSampler) -> optuna.Study:
-    study, distributions = optuna.create_study(sampler=sampler), _distributions(space)
-    for values, cost in history:
+def study_of(space: Space, observations: Sequence[Observation], sampler: optuna.samplers.BaseSampler) -> optuna.Study:
+    """Return a study in memory with one trial for each observation."""
+    study = optuna.create_study(sampler=sampler)
+    distributions = _distributions(space)
+    for values, cost in observations:
         # Choices go in by their index, because Optuna takes no lists as values.
         params = {
-            key: d.choices.index(values[key]) if isinstance(d, Choice) else values[key] for key, d in space.items()
+            name: dimension.choices.index(values[name]) if isinstance(dimension, Choice) else values[name]
+            for name, dimension in space.items()
         }
         state = TrialState.RUNNING if cost is None else TrialState.COMPLETE
         study.add_trial(optuna.trial.create_trial(state=state, value=cost, params=params, distributions=distributions))
@@ -75,6 +100,7 @@ def study_of(space: Space, history: Sequence[Observation], sampler: optuna.sampl
 
 @contextmanager
 def quiet_optuna() -> Iterator[None]:
+    """Silence Optuna's log lines and its warnings about experimental features."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
@@ -84,23 +110,25 @@ def quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(verbosity)
 
 
-def _sampler(name: Sampler, seed: int) -> optuna.samplers.BaseSampler:
-    if name == "random":
-        return optuna.samplers.RandomSampler(seed)
-    return (optuna.samplers.GPSampler if name == "gp" else optuna.samplers.TPESampler)(seed=seed, n_startup_trials=1)
+def _model_based_sampler(name: Sampler, seed: int) -> optuna.samplers.BaseSampler:
+    sampler_class = optuna.samplers.GPSampler if name == "gp" else optuna.samplers.TPESampler
+    return sampler_class(seed=seed, n_startup_trials=1)
 
 
 def _distributions(space: Space) -> dict[str, BaseDistribution]:
-    def convert(dimension: Dimension) -> BaseDistribution:
-        if isinstance(dimension, Choice):
-            return CategoricalDistribution(range(len(dimension.choices)))
-        if dimension.integer:
-            return IntDistribution(int(dimension.low), int(dimension.high), dimension.log)
-        return FloatDistribution(dimension.low, dimension.high, dimension.log)
-
-    return {key: convert(dimension) for key, dimension in space.items()}
+    return {name: _distribution(dimension) for name, dimension in space.items()}
 
 
-def _recent(history: Sequence[Observation]) -> list[Observation]:
-    older, latest = history[:-_LATEST_KEPT], history[-_LATEST_KEPT:]
-    return [*sorted(older, key=lambda each: -float("inf") if each.cost is None else each.cost)[:_BEST_KEPT], *latest]
+def _distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choice):
+        return CategoricalDistribution(range(len(dimension.choices)))
+    if dimension.integer:
+        return IntDistribution(int(dimension.low), int(dimension.high), dimension.log)
+    return FloatDistribution(dimension.low, dimension.high, dimension.log)
+
+
+def _most_useful(observations: Sequence[Observation]) -> list[Observation]:
+    """Return the latest observations, after the running and the best of the older ones."""
+    older, latest = observations[:-_LATEST_KEPT], observations[-_LATEST_KEPT:]
+    ranked = sorted(older, key=lambda observation: -math.inf if observation.cost is None else observation.cost)
+    return [*ranked[:_BEST_KEPT], *latest]

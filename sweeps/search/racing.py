@@ -1,82 +1,128 @@
-"""Racing: runs go to configs first, and to seeds later. Seeds differ more than good configs do, so all share them.
+"""Racing: a scheduler that runs all configs on one seed, and promotes only the best of them to more.
 
-Nothing is stored: who is in the race follows from the scores, so a config comes back when its betters have left.
+Seeds differ from each other more than good configs do, so all the configs of a round run on the same seeds. Who is
+in the race follows from the scores alone, so a dropped config comes back if the better ones stop competing.
 """
 
 import math
-from collections.abc import Container
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
 
-from sweeps.search.group import Group
+from sweeps.search.group import RunGroup
+from sweeps.search.scheduler import Budget, Round, Scheduler
 
-_FIRST_CUT, _LATER_CUTS, _FEWEST = 4, 3.5, 2
-
-
-class Round(NamedTuple):
-    configs: int
-    seeds: int
+# The first round promotes one config in 4, and later rounds one in 3.5, but never fewer than two.
+_FIRST_CUT = 4
+_LATER_CUTS = 3.5
+_FEWEST_PROMOTED = 2
 
 
-def rounds(configs: int, seeds: int) -> list[Round]:
-    """All configs get 1 seed, the best quarter 3, the best of those 10, and so on: 30, 100, …"""
-    found = [Round(configs, 1)]
-    while found[-1].seeds < seeds:
-        last, cut = found[-1], _FIRST_CUT if len(found) == 1 else _LATER_CUTS
-        kept = min(last.configs, max(_FEWEST, math.ceil(last.configs / cut)))
-        found.append(Round(kept, min(seeds, round(last.seeds * 10 / 3) if len(found) % 2 == 0 else last.seeds * 3)))
-    return found
+@dataclass(frozen=True)
+class Racing(Scheduler):
+    """Successive halving over seeds. With 26 configs and 10 seeds the rounds are 26 × 1 seed, 7 × 3 and 2 × 10.
+
+    Attributes:
+        dropped_earlier: The configs that the records list as dropped. They get no more seeds while they are beaten.
+    """
+
+    dropped_earlier: frozenset[int] = frozenset()
+
+    def rounds(self) -> list[Round]:
+        rounds = [Round(self.budget.configs, 1)]
+        while rounds[-1].seeds < self.budget.seeds:
+            configs = rounds[-1].configs
+            cut = _FIRST_CUT if len(rounds) == 1 else _LATER_CUTS
+            promoted = min(configs, max(_FEWEST_PROMOTED, math.ceil(configs / cut)))
+            rounds.append(Round(promoted, min(self.budget.seeds, _seeds_of_round(len(rounds)))))
+        return rounds
+
+    @property
+    def planned_runs(self) -> int:
+        """The runs of all rounds. More are needed only if every finalist diverges or fails."""
+        rounds = pairwise([Round(0, 0), *self.rounds()])
+        return sum(current.configs * (current.seeds - previous.seeds) for previous, current in rounds)
+
+    def schedule(self, groups: list[RunGroup]) -> list[RunGroup]:
+        seed_budgets = {group.config.number: 1 for group in groups}
+        dropped = {group.config.number for group in groups if not group.is_healthy}
+        has_all_configs = bool(groups) and len(groups) >= self.budget.configs
+        if has_all_configs and all(0 in group.costs for group in groups):
+            dropped |= self._still_beaten(groups)
+            dropped = self._promote(groups, seed_budgets, dropped)
+        return [
+            replace(
+                group,
+                seed_budget=seed_budgets[group.config.number],
+                dropped=group.config.number in dropped and not group.complete,
+            )
+            for group in groups
+        ]
+
+    def runs_remaining(self, groups: list[RunGroup]) -> int:
+        configs_to_propose = max(0, self.budget.configs - len(groups))
+        if not configs_to_propose and all(group.is_finished for group in groups):
+            return 0
+        race = self.with_budget(Budget(len(groups) + configs_to_propose, self.budget.seeds))
+        by_the_plan = race.planned_runs - sum(len(group.costs) for group in groups)
+        return max(by_the_plan, sum(len(group.due) for group in groups) + configs_to_propose)
+
+    def _promote(self, groups: list[RunGroup], seed_budgets: dict[int, int], dropped: set[int]) -> set[int]:
+        """Follow the rounds after the first, raise the `seed_budgets` of the promoted, and return all the dropped."""
+        leaders = _ranked(groups, seeds=1)
+        eliminated: list[RunGroup] = []  # The best come first.
+        for configs, seeds in self.with_budget(Budget(len(groups), self.budget.seeds)).rounds()[1:]:
+            eliminated = leaders[configs:] + eliminated
+            leaders = leaders[:configs]
+            for group in leaders:
+                seed_budgets[group.config.number] = seeds
+            is_under_way = any(group.healthy_seeds < seeds and group.config.number not in dropped for group in leaders)
+            if is_under_way:
+                return dropped | {group.config.number for group in eliminated}
+            leaders = _ranked(leaders, seeds)
+
+        replacement = _replacement(groups, eliminated)
+        if replacement:
+            seed_budgets[replacement.config.number] = self.budget.seeds
+        return {group.config.number for group in groups if group is not replacement}
+
+    def _still_beaten(self, groups: list[RunGroup]) -> set[int]:
+        """Return those of `dropped_earlier` that some complete config has beaten on their own seeds."""
+        rivals = [group for group in groups if group.complete and group.is_healthy]
+        return {
+            group.config.number
+            for group in groups
+            if group.config.number in self.dropped_earlier
+            and any(rival.cost_on(group.costs) < group.cost for rival in rivals)
+        }
 
 
-def planned_runs(configs: int, seeds: int) -> int:
-    """More are needed only where every config of the last round diverges or fails."""
-    return sum(
-        now.configs * (now.seeds - before.seeds) for before, now in pairwise([Round(0, 0), *rounds(configs, seeds)])
-    )
+def _seeds_of_round(index: int) -> int:
+    """Return 1, 3, 10, 30, 100 and so on."""
+    power_of_ten: int = 10 ** (index // 2)
+    return 3 * power_of_ten if index % 2 else power_of_ten
 
 
-def judged(groups: list[Group], all_proposed: bool, dropped_earlier: Container[int] = ()) -> list[Group]:
-    """With the seeds that each may have now. `dropped_earlier` are those that records of format 1 have as dropped."""
-    granted, out = {group.config.number: 1 for group in groups}, [group for group in groups if not group.is_sound]
-    if groups and all_proposed and all(0 in group.costs for group in groups):
-        out += [group for group in groups if group.config.number in dropped_earlier and _is_beaten(group, groups)]
-        field, behind = _ranked(groups, 1), list[Group]()
-        for configs, seeds in rounds(len(groups), len(groups[0].seeds))[1:]:
-            field, behind = field[:configs], field[configs:] + behind
-            granted |= {group.config.number: seeds for group in field}
-            if any(group.sound_seeds < seeds and group not in out for group in field):
-                break
-            field = _ranked(field, seeds)
-        else:
-            if stand_in := _stand_in(groups, behind):
-                granted[stand_in.config.number] = len(stand_in.seeds)
-            behind, out = [group for group in groups if group is not stand_in], []
-        out += behind
-    dropped = {group.config.number for group in out if not group.complete}
-    return [replace(g, granted=granted[g.config.number], dropped=g.config.number in dropped) for g in groups]
+def _ranked(groups: list[RunGroup], seeds: int) -> list[RunGroup]:
+    """Rank the configs that are healthy on the first `seeds` by those alone, so that later seeds reorder no round."""
+    healthy = [group for group in groups if group.healthy_seeds >= seeds]
+    return sorted(healthy, key=lambda group: (group.cost_on(range(seeds)), group.config.number))
 
 
-def _ranked(groups: list[Group], seeds: int) -> list[Group]:
-    """By those seeds alone, so that no later one reorders a round that is over."""
-    sound = (group for group in groups if group.sound_seeds >= seeds)
-    return sorted(sound, key=lambda group: (group.cost_on(range(seeds)), group.config.number))
+def _replacement(groups: list[RunGroup], eliminated: list[RunGroup]) -> RunGroup | None:
+    """Return the config that gets all seeds if no finalist stayed healthy.
 
-
-def _is_beaten(group: Group, groups: list[Group]) -> bool:
-    rivals = (rival for rival in groups if rival.complete and rival.is_sound)
-    return any(rival.cost_on(list(group.costs)) < group.cost for rival in rivals)
-
-
-def _stand_in(groups: list[Group], behind: list[Group]) -> Group | None:
-    """Where no finalist came through: the next in line, or, if all have diverged, the one that lasted longest."""
-    if any(group.complete and group.is_sound for group in groups):
+    That is the best healthy one among the eliminated or, if all have diverged, the one that lasted longest.
+    """
+    if any(group.complete and group.is_healthy for group in groups):
         return None
-    if next_in_line := next((group for group in behind if group.is_sound), None):
-        return next_in_line
+    for group in eliminated:
+        if group.is_healthy:
+            return group
+    return max((group for group in groups if not group.failed), key=_endurance, default=None)
 
-    def endurance(group: Group) -> tuple[int, float]:
-        seeds = group.sound_seeds
-        return seeds, -group.cost_on(range(seeds)) if seeds else group.results[0].steps
 
-    return max((group for group in groups if not group.failed), key=endurance, default=None)
+def _endurance(group: RunGroup) -> tuple[int, float]:
+    seeds = group.healthy_seeds
+    if seeds:
+        return seeds, -group.cost_on(range(seeds))
+    return 0, group.results[0].steps

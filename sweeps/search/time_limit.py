@@ -10,18 +10,18 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sweeps.search import racing
+from sweeps.search.history import History
 from sweeps.search.learner_plan import LearnerPlan
 from sweeps.search.progress import Pace
-from sweeps.search.standings import Budget, Standings
-from sweeps.state import OutOfTime
+from sweeps.search.scheduler import Budget
+from sweeps.store import OutOfTime
 
 _SECONDS_FOR_THE_REPORT = 20
 
 
 @dataclass
 class TimeLimit:
-    """The clock that a planner works against.
+    """The clock that a planner works against. It wraps each search's scheduler, by setting its budget.
 
     Attributes:
         seconds_allowed: The limit, for all invocations together.
@@ -52,13 +52,15 @@ class TimeLimit:
         """Return the workers' time for the test runs that are still to come, and for the search's running ones."""
         label = plan.learner.label
         searching = sum(job.stage == "search" for job in plan.running)
-        tests = plan.standings.spec.fresh_runs(plan.learner) - plan.tests_done
+        tests = plan.history.spec.test_runs(plan.learner) - plan.tests_done
         return searching * self.pace.seconds(label, "search") + tests * self.pace.seconds(label, "final")
 
     def _set_budget(self, plan: LearnerPlan, budget: Budget) -> None:
-        if budget != plan.standings.budget(plan.learner):
-            entry = OutOfTime(plan.learner.label, budget.configs, self.seconds_allowed, budget.seeds)
-            plan.standings.records.add(entry)
+        if budget != plan.history.budget(plan.learner):
+            learner = plan.learner
+            revision = plan.history.present_revision(learner)
+            cut = OutOfTime(learner.label, budget.configs, self.seconds_allowed, budget.seeds, revision, learner.fixed)
+            plan.history.records.add(cut)
             plan.reload()
 
 
@@ -66,17 +68,20 @@ class _Search:
     """One learner's search, with the budget that it has been given so far in a revision."""
 
     def __init__(self, plan: LearnerPlan, pace: Pace) -> None:
-        self.plan, spec, label = plan, plan.standings.spec, plan.learner.label
-        self.full = Budget(spec.budget(plan.learner), spec.options.seeds)
-        self.seconds_per_run, self.seconds_per_test = pace.seconds(label, "search"), pace.seconds(label, "final")
-        jobs = (job for job in (*plan.standings.records.runs, *plan.running) if job[:2] == (label, "search"))
+        label = plan.learner.label
+        self.plan = plan
+        self.scheduler = plan.history.scheduler(plan.learner)
+        self.full = plan.history.full_budget(plan.learner)
+        self.seconds_per_run = pace.seconds(label, "search")
+        self.seconds_per_test = pace.seconds(label, "final")
+        jobs = (job for job in (*plan.history.records.runs, *plan.running) if job[:2] == (label, "search"))
         self._started = Counter(job.seed for job in set(jobs) if job.config in plan.searched)
-        self._failed = 0 if plan.options.racing else sum(bool(group.failed) for group in plan.searched.values())
+        self._failed = sum(bool(group.failed) for group in plan.searched.values())
         self.seconds_spent = self._started.total() * self.seconds_per_run
         self.seconds_planned = 0.0
         self.budget = Budget(min(max(1, len(plan.searched)), self.full.configs), 1)
         if plan.has_finished_searching:
-            self.budget = plan.standings.budget(plan.learner)
+            self.budget = plan.history.budget(plan.learner)
 
     def larger_budget(self) -> Budget | None:
         """Return the next budget after the present one, or None if that is the spec's."""
@@ -87,10 +92,15 @@ class _Search:
 
     def runs_to_start(self, budget: Budget) -> list[int]:
         """Return how many runs of each round have yet to start, under `budget`."""
-        rounds = racing.rounds(*budget) if self.plan.options.racing else [racing.Round(*budget)]
-        counts, first_seed = [], 0
-        for configs, seeds in rounds:
-            counts.append(sum(max(0, configs - self._accounted_for(seed)) for seed in range(first_seed, seeds)))
+        counts = []
+        first_seed = 0
+        for configs, seeds in self.scheduler.with_budget(budget).rounds():
+            runs = 0
+            for seed in range(first_seed, seeds):
+                # A config that has failed gets no seeds after its first.
+                eligible = min(configs, budget.configs - self._failed) if seed else configs
+                runs += max(0, eligible - self._started[seed])
+            counts.append(runs)
             first_seed = seeds
         return counts
 
@@ -102,10 +112,6 @@ class _Search:
             if sum(self.runs_to_start(larger)) > runs:
                 return
             self.budget = larger
-
-    def _accounted_for(self, seed: int) -> int:
-        """A config that has failed gets no seeds after its first."""
-        return self._started[seed] + (self._failed if seed else 0)
 
 
 def _grow(searches: list[_Search], spare: float, seconds_left: float) -> None:
@@ -130,10 +136,13 @@ def _grow(searches: list[_Search], spare: float, seconds_left: float) -> None:
         search.budget, search.seconds_planned, spare = larger, search.seconds_planned + extra, spare - extra
 
 
-def seconds_used(standings: Standings) -> float:
-    """The time during which any seed was running that this sweep computed and that still counts."""
-    runs = (run for job in standings.current() if (run := standings.records.runs.get(job)) and not run.reused_from)
-    total, covered_until = 0.0, -float("inf")
+def seconds_used(history: History) -> float:
+    """Return the wall-clock time during which the sweep was computing any run that is not stale."""
+    current = history.current()
+    runs = [run for job, run in history.records.runs.items() if job in current and not run.reused_from]
+    total = 0.0
+    covered_until = -float("inf")
     for start, end in sorted((run.finished_at - run.seconds, run.finished_at) for run in runs):
-        total, covered_until = total + max(0, end - max(start, covered_until)), max(end, covered_until)
+        total += max(0, end - max(start, covered_until))
+        covered_until = max(end, covered_until)
     return total

@@ -9,7 +9,7 @@ from sweeps.spec.dimensions import Dimension, checked
 from sweeps.spec.document import Node
 from sweeps.spec.resolved import LearnerSpec
 from tacl.benchmarks import BENCHMARKS
-from tacl.catalog import Method, paper
+from tacl.catalog import Method, SavedCode, paper
 from tacl.catalog.stream_settings import STREAM_SETTINGS
 from tacl.core import Setting, Values, canonical_key, settings_of
 
@@ -20,10 +20,12 @@ def is_benchmark_setting(key: str) -> bool:
     return any(key in settings for settings in (STREAM_SETTINGS, *map(settings_of, BENCHMARKS.values())))
 
 
-def read_learners(section: Node, benchmark: str, network: Node | None, base_dir: Path) -> dict[str, LearnerSpec]:
+def read_learners(
+    section: Node, benchmark: str, network: Node | None, base_dir: Path, saved_code: SavedCode
+) -> dict[str, LearnerSpec]:
     learners: dict[str, LearnerSpec] = {}
     for key, node in section.entries("{metabgd: {}, adam: {}}").items():
-        learner = _learner(key, node, benchmark, network, base_dir)
+        learner = _learner(key, node, benchmark, network, base_dir, saved_code)
         if learner.label in learners:
             node.fail(f"{learner.label} is given twice. Remove one, or give it a label and `method: {learner.method}`.")
         learners[learner.label] = learner
@@ -32,17 +34,19 @@ def read_learners(section: Node, benchmark: str, network: Node | None, base_dir:
     return learners
 
 
-def _learner(key: str, node: Node, benchmark: str, network: Node | None, base_dir: Path) -> LearnerSpec:
+def _learner(
+    key: str, node: Node, benchmark: str, network: Node | None, base_dir: Path, saved_code: SavedCode
+) -> LearnerSpec:
     entries = _by_canonical_key(node)
     named, reference = entries.pop("method", None), entries.pop("reference", None)
     network = entries.pop("network", network)
     if not (key.strip() and key.isprintable() and len(key) <= _MAX_LABEL):
         node.fail(f"a learner's label must be one line of 1 to {_MAX_LABEL} characters.")
     with (named or node).blamed():
-        method = Method.named(checked(named, Setting("method", str)) if named else key, base_dir)
+        method = Method.named(checked(named, Setting("method", str)) if named else key, base_dir, saved_code)
     if network and network.value is not None:
         with network.blamed():
-            method = method.with_network(checked(network, Setting("network", str)), base_dir)
+            method = method.with_network(checked(network, Setting("network", str)), base_dir, saved_code)
     with node.blamed():
         if reserved := method.settings.keys() & {"method", "reference", "network"}:
             node.fail(f"the field {min(reserved)!r} has the name of a key of the search-space file. Rename it.")
@@ -57,7 +61,9 @@ def _learner(key: str, node: Node, benchmark: str, network: Node | None, base_di
         fixed |= ({} if isinstance(baseline, str) else baseline) | given
         baseline = None
     label = key if named else method.name
-    return LearnerSpec(label, method.name, fixed, space, baseline, method.network.name if method.network else None)
+    return LearnerSpec(
+        label, method.name, fixed, space, baseline, method.network.name if method.network else None, method.traits
+    )
 
 
 def _reference(
@@ -68,7 +74,7 @@ def _reference(
         return None
     published = str(node.value).lower() == "paper"
     if published:
-        given = paper.table_2(benchmark, method.name)
+        given = paper.published_values(benchmark, method.name)
         if not given:
             node.fail(f"the paper's Table 2 has no values for {method.name} on {benchmark}. Give a mapping of values.")
         if space.keys() <= given.keys():

@@ -11,15 +11,26 @@ from sweeps.spec.dimensions import checked, option_in
 from sweeps.spec.document import Node
 from sweeps.spec.durations import seconds_in
 from sweeps.spec.learners import is_benchmark_setting, read_learners
-from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec
+from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec, absolute_storage_path
 from sweeps.spec.variations import variations
-from tacl.catalog import BenchmarkChoice
+from tacl.catalog import BenchmarkChoice, SavedCode
 from tacl.core import Count, Setting, check_values, settings_of, unknown
 
 FULL = "full"
 MAX_RUNS = 1_000_000
 _RACING_CONFIGS_IN_FLIGHT = 8  # each has one seed at first
-_KEYS = ["benchmark", "learners", *settings_of(Options), "resources", "only", "vary", "name", "base_dir", "format"]
+_KEYS = [
+    "benchmark",
+    "learners",
+    *settings_of(Options),
+    "resources",
+    "only",
+    "vary",
+    "name",
+    "base_dir",
+    "saved_code",
+    "format",
+]
 _IGNORED = re.compile(r"provenance$|x-|[._]")  # what a sweep notes down, and places to keep anchors
 
 
@@ -64,11 +75,11 @@ def resolve(
 
     name = _folder_name(option_in(entries, "name", str), entries["name"]) if "name" in entries else path.stem
     base_dir = (path.parent / Path(option_in(entries, "base_dir", str) or ".").expanduser()).resolve()
-    benchmark, network = _benchmark(entries["benchmark"], base_dir)
-    learners = read_learners(entries["learners"], benchmark.name, network, base_dir)
+    saved_code = _saved_code(entries.get("saved_code"), path.parent)
+    benchmark, network = _benchmark(entries["benchmark"], base_dir, saved_code)
+    learners = read_learners(entries["learners"], benchmark.name, network, base_dir, saved_code)
     options = {key: checked(entries[key], s) for key, s in settings_of(Options).items() if key in entries}
-    if (storage := options.get("storage_path")) and "://" not in storage:
-        options["storage_path"] = str(base_dir / Path(storage).expanduser())
+    options["storage_path"] = absolute_storage_path(options.get("storage_path"), base_dir)
     if options.get("racing"):
         options.setdefault("configs_in_flight", _RACING_CONFIGS_IN_FLIGHT)
     if options.get("time_limit") is not None:
@@ -89,6 +100,7 @@ def resolve(
         _resources(entries.get("resources")),
         base_dir,
         tuple(label for label in learners if label not in selected),
+        saved_code,
     )
     if (runs := sum(map(spec.most_runs, spec.learners.values()))) > MAX_RUNS:
         culprit = entries.get("configs" if spec.options.configs >= spec.options.final_seeds else "final_seeds", root)
@@ -119,7 +131,13 @@ def _folder_name(name: str, node: Node) -> str:
     return name
 
 
-def _benchmark(node: Node, base_dir: Path) -> tuple[BenchmarkChoice, Node | None]:
+def _saved_code(node: Node | None, folder: Path) -> SavedCode:
+    """Read the key that a sweep writes into its spec.yaml and best.yaml. Its paths are relative to that file."""
+    entries = node.entries("{mine.py:Mine: code/0123/mine.py}") if node else {}
+    return SavedCode({name: (folder / checked(entry, Setting(name, str))).resolve() for name, entry in entries.items()})
+
+
+def _benchmark(node: Node, base_dir: Path, saved_code: SavedCode) -> tuple[BenchmarkChoice, Node | None]:
     node = overlays.as_benchmark(node)
     entries = dict(node.value)
     if "name" not in entries:
@@ -127,7 +145,7 @@ def _benchmark(node: Node, base_dir: Path) -> tuple[BenchmarkChoice, Node | None
     name, network = option_in(entries, "name", str), entries.pop("network", None)
     given = {key: entry.plain() for key, entry in entries.items() if key != "name"}
     with node.blamed():
-        return BenchmarkChoice.named(name, given, base_dir), network
+        return BenchmarkChoice.named(name, given, base_dir, saved_code), network
 
 
 def _resources(node: Node | None) -> Resources:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,16 +18,16 @@ from tacl.catalog import (
     BenchmarkChoice,
     BreakingChange,
     Method,
+    SavedCode,
     breaking_changes_of,
     paper,
     parts_by_name,
     proper_name,
-    traits_by_name,
 )
 from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
 from tacl.experiment import ScoreName
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Searches use seeds 0, 1, … and final runs count on from here, so more of one never runs into the other.
 FIRST_FINAL_SEED = 1000
 
@@ -42,6 +43,14 @@ def split_of(stage: Stage) -> Split:
 class Resources:
     cpu: Positive = 1.0
     gpu: NonNegative = 0.0
+
+    @property
+    def threads(self) -> int:
+        return math.ceil(self.cpu)
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self.gpu else "cpu"
 
 
 @dataclass(frozen=True)
@@ -77,10 +86,7 @@ class LearnerSpec:
     space: dict[str, Dimension]
     reference: Values | Literal["paper"] | None = None
     network: str | None = None
-
-    @property
-    def traits(self) -> Traits:
-        return traits_by_name(self.method)
+    traits: Traits = field(default_factory=Traits, compare=False)  # from its code, or from a stored sweep's provenance
 
     @property
     def title(self) -> str:
@@ -122,6 +128,7 @@ class Spec:
     resources: Resources
     base_dir: Path  # what the paths of users' data and code are relative to
     left_out: tuple[str, ...] = field(default=(), compare=False)  # learners that the file has beyond these
+    saved_code: SavedCode = field(default_factory=SavedCode, compare=False)  # to load where user code is missing
 
     def seeds(self, stage: Stage) -> range:
         if stage == "search":
@@ -137,29 +144,30 @@ class Spec:
         """A learner with nothing to search is its own reference."""
         if learner.reference is None:
             return None if learner.space else learner.fixed
-        published = learner.reference == "paper"
-        return learner.fixed | (paper.table_2(self.benchmark, learner.method) if published else dict(learner.reference))  # type: ignore[arg-type]
+        if learner.reference == "paper":
+            return learner.fixed | paper.published_values(self.benchmark, learner.method)
+        return learner.fixed | learner.reference
 
     def fixed_unlike_reference(self, learner: LearnerSpec) -> Values:
         """Return the values that are fixed in the learner's search, but that its reference does not share."""
         reference = self.reference_values(learner) or learner.fixed
         return {key: value for key, value in learner.fixed.items() if reference[key] != value}
 
-    def fresh_runs(self, learner: LearnerSpec) -> int:
+    def test_runs(self, learner: LearnerSpec) -> int:
         return (bool(learner.space) + (self.reference_values(learner) is not None)) * self.options.final_seeds
 
     def most_runs(self, learner: LearnerSpec) -> int:
-        return self.budget(learner) * self.options.seeds + self.fresh_runs(learner)
+        return self.budget(learner) * self.options.seeds + self.test_runs(learner)
 
     def breaking_changes(self, learner: LearnerSpec, since: int = 1) -> list[BreakingChange]:
         return breaking_changes_of(parts_by_name(learner.method), ":" in f"{self.benchmark}{learner.network}", since)
 
     def method(self, learner: LearnerSpec) -> Method:
-        method = Method.named(learner.method, self.base_dir)
-        return method.with_network(learner.network, self.base_dir) if learner.network else method
+        method = Method.named(learner.method, self.base_dir, self.saved_code)
+        return method.with_network(learner.network, self.base_dir, self.saved_code) if learner.network else method
 
     def benchmark_choice(self) -> BenchmarkChoice:
-        return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir)
+        return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir, self.saved_code)
 
     def settings_besides_path(self, has_data: bool) -> Values:
         """The benchmark's. Data that it loads is compared by its content, so it may move."""
@@ -173,29 +181,52 @@ class Spec:
         settings = (f"{key}={value}" for key, value in self.benchmark_values.items() if value not in (None, []))
         return f"{self.benchmark} ({', '.join(settings)})"
 
-    def to_plain(self) -> dict[str, Any]:
-        """Itself a valid search-space file."""
-        names = [self.benchmark, *(f"{each.method} {each.network}" for each in self.learners.values())]
-        uses_files = "path" in self.benchmark_values or any(":" in name for name in names)
-        return {
-            "format": FORMAT_VERSION,
-            "name": self.name,
-            **({"base_dir": str(self.base_dir)} if uses_files else {}),
+    def to_plain(self, folder: Path | None = None) -> dict[str, Any]:
+        """Return the spec as a valid search-space file. For a file in `folder`, its paths are relative to that."""
+
+        def path_text(path: Path) -> str:
+            return os.path.relpath(path, folder) if folder else str(path)
+
+        options = asdict(self.options)
+        storage_path = Path(self.options.storage_path or "")
+        stores_in_project = storage_path.is_relative_to(self.base_dir)
+        if stores_in_project:
+            options["storage_path"] = str(storage_path.relative_to(self.base_dir))
+        names = [self.benchmark, *(f"{learner.method} {learner.network}" for learner in self.learners.values())]
+        has_user_code = any(":" in name for name in names)
+
+        plain: dict[str, Any] = {"format": FORMAT_VERSION, "name": self.name}
+        if has_user_code or stores_in_project or "path" in self.benchmark_values:
+            plain["base_dir"] = path_text(self.base_dir)
+        if self.saved_code.entries:
+            plain["saved_code"] = {name: path_text(path) for name, path in self.saved_code.entries.items()}
+        return plain | {
             "benchmark": {"name": self.benchmark, **self.benchmark_values},
-            **asdict(self.options),
+            **options,
             "resources": asdict(self.resources),
             "learners": {label: learner.to_plain() for label, learner in self.learners.items()},
         }
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> Spec:
+    def from_plain(cls, plain: dict[str, Any], folder: Path) -> Spec:
+        """Invert `to_plain(folder)`, but for the traits and the saved code, which come from the provenance."""
         benchmark = dict(plain["benchmark"])
+        base_dir = (folder / plain.get("base_dir", ".")).resolve()
+        options = {option.name: plain[option.name] for option in fields(Options) if option.name in plain}
+        options["storage_path"] = absolute_storage_path(options.get("storage_path"), base_dir)
         return cls(
             plain["name"],
             benchmark.pop("name"),
             benchmark,
             {label: LearnerSpec.from_plain(label, learner) for label, learner in plain["learners"].items()},
-            Options(**{option.name: plain[option.name] for option in fields(Options) if option.name in plain}),
+            Options(**options),
             Resources(**plain["resources"]),
-            Path(plain.get("base_dir", ".")),
+            base_dir,
         )
+
+
+def absolute_storage_path(storage_path: str | None, base_dir: Path) -> str | None:
+    """Return a `storage_path` that works from any folder. A URI stays as it is."""
+    if not storage_path or "://" in storage_path:
+        return storage_path
+    return str(base_dir / Path(storage_path).expanduser())

@@ -3,15 +3,15 @@
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, ViewType
 
-from sweeps.state import Sweep, file_name
-from sweeps.tracking.store import Store
+from sweeps.store import Sweep, file_name
+from sweeps.tracking.mlflow_store import MlflowStore
 
 
 class ExperimentDeleted(Exception):
     """With its name."""
 
 
-def experiment_of(sweep: Sweep, client: MlflowClient, store: Store) -> Experiment:
+def experiment_of(sweep: Sweep, client: MlflowClient, store: MlflowStore) -> Experiment:
     sweep_id, name = sweep.provenance.sweep_id, sweep.folder.path.name
     ours = f"tags.sweep_id = '{sweep_id}'"
     found = next(iter(client.search_experiments(ViewType.ALL, filter_string=ours)), None)

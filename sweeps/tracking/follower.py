@@ -12,16 +12,16 @@ import threading
 from pathlib import Path
 
 from sweeps.host import locks
-from sweeps.state import SweepFolder
+from sweeps.store import SweepFolder
 from sweeps.tracking.experiments import ExperimentDeleted
 from sweeps.tracking.mirror import Mirror
 from sweeps.tracking.mirror_process import SERVER_VARIABLE, News
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 
 _SECONDS_BETWEEN_COPIES, _SECONDS_BETWEEN_RETRIES = 3, 15
 
 
-def _serve(folder: SweepFolder, store: Store) -> int:
+def _serve(folder: SweepFolder, store: MlflowStore) -> int:
     finishing = threading.Event()
 
     def follow_parent() -> None:
@@ -55,7 +55,7 @@ def _tell(news: News, text: str) -> None:
 
 if __name__ == "__main__":
     _folder = SweepFolder(Path(sys.argv[1]))
-    _store = Store(_folder.path.parent, os.environ[SERVER_VARIABLE] or None)
+    _store = MlflowStore(_folder.path.parent, os.environ[SERVER_VARIABLE] or None)
     with locks.acquire(_folder.path / f".mirror-{socket.gethostname()}.lock"):  # `report` may run twice at once
         _status = _serve(_folder, _store)
     os._exit(_status)  # Python's own exit takes a second

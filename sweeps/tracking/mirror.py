@@ -7,12 +7,12 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 
-from sweeps.search.standings import Standings
-from sweeps.state import SeedRun, Sweep
+from sweeps.results import Results
+from sweeps.store import RecordsFile, RunRecord, Sweep
 from sweeps.tracking import views
 from sweeps.tracking.experiments import experiment_of
 from sweeps.tracking.mirror_process import News
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from sweeps.tracking.views import GroupKey, RunView
 
 _KEY, _VERSION = "mirror.key", "mirror.version"
@@ -20,7 +20,7 @@ _DELETED = "deleted by the user"
 
 
 class Mirror:
-    def __init__(self, sweep: Sweep, store: Store, tell: Callable[[News, str], None]) -> None:
+    def __init__(self, sweep: Sweep, store: MlflowStore, tell: Callable[[News, str], None]) -> None:
         self.sweep, self.client, self._tell = sweep, MlflowClient(store.prepared_uri()), tell
         experiment = experiment_of(sweep, self.client, store)
         self.experiment = experiment.experiment_id
@@ -29,19 +29,20 @@ class Mirror:
         self.known = dict(self._known_runs())
         self._seen, self._spec_written_at = 0, sweep.folder.spec.stat().st_mtime
         self._states: dict[GroupKey, str] = {}
-        self._runs: dict[GroupKey, dict[int, SeedRun]] = defaultdict(dict)
+        self._runs: dict[GroupKey, dict[int, RunRecord]] = defaultdict(dict)
 
     def copy_new_records(self) -> None:
         records = self.sweep.records
+        assert isinstance(records, RecordsFile)
         records.catch_up()
         new, self._seen = records.entries[self._seen :], len(records.entries)
         if not new:
             return
         changed: dict[GroupKey, list[int]] = defaultdict(list)
-        for run in (entry for entry in new if isinstance(entry, SeedRun)):
+        for run in (entry for entry in new if isinstance(entry, RunRecord)):
             self._runs[run.job[:3]][run.job.seed] = run
             changed[run.job[:3]].append(run.job.seed)
-        standings, learners = Standings.of(self.sweep), self.sweep.spec.learners
+        standings, learners = Results.of(self.sweep), self.sweep.spec.learners
         judged = {group.job(0)[:3]: group for learner in learners.values() for group in standings.searched(learner)}
         for key, group in judged.items():  # in a race, one config's score can drop another or bring it back
             if self._runs[key] and self._states.get(key) != group.state:

@@ -13,8 +13,8 @@ from typing import Literal
 
 import psutil
 
-from sweeps.state import SweepFolder
-from sweeps.tracking.store import QUIET, Store
+from sweeps.store import SweepFolder
+from sweeps.tracking.mlflow_store import QUIET, MlflowStore
 from tacl.core import counted
 
 SERVER_VARIABLE = "TACL_MIRROR_URI"  # not an argument, which every user of the machine could read
@@ -24,7 +24,7 @@ News = Literal["experiment", "copied", "uploading", "uploaded", "problem", "dele
 
 
 class MirrorProcess:
-    def __init__(self, folder: SweepFolder, store: Store, warn: Callable[[str], None]) -> None:
+    def __init__(self, folder: SweepFolder, store: MlflowStore, warn: Callable[[str], None]) -> None:
         self._store, self._warn, self._warned = store, warn, False
         self.experiment, self.is_deleted = folder.path.name, False
         self._last_heard, self._copied = time.monotonic(), 0

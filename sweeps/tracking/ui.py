@@ -13,13 +13,13 @@ from collections.abc import Callable
 from http.client import HTTPConnection, HTTPException
 
 from sweeps.host.environment import environment
-from sweeps.tracking.store import QUIET, Store
+from sweeps.tracking.mlflow_store import QUIET, MlflowStore
 from tacl.core import InputError
 
 _HOST = "127.0.0.1"
 
 
-def serve(store: Store, port: int, say: Callable[[str], None]) -> None:
+def serve(store: MlflowStore, port: int, say: Callable[[str], None]) -> None:
     """Runs until it is interrupted."""
     with socket.socket() as probe:
         if probe.connect_ex((_HOST, port)) == 0:
@@ -57,7 +57,7 @@ def _answers(port: int) -> bool:
     return False
 
 
-def _links(store: Store, port: int) -> list[str]:
+def _links(store: MlflowStore, port: int) -> list[str]:
     query = "SELECT name, experiment_id FROM experiments WHERE experiment_id > 0 AND lifecycle_stage = 'active'"
     with contextlib.closing(sqlite3.connect(store.database)) as connection:
         experiments = connection.execute(f"{query} ORDER BY creation_time DESC").fetchall()

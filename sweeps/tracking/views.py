@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 
-from sweeps.search.group import Group
-from sweeps.search.standings import Standings
+from sweeps.results import Results
+from sweeps.search.group import RunGroup
 from sweeps.spec import Range, Stage, split_of
-from sweeps.state import Config, Job, SeedRun, Sweep, file_name
+from sweeps.store import Config, Job, RunRecord, Sweep, file_name
 from tacl.experiment import Result
 
 GroupKey = tuple[str, Stage, int]  # learner, stage, config
@@ -32,7 +32,7 @@ class RunView:
     failed: bool = False
 
 
-def config_view(sweep: Sweep, group: Group, runs: Sequence[SeedRun]) -> RunView:
+def config_view(sweep: Sweep, group: RunGroup, runs: Sequence[RunRecord]) -> RunView:
     config, results = group.config, list(group.results.values())
     points: list[Point] = []  # MLflow's comparison starts with the first of these
     if group.complete:  # a mean over some of the seeds would look like the others, and not be comparable
@@ -56,7 +56,7 @@ def config_view(sweep: Sweep, group: Group, runs: Sequence[SeedRun]) -> RunView:
     )
 
 
-def seed_view(sweep: Sweep, group: Group, run: SeedRun) -> RunView:
+def seed_view(sweep: Sweep, group: RunGroup, run: RunRecord) -> RunView:
     points: list[Point] = [("seconds", 0, run.seconds)]
     if run.result:
         points += [("score", 0, run.result.score), *_curves(run.result)]
@@ -86,7 +86,7 @@ def report_view(sweep: Sweep) -> RunView:
     )
 
 
-def standing(standings: Standings) -> Callable[[GroupKey, int | None], dict[str, str]]:
+def standing(standings: Results) -> Callable[[GroupKey, int | None], dict[str, str]]:
     """For each run, the tags that later runs or another spec can change. A config's run has no seed."""
     current = standings.current()
     groups = {job[:3] for job in current}
@@ -114,7 +114,7 @@ def run_key(key: GroupKey, seed: int | None = None) -> str:
     return f"{file_name(key[0])}/{key[1]}/{key[2]}" + f"/{seed}" * (seed is not None)
 
 
-def _title(sweep: Sweep, group: Group) -> str:
+def _title(sweep: Sweep, group: RunGroup) -> str:
     return sweep.spec.learners[group.config.learner].title
 
 
@@ -123,7 +123,7 @@ def _sweep_tags(sweep: Sweep) -> dict[str, str]:
     return {"sweep": sweep.folder.path.name, "sweep_id": provenance.sweep_id, "profile": provenance.profile}
 
 
-def _tags(sweep: Sweep, group: Group) -> dict[str, str]:
+def _tags(sweep: Sweep, group: RunGroup) -> dict[str, str]:
     return _sweep_tags(sweep) | {
         "learner": group.config.learner,
         "stage": group.stage,

@@ -1,5 +1,7 @@
-"""From a name and values to a component: ours from a table, or a user's from its source."""
+"""Turns names and settings into components: built-in ones from a table, and the user's from their source code."""
 
 from tacl.catalog.benchmark_choice import BenchmarkChoice
 from tacl.catalog.breaking_changes import RESULTS_VERSION, BreakingChange, breaking_changes_of
-from tacl.catalog.method import LEARNERS, SHORT_NAMES, Method, parts_by_name, proper_name, traits_by_name
+from tacl.catalog.component import Component
+from tacl.catalog.method import LEARNERS, SHORT_NAMES, Method, parts_by_name, proper_name
+from tacl.catalog.saved_code import SavedCode

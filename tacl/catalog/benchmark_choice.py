@@ -1,4 +1,4 @@
-"""A benchmark's name with its checked settings: enough to build it in any process."""
+"""A benchmark with its checked settings, which is enough to build its problem in any process."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tacl.catalog.component import Component
+from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.catalog.stream_settings import STREAM_SETTINGS
 from tacl.core import Setting, Values, check_values
 from tacl.randomness import seeded_globally
@@ -18,15 +19,26 @@ from tacl.randomness import seeded_globally
 
 @dataclass(frozen=True)
 class BenchmarkChoice:
+    """A benchmark and the values of its settings.
+
+    Attributes:
+        component: The benchmark's class.
+        values: All its settings, including those of the stream.
+        folder: What a relative `path` starts from.
+    """
+
     component: Component
     values: Values
-    folder: Path  # what a `path` setting is relative to
+    folder: Path
 
     @classmethod
-    def named(cls, name: str, given: Mapping[str, Any], folder: Path = Path()) -> BenchmarkChoice:
-        component = Component.named(name, "benchmark", BENCHMARKS, folder).require("benchmark", "build")
+    def named(
+        cls, name: str, given: Mapping[str, Any], folder: Path = Path(), saved: SavedCode = NO_SAVED_CODE
+    ) -> BenchmarkChoice:
+        """Find the benchmark `name`, check the `given` settings, and fill in the defaults of the others."""
+        component = Component.named(name, "benchmark", BENCHMARKS, folder, saved).require("benchmark", "build")
         values = check_values(_settings(component), given)
-        component.make(values)  # its own checks, on settings that depend on each other
+        component.make(values)  # The class checks the settings that depend on each other.
         return cls(component, values, folder.resolve())
 
     @property
@@ -38,26 +50,34 @@ class BenchmarkChoice:
         return _settings(self.component)
 
     def stream_setting(self, key: str) -> Any:
-        """A field of that name in a user's benchmark is that benchmark's own, and means nothing to the stream."""
-        return STREAM_SETTINGS[key].default if key in self.component.settings else self.values[key]
+        """Return `schedule` or `context_size`. A custom benchmark's field of that name does not affect the stream."""
+        if key in self.component.settings:
+            return STREAM_SETTINGS[key].default
+        return self.values[key]
 
     def load(self, data_dir: Path | None = None) -> Dataset:
+        """Read the benchmark's data. A benchmark with no `load` method gives an empty data set."""
         if not self.component.has("load"):
             return Dataset()
         dataset: Dataset = self._instance().load(data_dir or default_data_dir())
         return dataset
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
+        """Return the network and the tasks of one seed."""
         with seeded_globally(seed, "benchmark"):
             problem: Problem = self._instance().build(seed, split, data)
         return problem
 
     def _instance(self) -> Any:
-        keys = ["path"] if self.component.code_digests else ["path", "test_path"]
-        paths = {key: self.values[key] for key in keys if isinstance(self.values.get(key), str)}
-        located = {key: str(self.folder / Path(path).expanduser()) for key, path in paths.items()}
-        return self.component.make(self.values | located)
+        values = dict(self.values)
+        # These are paths even where nothing exists there, so that an error names the place that was searched.
+        path_keys = ["path"] if self.component.is_user_code else ["path", "test_path"]
+        for key in path_keys:
+            if isinstance(values.get(key), str):
+                values[key] = str(self.folder / Path(values[key]).expanduser())
+        return self.component.make(values)
 
 
 def _settings(component: Component) -> dict[str, Setting]:
-    return component.settings | {key: each for key, each in STREAM_SETTINGS.items() if key not in component.settings}
+    of_stream = {key: setting for key, setting in STREAM_SETTINGS.items() if key not in component.settings}
+    return component.settings | of_stream

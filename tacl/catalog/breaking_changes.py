@@ -1,25 +1,40 @@
-"""The releases that changed what a learner computes from the same values, so that sweeps never mix old with new."""
+"""The changes to tacl that altered what a learner computes from the same hyperparameters.
 
-from collections.abc import Callable
+A sweep uses this table to mark runs from before such a change as stale, so that old and new scores are never mixed.
+"""
+
 from typing import NamedTuple
 
 
 class BreakingChange(NamedTuple):
+    """One change, and the learners that it affects.
+
+    Attributes:
+        version: The first results version that includes the change.
+        reason: What changed, as a clause that can follow "because".
+        part: The What & How, rule or memory that it affects, if any.
+        affects_custom_networks: Whether it affects every learner whose network is the user's.
+    """
+
     version: int
-    concerns: Callable[[list[str], bool], bool]  # given the names of a learner's parts, and if its network is a user's
     reason: str
+    part: str | None = None
+    affects_custom_networks: bool = False
 
 
 _CHANGES = [
-    BreakingChange(2, lambda parts, _: "bgd" in parts, "BGD's noise now follows from the seed and the step alone"),
+    BreakingChange(2, "BGD's noise now follows from the seed and the step alone", part="bgd"),
     BreakingChange(
-        2,
-        lambda _, own_network: own_network,
-        "your own networks now predict in eval mode, and go by their order of use",
+        2, "custom networks now predict in eval mode, and their layers are ordered by use", affects_custom_networks=True
     ),
 ]
-RESULTS_VERSION = max(mend.version for mend in _CHANGES)
+RESULTS_VERSION = max(change.version for change in _CHANGES)
 
 
-def breaking_changes_of(parts: list[str], own_network: bool, since: int = 1) -> list[BreakingChange]:
-    return [mend for mend in _CHANGES if mend.version > since and mend.concerns(parts, own_network)]
+def breaking_changes_of(parts: list[str], has_custom_network: bool, since: int = 1) -> list[BreakingChange]:
+    """Return the changes after results version `since` that affect a learner with these parts."""
+    return [
+        change
+        for change in _CHANGES
+        if change.version > since and (change.part in parts or (change.affects_custom_networks and has_custom_network))
+    ]

@@ -1,4 +1,4 @@
-"""A component by name: one of ours from a table, or a user's from its source."""
+"""One named part of an experiment: a benchmark, a network, a What & How, a rule, a memory or a custom learner."""
 
 from __future__ import annotations
 
@@ -8,51 +8,73 @@ from pathlib import Path
 from typing import Any
 
 from tacl.catalog.inline_code import MAIN, InlineCode
+from tacl.catalog.named_paths import with_absolute_paths
+from tacl.catalog.saved_code import NO_SAVED_CODE, CodeVersion, SavedCode
 from tacl.catalog.user_code import UserCode
 from tacl.core import InputError, Setting, settings_of, unknown
 
 
 @dataclass(frozen=True)
 class Component:
+    """A component's class, in a form that can be pickled and sent to a worker.
+
+    Attributes:
+        name: Its name in a search-space file, such as "bgd" or "mine.py:Mine".
+        source: A built-in class, or the user code that defines the class.
+        folder: What relative paths in the settings of user code start from.
+    """
+
     name: str
     source: type | UserCode | InlineCode
+    folder: Path = Path()
 
     @classmethod
-    def named(cls, name: str, kind: str, table: Mapping[str, type], folder: Path) -> Component:
+    def named(
+        cls, name: str, kind: str, table: Mapping[str, type], folder: Path, saved: SavedCode = NO_SAVED_CODE
+    ) -> Component:
+        """Look `name` up in the `table` of built-in components, or read the user code that it names."""
+        if name.startswith(f"{MAIN}:"):
+            return cls(name, InlineCode.read(name, saved), folder.resolve())
         if ":" in name:
-            return cls(name, InlineCode.read(name) if name.startswith(f"{MAIN}:") else UserCode.read(name, folder))
+            return cls(name, UserCode.read(name, folder, saved), folder.resolve())
         if name.lower() not in table:
             raise InputError(f"{unknown(kind, name, table)} Your own is named file.py:Name.")
         return cls(name.lower(), table[name.lower()])
 
     @property
     def type(self) -> Any:
-        return self.source.load() if isinstance(self.source, UserCode | InlineCode) else self.source
+        """The class. User code is imported on first use."""
+        if isinstance(self.source, UserCode | InlineCode):
+            return self.source.load()
+        return self.source
 
     @property
     def settings(self) -> dict[str, Setting]:
         return settings_of(self.type)
 
     @property
+    def code(self) -> CodeVersion | None:
+        """The version of the user code, or None for a built-in component."""
+        return self.source.version if isinstance(self.source, UserCode | InlineCode) else None
+
+    @property
     def is_user_code(self) -> bool:
-        return isinstance(self.source, UserCode | InlineCode)
-
-    @property
-    def code_digests(self) -> dict[str, str]:
-        return {self.name: self.source.digest} if isinstance(self.source, UserCode | InlineCode) else {}
-
-    @property
-    def installed_imports(self) -> frozenset[str]:
-        return self.source.installed_imports if isinstance(self.source, UserCode | InlineCode) else frozenset()
+        return self.code is not None
 
     def has(self, *methods: str) -> bool:
+        """Return whether the class has all these methods."""
         return all(callable(getattr(self.type, method, None)) for method in methods)
 
     def require(self, kind: str, *methods: str) -> Component:
+        """Return this component, or raise an InputError if it lacks the methods that make it a `kind`."""
         if not self.has(*methods):
-            raise InputError(f"{self.name} is no {kind}: that needs the methods {', '.join(methods)}.")
+            raise InputError(f"{self.name} is not a {kind}: that needs the methods {', '.join(methods)}.")
         return self
 
     def make(self, values: Mapping[str, Any]) -> Any:
-        """An instance, given those of the checked `values` that are its own."""
-        return self.type(**{key: setting.typed(values[key]) for key, setting in self.settings.items()})
+        """Return an instance. `values` are already checked, and may include those of other components."""
+        arguments = {}
+        for key, setting in self.settings.items():
+            value = with_absolute_paths(setting, values[key], self.folder) if self.is_user_code else values[key]
+            arguments[key] = setting.typed(value)
+        return self.type(**arguments)

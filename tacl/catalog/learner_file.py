@@ -1,4 +1,4 @@
-"""A learner as a file: its state, and the names and values that make it again."""
+"""Writes a learner as a file: its state, and the names and values that are needed to rebuild it."""
 
 from collections.abc import Mapping
 
@@ -12,16 +12,25 @@ from tacl.learners.online import OnlineLearner
 def serialize(
     online: OnlineLearner, method: Method, values: Values, batches_by_size: Mapping[int, int], raw_form: Values | None
 ) -> bytes:
-    """The file that `Learner.load` reads."""
+    """Return the contents of a file that `Learner.load` reads.
+
+    Args:
+        online: The learner.
+        method: The method that it was started from.
+        values: Its hyperparameters.
+        batches_by_size: How many batches of each size it has seen. This decides which sizes are compiled, so the
+            loaded learner needs it to resume bit for bit.
+        raw_form: How raw rows become its inputs, for `Learner.raw`.
+    """
     network = online.model.network
-    of_the_network = method.network.settings if method.network else {}
+    network_settings = method.network.settings if method.network else {}
     header = {
         "method": method.name,
-        "values": {key: value for key, value in values.items() if key not in of_the_network},
+        "values": {key: value for key, value in values.items() if key not in network_settings},
         "loss": online.model.loss,
         "seed": online.seed,
         "dtype": str(online.model.any_weight.dtype).removeprefix("torch."),
-        "batches_by_size": list(batches_by_size.items()),  # so that it goes on by the same path, bit for bit
+        "batches_by_size": list(batches_by_size.items()),
         "raw_form": raw_form,
         "recipe": recipe_of(network),
         "layers": online.model.layers,

@@ -1,4 +1,4 @@
-"""Table 2 of He et al. 2019, and the conventions under which its values work."""
+"""The published hyperparameters (He et al. 2019, Table 2), and the conventions under which they work."""
 
 from tacl.core import Values
 
@@ -30,15 +30,16 @@ _CONVENTIONS: dict[str, dict[str, Values]] = {
     "omniglot": {"bgd": {"clip": 5.0}, "metacog": {"inner_reduction": "sum"}},
 }
 _CONVENTIONS_ELSEWHERE: dict[str, Values] = {"bgd": {"clip": 5.0}}
-# The clip is there for meta gradients. With no task inference it mostly shortens the baseline's steps on the context.
+# The clip is meant for meta gradients. Without task inference it would only weaken a baseline's steps on the context.
 _CONVENTIONS_EVERYWHERE: dict[str, Values] = {"plain": {"clip": None}}
 
 
-def table_2(benchmark: str | None, learner: str) -> Values:
-    """The published values, or nothing. The table has one row for BGD, which serves both of its forms."""
+def published_values(benchmark: str | None, learner: str) -> Values:
+    """Return a learner's published values, which may be none. BGD's also serve its multi-head form."""
     return dict(TABLE_2.get(benchmark or "", {}).get(learner.removesuffix("_multihead"), {}))
 
 
 def conventions(benchmark: str | None, part: str) -> Values:
+    """Return the defaults of a What & How or a rule on `benchmark`, for the settings that the paper leaves open."""
     by_part = _CONVENTIONS.get(benchmark or "", _CONVENTIONS_ELSEWHERE) | _CONVENTIONS_EVERYWHERE
     return dict(by_part.get(part, {}))

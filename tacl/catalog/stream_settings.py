@@ -1,4 +1,4 @@
-"""The settings that every benchmark has, ours or a user's, because the stream serves them."""
+"""The settings of the stream, which every benchmark has, whether built-in or custom."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,16 +6,17 @@ from pydantic import Field
 
 from tacl.core import Count, Setting, SettingError, Share
 
-_NUMBERS = {"recurring": Share, "gradual": Annotated[float, Field(gt=0, le=0.5)]}
+_PARAMETER_TYPES = {"recurring": Share, "gradual": Annotated[float, Field(gt=0, le=0.5)]}
 
 
 class _Schedule(Setting):
-    """A word, or a mapping of one word to its number."""
+    """The `schedule` setting: a word such as "blocks", or a mapping such as {"recurring": 0.98}."""
 
     def check(self, value: Any) -> Any:
-        if isinstance(value, dict) and len(value) == 1 and (kind := next(iter(value))) in _NUMBERS:
+        if isinstance(value, dict) and len(value) == 1 and value.keys() <= _PARAMETER_TYPES.keys():
+            [(kind, parameter)] = value.items()
             try:
-                return {kind: Setting(kind, _NUMBERS[kind]).check(value[kind])}
+                return {kind: Setting(kind, _PARAMETER_TYPES[kind]).check(parameter)}
             except SettingError as error:
                 raise SettingError(self.name, str(error)) from None
         if str(value).lower() in ("blocks", "joint"):

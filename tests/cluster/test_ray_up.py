@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from sweeps.state.folder import SweepFolder
-from sweeps.tracking.store import Store
+from sweeps.store.folder import SweepFolder
+from sweeps.tracking.mlflow_store import MlflowStore
 from tests.cluster.machines import network
 from tests.helpers import ROOT, finished, mlflow_runs, new_run, seed_runs, wait_until
 
@@ -95,7 +95,7 @@ def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):
         split, values = "validation" if run.job.stage == "search" else "test", records.config_of(run.job).values
         alone = finished(new_run("metabgd", OMNIGLOT, run.job.seed, split, omniglot_dir, **values))
         assert (run.result.scores, run.result.online) == (alone.scores, alone.online)
-    client, tracked = mlflow_runs(Store(home).prepared_uri(), "omniglot-quick")
+    client, tracked = mlflow_runs(MlflowStore(home).prepared_uri(), "omniglot-quick")
     (report,) = (run for run in tracked if run.info.run_name == "report")
     assert (
         "Test accuracy"

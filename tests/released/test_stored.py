@@ -11,16 +11,16 @@ from pathlib import Path
 import pytest
 from pyarrow import parquet
 
-from sweeps.execution.workload import Workload
 from sweeps.report import audit
 from sweeps.report.comparison import Comparison
 from sweeps.report.exports import write_tables
 from sweeps.report.write import write_report
-from sweeps.search.standings import Standings
+from sweeps.results import Results
 from sweeps.spec import document
-from sweeps.state import Job, resuming
-from sweeps.state.folder import SweepFolder
-from sweeps.tracking.store import Store
+from sweeps.store import Job, resuming
+from sweeps.store.folder import SweepFolder
+from sweeps.store.workload import Workload
+from sweeps.tracking.mlflow_store import MlflowStore
 from tacl import InputError, Learner
 from tacl.benchmarks import BENCHMARKS, Sine
 from tacl.rules import RULES, SGD
@@ -49,7 +49,7 @@ def test_the_tables_and_winners_that_were_stored_are_rebuilt(project, name):
     for stored in then.glob("*.parquet"):
         expected = parquet.read_table(stored)
         assert parquet.read_table(sweep.folder.path / stored.name).select(expected.column_names).equals(expected)
-    assert Standings.of(sweep).complete
+    assert Results.of(sweep).complete
     winners = (document.read(folder / "best.yaml").plain()["learners"] for folder in (then, sweep.folder.path))
     assert next(winners) == next(winners)
 
@@ -66,7 +66,7 @@ def test_each_opens_whole_and_reports(project, name):
     "name", ["finished", pytest.param("table", marks=pytest.mark.slow), pytest.param("own", marks=pytest.mark.slow)]
 )
 def test_each_goes_on_and_keeps_its_runs_in_the_records_and_in_mlflow(project, name):
-    folder, store = project / "output" / f"{name}-full", Store(project / "output")
+    folder, store = project / "output" / f"{name}-full", MlflowStore(project / "output")
     before, (_, tracked) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)
     printed = cli("sweeps.run", f"{name}.yaml", "--output=output", "--set=configs=3", cwd=project)
     assert ("no longer current" in printed) == ("BGD's noise" in printed) == (name == "finished")
@@ -99,7 +99,7 @@ def test_an_unfinished_race_goes_on_from_its_snapshot(project):
 def test_a_search_that_a_time_limit_ended_in_format_2_keeps_all_its_seeds_and_resumes(tmp_path):
     project = shutil.copytree(Path(__file__).with_name("v2") / "stored", tmp_path / "project")
     old = opened(project, "limited")
-    standings = Standings.of(old)
+    standings = Results.of(old)
     assert standings.complete
     assert standings.current().keys() == old.records.runs.keys()
     assert standings.budget(old.spec.learners["maml+sgd"]) == (1, 3)
@@ -109,7 +109,7 @@ def test_a_search_that_a_time_limit_ended_in_format_2_keeps_all_its_seeds_and_re
 
     spec = spec_of((project / "limited.yaml").read_text(), "time_limit=1h")
     old.folder.write_spec(*resuming.continued(old, spec, Workload(spec, "full", None).provenance))
-    resumed = Standings.of(opened(project, "limited"))
+    resumed = Results.of(opened(project, "limited"))
     assert resumed.budget(spec.learners["maml+sgd"]) == (4, 3)
     assert [len(group.results) for group in resumed.searched(spec.learners["maml+sgd"])] == [3]
 
@@ -165,12 +165,12 @@ class TestSettingsThatALaterReleaseAdds:
     def test_old_configs_take_the_default_and_still_compete(self, project, changes):
         for _ in range(2):
             sweep, _ = self.go_on(project, *changes)
-            searched = Standings.of(sweep).searched(sweep.spec.learners["sgd"])
+            searched = Results.of(sweep).searched(sweep.spec.learners["sgd"])
             assert [group.config.values["momentum"] for group in searched] == [0] * 4
 
     def test_an_old_snapshot_is_still_found(self, project):
         sweep, workload = self.go_on(project)
-        (snapshot,) = (path for path in sweep.folder.snapshots.iterdir() if not path.suffix)
+        (snapshot,) = (path for path in sweep.folder.checkpoints.iterdir() if not path.suffix)
         experiments = (workload.experiment("sgd", "search", sweep.records.configs["sgd"][3].values, s) for s in (0, 1))
         assert snapshot.name in [workload.snapshot_name("sgd", experiment) for experiment in experiments]
 
@@ -178,7 +178,7 @@ class TestSettingsThatALaterReleaseAdds:
         with pytest.raises(InputError, match=r"benchmark\.noise: was 0\.0, is now 0\.5"):
             self.go_on(project, "benchmark.noise=0.5")
         sweep, _ = self.go_on(project, "learners.sgd.momentum=0.5")
-        assert Standings.of(sweep).searched(sweep.spec.learners["sgd"]) == []
+        assert Results.of(sweep).searched(sweep.spec.learners["sgd"]) == []
 
 
 def test_runs_that_this_release_would_compute_differently_are_named(project):

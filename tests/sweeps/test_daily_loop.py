@@ -9,7 +9,7 @@ from pyarrow import parquet
 from typer.testing import CliRunner
 
 from sweeps.__main__ import app
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from tests.helpers import ROOT, TINY_SINE, cli, mlflow_runs, seed_runs
 
 SMALL = [f"--set={change}" for change in (f"benchmark={TINY_SINE}", "configs=3", "seeds=2", "final_seeds=2")]
@@ -30,7 +30,7 @@ def test_an_edit_reruns_one_learner_an_undo_none_and_an_ablation_only_what_it_ch
 
     def current():
         runs = parquet.read_table(folder / "runs.parquet").to_pandas().query("current")
-        _, tracked = mlflow_runs(Store(output).prepared_uri(), folder.name)
+        _, tracked = mlflow_runs(MlflowStore(output).prepared_uri(), folder.name)
         tags = [run.data.tags for run in tracked]
         assert sum((tag["kind"], tag.get("current")) == ("seed", "true") for tag in tags) == len(runs)
         winners = {(tag["learner"], int(tag["config"])) for tag in tags if tag.get("winner") == "current"}

@@ -9,10 +9,10 @@ from huggingface_hub import hf_hub_download
 from pyarrow import parquet
 from torch.testing import assert_close
 
-from sweeps.execution.workload import Workload
 from sweeps.spec import document
 from sweeps.spec.overlays import parse_assignment
 from sweeps.spec.resolve import resolve
+from sweeps.store.workload import Workload
 from tacl.experiment import Run
 from tests.helpers import ROOT, cli, finished
 

@@ -20,7 +20,7 @@ from pyarrow import parquet
 from typer.testing import CliRunner
 
 from sweeps.__main__ import app
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from tests.helpers import (
     ETA,
     TINY_SINE,
@@ -116,7 +116,7 @@ def test_racing_drops_configs_and_snapshots_go_to_the_storage_path_until_it_is_g
     assert (states[0.02], states[1e6]) == ("complete", "dropped: diverged")
     assert "dropped: worse" in states.values()
     assert len(runs) == 4 + 2 * 5
-    _, tracked = mlflow_runs(Store(output).prepared_uri(), "space-full")
+    _, tracked = mlflow_runs(MlflowStore(output).prepared_uri(), "space-full")
     configs = [
         run.data for run in tracked if (run.data.tags["kind"], run.data.tags.get("stage")) == ("config", "search")
     ]
@@ -136,7 +136,7 @@ def test_a_seed_goes_on_from_its_snapshot_on_s3(tmp_path, output, aws):
         storage_path=place,
     )
 
-    def snapshots():
+    def checkpoints():
         return [
             each
             for each in s3.list_objects_v2(Bucket="lab").get("Contents", [])
@@ -144,13 +144,13 @@ def test_a_seed_goes_on_from_its_snapshot_on_s3(tmp_path, output, aws):
         ]
 
     process = start("sweeps.run", file, "--output", output)
-    wait_until(snapshots, process)
+    wait_until(checkpoints, process)
     stop(process, signal.SIGKILL)
     assert "warning" not in cli("sweeps.run", file, "--output", output)
     (run,) = seed_runs(output / "space-full")
     assert run.resumed_at_step > 0
     assert run.result == finished(new_run("bgd", benchmark, seed=1000, samples=2))
-    assert not snapshots()
+    assert not checkpoints()
 
 
 @pytest.mark.long
@@ -177,7 +177,7 @@ def test_troubled_learners_beside_another_sweep_with_mlflow_locked(tmp_path, out
     assert min(statuses.pop(("picky", "ok")), statuses.pop(("picky", "failed"))) >= 2
     assert statuses == {("diverges", "diverged"): 12, ("dies once", "ok"): 14}
     cli("sweeps", "report", output / "other-full")
-    assert len(mlflow_runs(Store(output).prepared_uri(), "other-full")[1]) == 4
+    assert len(mlflow_runs(MlflowStore(output).prepared_uri(), "other-full")[1]) == 4
 
 
 def test_exits_crashes_and_errors_of_the_gpu_fail_their_own_learner_by_their_cause(tmp_path, output):

@@ -9,10 +9,10 @@ from contextlib import closing
 
 import pytest
 
+from sweeps.results import Results
 from sweeps.search.racing import planned_runs
-from sweeps.search.standings import Standings
-from sweeps.state import SweepFolder
-from sweeps.tracking.store import Store
+from sweeps.store import SweepFolder
+from sweeps.tracking.mlflow_store import MlflowStore
 from tests.helpers import ETA, cli, finish, finished, mlflow_runs, new_run, seed_runs, start, stop, write_spec
 
 SEEDS, FINAL_SEEDS = 3, 2
@@ -51,7 +51,7 @@ def killed_after(event, delay, file, output):
 
 def assert_exactly_once(folder, configs):
     sweep, runs = SweepFolder(folder).open(), seed_runs(folder)
-    assert Standings.of(sweep).complete
+    assert Results.of(sweep).complete
     assert len({run.job for run in runs}) == len(runs)
     assert Counter(run.job.stage for run in runs) == {"search": planned_runs(configs, SEEDS), "final": FINAL_SEEDS}
     assert (
@@ -62,7 +62,7 @@ def assert_exactly_once(folder, configs):
     for run in runs:
         split, values = "validation" if run.job.stage == "search" else "test", sweep.records.config_of(run.job).values
         assert run.result.score == finished(new_run("bgd", seed=run.job.seed, split=split, **values)).score
-    _, tracked = mlflow_runs(Store(folder.parent).prepared_uri(), folder.name)
+    _, tracked = mlflow_runs(MlflowStore(folder.parent).prepared_uri(), folder.name)
     assert len({run.data.tags["mirror.key"] for run in tracked}) == len(tracked) == len(runs) + configs + 2
     assert {run.info.status for run in tracked} == {"FINISHED"}
     scores = sorted(run.data.metrics["score"] for run in tracked if run.data.tags["kind"] == "seed")

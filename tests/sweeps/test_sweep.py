@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from sweeps.__main__ import app
 from sweeps.spec import document
 from sweeps.spec.resolve import resolve
-from sweeps.state.folder import SweepFolder
+from sweeps.store.folder import SweepFolder
 from tests.helpers import TINY_SINE, cli, finished, new_run, seed_runs, write_spec
 
 

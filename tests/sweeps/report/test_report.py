@@ -7,7 +7,6 @@ from html.parser import HTMLParser
 import pytest
 from pyarrow import parquet
 
-from sweeps.execution.workload import Workload
 from sweeps.report import audit, result_tables, statistics
 from sweeps.report.across import Across
 from sweeps.report.comparison import Comparison
@@ -17,10 +16,11 @@ from sweeps.report.paper_table import paper_table
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.search_figures import SearchFigures
 from sweeps.report.write import write_report
+from sweeps.results import Results
 from sweeps.search.planner import Planner
-from sweeps.search.standings import Standings
-from sweeps.state.folder import Sweep, SweepFolder
-from sweeps.state.records import Journal, SeedRun
+from sweeps.store import Journal, RunRecord
+from sweeps.store.folder import Sweep, SweepFolder
+from sweeps.store.workload import Workload
 from tacl.experiment.evaluation import Score
 from tacl.experiment.result import Result
 from tests.helpers import ETA, TINY_SINE, spec_of
@@ -33,11 +33,11 @@ def made_up_sweep(folder, learners, score, stop_after=None, **options):
         {"benchmark": TINY_SINE, "learners": learners, "sampler": "random", "configs": 3, "seeds": 2, **options}
     )
     sweep = Sweep(SweepFolder(folder), spec, Workload(spec, "full", None).provenance, Journal(folder / "records.jsonl"))
-    planner = Planner(Standings.of(sweep))
+    planner = Planner(Results.of(sweep))
     while len(sweep.records.runs) != stop_after and (job := planner.next_job()):
         value = score(job, sweep.records.config_of(job).values)
         planner.record(
-            SeedRun(
+            RunRecord(
                 job, Result("ok", value, 1, online_steps=[1], online=[value]) if value else Result("diverged", 5.0, 1)
             )
         )

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sweeps.search.cost import cost_for_sampler, run_cost
 from sweeps.search.planner import ATTEMPTS
-from sweeps.state.records import Records, SeedRun
+from sweeps.store.records import Records, RunRecord
 from tacl.experiment.result import Result
 from tests.helpers import ETA
 from tests.sweeps.search.made_up import DIVERGED, bowl, planner_for, run_all, winner
@@ -42,18 +43,19 @@ def test_mse_is_compared_in_ratios_so_that_no_hard_seed_decides_alone():
 
 
 @pytest.mark.parametrize(("loss", "worst_finished"), [("mse", 50.0), ("cross_entropy", 0.0)])
-def test_going_wrong_costs_more_than_any_finished_run(loss, worst_finished):
-    cost = planner_for(loss=loss).standings.cost
-    finished, diverged = cost(Result("ok", worst_finished, 1)), cost(Result("diverged", cost.trivial_score, 1))
-    assert finished < diverged == cost(None)
-    assert cost.tempered(finished) < cost.tempered(diverged)
+def test_diverging_or_failing_costs_more_than_any_finished_run(loss, worst_finished):
+    metric = planner_for(loss=loss).history.metric
+    finished = run_cost(metric, Result("ok", worst_finished, 1))
+    diverged = run_cost(metric, Result("diverged", metric.baseline, 1))
+    assert finished < diverged == run_cost(metric, None)
+    assert cost_for_sampler(metric, finished) < cost_for_sampler(metric, diverged)
 
 
 def test_a_config_that_raises_cannot_win_and_the_sweep_is_complete_without_it():
     planner = planner_for(learners={"bgd": {"eta": {"choices": [1, 2]}}})
     run_all(planner, lambda values, seed: None if (values["eta"], seed) == (1, 2) else Result("ok", values["eta"], 1))
     assert winner(planner) == 2
-    assert planner.standings.complete
+    assert planner.history.complete
 
 
 @pytest.mark.parametrize("racing", [False, True])
@@ -62,14 +64,14 @@ def test_a_search_finds_the_small_part_of_a_range_that_works(racing, search_seed
     learners = {"bgd": {"eta": {"low": 1, "high": 100}}}
     planner = planner_for(learners=learners, configs=8, sampler="tpe", racing=racing, search_seed=search_seed)
     run_all(planner, lambda values, seed: None if values["eta"] > 5 else bowl(values, seed))
-    assert planner.standings.complete
+    assert planner.history.complete
 
 
 def test_the_sampler_stays_away_from_where_configs_raise():
     def failures(sampler):
         planner = planner_for(configs=40, seeds=1, sampler=sampler)
         run_all(planner, lambda values, seed: None if values["eta"] > 3 else bowl({"eta": 3 * values["eta"]}, seed))
-        return sum(not run.result for run in planner.standings.records.runs.values())
+        return sum(not run.result for run in planner.history.records.runs.values())
 
     assert failures("tpe") < 0.6 * failures("random")
 
@@ -79,15 +81,15 @@ def test_a_lost_worker_is_no_verdict_and_the_next_invocation_tries_again():
     for _ in range(ATTEMPTS):
         planner.worker_died(lost := planner.next_job(), "")
     run_all(planner)
-    assert not planner.standings.complete
-    assert lost in run_all(again := planner_for(planner.standings.records, learners=learners))
-    assert (again.standings.complete, winner(again)) == (True, 5)
+    assert not planner.history.complete
+    assert lost in run_all(again := planner_for(planner.history.records, learners=learners))
+    assert (again.history.complete, winner(again)) == (True, 5)
 
 
 @pytest.mark.parametrize(("reference", "origins"), [({"eta": 7}, ["start", "random"]), ({"eta": 99}, ["random"] * 2)])
 def test_a_reference_inside_the_ranges_is_the_first_config(reference, origins):
     run_all(planner := planner_for(learners={"bgd": {"eta": ETA, "reference": reference}}, configs=2))
-    configs = planner.standings.records.configs["bgd"]
+    configs = planner.history.records.configs["bgd"]
     assert [config.origin for config in configs] == [*origins, "reference"]
     assert (configs[0].values["eta"] == reference["eta"]) == ("start" in origins)
 
@@ -105,10 +107,39 @@ def test_a_crash_is_retried_up_to_a_cap_and_is_no_divergence():
     assert planner.next_job() is None
 
 
-def test_a_learner_whose_runs_all_fail_alike_is_stopped_and_others_go_on():
+def test_a_learner_whose_runs_all_fail_alike_is_stopped_and_others_continue():
     planner = planner_for(learners={"bgd": {"eta": ETA}, "adam": {}}, configs=50)
     jobs = run_all(planner, lambda values, seed: None if "eta" in values else bowl(values, seed))
     assert Counter(job.learner for job in jobs) == {"bgd": 5, "adam": 2}
+
+
+@pytest.mark.parametrize(
+    "change", [{"revision": 1}, {"learners": {"bgd": {"eta": ETA, "samples": 3}}}], ids=["code", "value"]
+)
+def test_a_learner_that_a_change_has_broken_is_stopped_as_early_as_a_new_one(change):
+    run_all(working := planner_for(configs=1))
+    broken = run_all(planner_for(working.history.records, configs=50, **change), lambda *_: None)
+    new = run_all(planner_for(configs=50), lambda *_: None)
+    assert len(broken) == len(new) == 5
+
+
+def test_failures_are_alike_by_their_origin_whatever_their_messages_say():
+    def runs_until_stopped(origin_of):
+        planner = planner_for(learners={"adam": {}}, final_seeds=10)
+        while job := planner.next_job():
+            error = f"The worker died, says seed {job.seed}"
+            planner.record(RunRecord(job, None, error=error, failure="exception", failure_origin=origin_of(job)))
+        return len(planner.history.records.runs)
+
+    assert runs_until_stopped(lambda job: "ValueError at mine.py:7") == 3
+    assert runs_until_stopped(lambda job: f"ValueError at mine.py:{job.seed}") == 10
+
+
+def test_an_exception_that_reads_like_a_dead_worker_is_still_the_configs_own_failure():
+    planner = planner_for(learners={"bgd": {"eta": {"choices": [5, 9]}}})
+    planner.record(RunRecord(planner.next_job(), None, error="The worker died 3 times.", failure="exception"))
+    run_all(planner)
+    assert planner.history.complete
 
 
 @pytest.mark.parametrize("sampler", ["gp", "tpe"])
@@ -117,7 +148,7 @@ def test_model_based_proposals_close_in_on_the_optimum(sampler):
         learners={"bgd": {"eta": {"low": 1e-3, "high": 1e6, "log": True}}}, sampler=sampler, configs=21, seeds=1
     )
     run_all(planner)
-    configs = planner.standings.records.configs["bgd"]
+    configs = planner.history.records.configs["bgd"]
     assert [config.origin for config in configs] == ["random"] * 7 + ["model"] * 14
     assert 2.5 < winner(planner) < 10
 
@@ -131,7 +162,7 @@ def test_a_wide_cluster_gets_bounded_configs_and_work_from_every_learner():
 
 def test_changing_ones_mind_reuses_all_that_was_done():
     first = run_all(planner := planner_for())
-    records = planner.standings.records
+    records = planner.history.records
     wider = {"bgd": {"eta": ETA | {"high": 100}}, "adam": {}}
     second = run_all(planner_for(records, learners=wider, configs=8, seeds=4, final_seeds=3))
     assert not set(first) & set(second)
@@ -151,7 +182,7 @@ def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, w
         return planner_for(records, learners=learners, sampler=sampler, racing=racing, configs=5, seeds=4)
 
     planner = restart()
-    while not all(map(planner.standings.is_complete, planner.standings.spec.learners.values())):
+    while not all(map(planner.history.is_complete, planner.history.spec.learners.values())):
         while len(running) < width and (job := planner.next_job()):
             assert job not in running
             assert job not in records.runs or not records.runs[job].result
@@ -164,18 +195,13 @@ def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, w
         if event < 0.15:
             planner.worker_died(job, "")
         else:
-            planner.record(
-                SeedRun(job, None if event < 0.2 else bowl(records.config_of(job).values, job.seed), error="x")
-            )
+            planner.record(RunRecord(job, None if event < 0.2 else bowl(records.config_of(job).values, job.seed)))
     for label, count in {"bgd": 5, "metabgd": 3}.items():
         searched = [str(config.values) for config in records.configs[label] if config.origin != "reference"]
         assert len(searched) == len(set(searched)) == count
-        learner = planner.standings.spec.learners[label]
-        assert (
-            planner.standings.final(learner).config
-            == planner.standings.best(planner.standings.searched(learner)).config
-        )
+        learner = planner.history.spec.learners[label]
+        assert planner.history.final(learner).config == planner.history.best(planner.history.searched(learner)).config
     stages = Counter(job.stage for job in records.runs)
     assert stages["reference"] == 4
-    for learner in [] if racing else planner.standings.spec.learners.values():
-        assert all(len(group.results) == 4 or group.failed for group in planner.standings.searched(learner))
+    for learner in [] if racing else planner.history.spec.learners.values():
+        assert all(len(group.results) == 4 or group.failed for group in planner.history.searched(learner))

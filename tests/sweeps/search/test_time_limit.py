@@ -8,7 +8,7 @@ import pytest
 from sweeps.search.progress import Pace
 from sweeps.search.time_limit import TimeLimit, seconds_used
 from sweeps.spec.durations import seconds_in
-from sweeps.state import Records, SeedRun
+from sweeps.store import Records, RunRecord
 from tacl import InputError
 from tests.helpers import ETA
 from tests.sweeps.search.made_up import DIVERGED, bowl, planner_for
@@ -17,20 +17,20 @@ SECONDS = {"bgd": 5, "metabgd": 20}
 
 
 def run_within(limit, records, first_guess=1, slots=2, objective=bowl, reference=None, **options):
-    """Returns the standings and the time at the end. The first guess at each run's length is off by that factor."""
+    """Return the history and the time at the end. The first guess at each run's length is off by that factor."""
     learners = {label: {"eta": ETA, "reference": reference} for label in SECONDS}
     options = {"configs": 500, "seeds": 10, "final_seeds": 10, "time_limit": limit} | options
     planner = planner_for(records, learners=learners, **options)
-    now, flying = seconds_used(planner.standings), []
+    now, flying = seconds_used(planner.history), []
     pace = Pace({label: first_guess * seconds for label, seconds in SECONDS.items()} if first_guess else {})
     planner.time_limit = TimeLimit(seconds_in(limit), seconds_in(limit), pace, slots, lambda: now)
     while True:
         while len(flying) < slots and (job := planner.next_job()):
             heapq.heappush(flying, (now + SECONDS[job.learner], job))
         if not flying:
-            return planner.standings, now
+            return planner.history, now
         now, job = heapq.heappop(flying)
-        run = SeedRun(job, objective(records.config_of(job).values, job.seed), SECONDS[job.learner], 0, now)
+        run = RunRecord(job, objective(records.config_of(job).values, job.seed), SECONDS[job.learner], 0, now)
         planner.record(run)
         pace.add(run)
 
@@ -48,12 +48,12 @@ def configs_tested(records):
 
 
 @pytest.mark.parametrize("racing", [False, True])
-def test_the_winners_are_tested_in_time_after_fair_shares_and_a_longer_limit_goes_on(racing):
+def test_the_winners_are_tested_in_time_after_fair_shares_and_a_longer_limit_resumes(racing):
     records = Records()
     for limit in ("10m", "20m"):
-        standings, ended = run_within(limit, records, racing=racing)
+        history, ended = run_within(limit, records, racing=racing)
         assert 0.85 * seconds_in(limit) < ended <= seconds_in(limit)
-        assert standings.complete
+        assert history.complete
         runs = Counter(job.learner for job in records.runs if job.stage == "search")
         assert runs["bgd"] * 5 == pytest.approx(runs["metabgd"] * 20, rel=0.2)
         before = len(records.entries)
@@ -64,21 +64,21 @@ def test_the_winners_are_tested_in_time_after_fair_shares_and_a_longer_limit_goe
 @pytest.mark.parametrize("racing", [False, True])
 def test_seeds_are_cut_before_configs(racing):
     # The two workers have 680 s. The tests take 250 s of that, and 12 configs on one seed take 300 s.
-    standings, ended = run_within("6m", records := Records(), configs=12, racing=racing)
+    history, ended = run_within("6m", records := Records(), configs=12, racing=racing)
     assert [searched(records, label)[0] for label in SECONDS] == [12, 12]
     assert searched(records, "metabgd")[1] < searched(records, "bgd")[1]
-    assert standings.complete
+    assert history.complete
     assert 0.8 * 360 < ended <= 360
 
 
 @pytest.mark.parametrize("racing", [False, True])
 @pytest.mark.parametrize("first_guess", [None, 0.1, 10])
 def test_a_wrong_first_guess_is_corrected_and_test_data_is_consulted_once(first_guess, racing):
-    standings, ended = run_within("10m", records := Records(), first_guess, configs=40, racing=racing)
+    history, ended = run_within("10m", records := Records(), first_guess, configs=40, racing=racing)
     assert 0.9 * 600 < ended <= 600
     assert searched(records, "metabgd")[0] >= 20
     assert configs_tested(records) == dict.fromkeys(SECONDS, 1)
-    assert standings.complete
+    assert history.complete
 
 
 @pytest.mark.parametrize("racing", [False, True])
@@ -87,10 +87,10 @@ def test_any_number_of_workers_ends_in_time_although_configs_diverge_or_fail(slo
     def troubled(values, seed):
         return DIVERGED if values["eta"] > 12 else None if values["eta"] < 1.5 else bowl(values, seed)
 
-    standings, ended = run_within("8m", records := Records(), 1, slots, troubled, configs=60, racing=racing)
+    history, ended = run_within("8m", records := Records(), 1, slots, troubled, configs=60, racing=racing)
     assert ended <= 480
     assert configs_tested(records) == dict.fromkeys(SECONDS, 1)
-    assert standings.complete
+    assert history.complete
 
 
 def test_a_limit_that_is_ample_cuts_nothing():
@@ -100,25 +100,38 @@ def test_a_limit_that_is_ample_cuts_nothing():
     assert ended < 600
 
 
-def test_a_limit_that_is_too_short_tests_one_config_after_one_validation_seed_and_calls_it_not_tuned():
-    standings, _ = run_within("1s", records := Records())
-    assert standings.complete
+def test_a_limit_that_is_too_short_tests_one_config_after_one_validation_seed():
+    history, _ = run_within("1s", records := Records())
+    assert history.complete
     assert [searched(records, label) for label in SECONDS] == [(1, 1), (1, 1)]
-    assert not any(map(standings.is_tuned, standings.spec.learners.values()))
+
+
+@pytest.mark.parametrize(
+    "change", [{"revision": 1}, {"learners": {"bgd": {"eta": ETA, "samples": 1}}}], ids=["code", "value"]
+)
+def test_a_cut_does_not_outlast_a_change_of_the_learner_and_holds_again_when_that_is_undone(change):
+    run_within("1s", records := Records())
+
+    def budget(**keys):
+        history = planner_for(records, configs=500, seeds=10, time_limit="1s", **keys).history
+        return history.budget(history.spec.learners["bgd"])
+
+    assert budget(**change) == (500, 10)
+    assert budget() == (1, 1)
 
 
 def test_finished_seeds_still_count_under_a_limit_that_is_used_up():
     run_within("1h", records := Records(), configs=3)
     before = dict(records.runs)
-    standings, _ = run_within("1s", records, configs=6)
-    assert standings.complete
-    assert standings.current().keys() == before.keys() == records.runs.keys()
+    history, _ = run_within("1s", records, configs=6)
+    assert history.complete
+    assert history.current().keys() == before.keys() == records.runs.keys()
 
 
 def test_a_final_run_waits_for_the_same_run_of_the_reference():
     planner = planner_for(learners={"bgd": {"eta": ETA, "reference": {"eta": 5}}}, configs=1, seeds=1)
     search, reference = planner.next_job(), planner.next_job()
-    planner.record(SeedRun(search, bowl({}, 0)))
+    planner.record(RunRecord(search, bowl({}, 0)))
     final = planner.next_job()
     assert [(job.stage, job.seed) for job in (reference, final)] == [("reference", 1000), ("final", 1001)]
     assert planner.next_job() is None

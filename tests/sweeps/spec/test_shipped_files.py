@@ -42,7 +42,7 @@ def test_a_published_row_has_the_published_values_and_none_of_the_settings_that_
     }
     for label in spec.learners.keys() - {"adam"}:
         values = spec.reference_values(spec.learners[label])
-        wanted = expected[label] | paper.table_2(name, label)
+        wanted = expected[label] | paper.published_values(name, label)
         assert {key: values[key] for key in wanted} == wanted, label
 
 
@@ -54,7 +54,7 @@ def test_a_quick_profile_searches_every_learner_on_a_fixed_budget(name):
     assert spec.learners.keys() == shipped(name, "full").learners.keys() >= {*META_LEARNERS, "bgd", "adam"}
     for label in spec.learners.keys() - {"adam"}:
         assert spec.budget(spec.learners[label]) >= 12
-        assert spec.learners[label].space.keys() >= paper.table_2(name, label).keys()
+        assert spec.learners[label].space.keys() >= paper.published_values(name, label).keys()
 
 
 @pytest.mark.parametrize("profile", PROFILES)

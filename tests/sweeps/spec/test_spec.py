@@ -16,7 +16,7 @@ from sweeps.spec.dimensions import Choice, Range
 from sweeps.spec.request import Request
 from sweeps.spec.resolve import resolve
 from sweeps.spec.resolved import Spec
-from sweeps.state.folder import file_name
+from sweeps.store.folder import file_name
 from tacl import InputError
 from tests.helpers import ROOT, spec_of
 

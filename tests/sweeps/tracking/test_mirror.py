@@ -3,14 +3,14 @@ from collections import Counter
 from pathlib import Path
 from statistics import fmean, stdev
 
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from tacl import Learner
 from tests.helpers import TINY_SINE, cli, mlflow_runs, new_run
 from tests.sweeps.test_sweep import rows
 
 
 def test_mlflow_has_a_parent_for_each_config_and_a_child_for_each_seed(swept):
-    client, runs = mlflow_runs(Store(swept.output).prepared_uri(), "space-full")
+    client, runs = mlflow_runs(MlflowStore(swept.output).prepared_uri(), "space-full")
     assert Counter(run.data.tags["kind"] for run in runs) == {"config": 12 + 2 + 2, "seed": 44, "report": 1}
     assert {run.info.status for run in runs} == {"FINISHED"}
     (parent,) = (run for run in runs if run.info.run_name == "metabgd #1")
@@ -35,7 +35,7 @@ def test_a_moved_folder_keeps_its_report_and_its_artifacts(swept, tmp_path):
     cli("sweeps", "report", moved / "space-full")
     table = Path("space-full/report/tables/results.csv")
     assert (moved / table).read_text() == (swept.output / table).read_text()
-    client, runs = mlflow_runs(Store(moved).prepared_uri(), "space-full")
+    client, runs = mlflow_runs(MlflowStore(moved).prepared_uri(), "space-full")
     assert len(runs) == 61
     assert all(run.info.artifact_uri.startswith(moved.as_uri()) for run in runs)
     (final,) = (run for run in runs if run.info.run_name.startswith("metabgd") and run.info.run_name.endswith("final"))

@@ -12,9 +12,9 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from sweeps.state import SweepFolder
+from sweeps.store import SweepFolder
 from sweeps.tracking import mirror_process
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 from tests.helpers import cli, free_port, mlflow_runs, mlflow_ui, write_spec
 
 
@@ -27,7 +27,7 @@ def copy_of(folder, place, sweep_id):
 
 def mirrored(folder, uri):
     said = []
-    with closing(mirror_process.MirrorProcess(folder, Store(folder.path.parent, uri), said.append)) as mirror:
+    with closing(mirror_process.MirrorProcess(folder, MlflowStore(folder.path.parent, uri), said.append)) as mirror:
         return mirror.finish(said.append), mirror.experiment, "\n".join(said)
 
 
@@ -73,7 +73,7 @@ def test_a_server_that_is_down_shared_and_slow(tmp_path, output, monkeypatch):
         with slow_link(port) as link, pytest.MonkeyPatch.context() as patch:
             patch.setattr(mirror_process, "_SECONDS_BETWEEN_LINES", 1)
             mirror = mirror_process.MirrorProcess(
-                other, Store(output, f"http://127.0.0.1:{link.server_address[1]}"), print
+                other, MlflowStore(output, f"http://127.0.0.1:{link.server_address[1]}"), print
             )
             lines = []
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tacl.catalog.method import Method, traits_by_name
+from tacl.catalog.method import Method
 from tacl.core.traits import Traits
 from tests.helpers import ROOT, new_run
 
@@ -13,7 +13,7 @@ def test_the_clip_is_for_meta_learners_and_the_baselines_run_as_published(benchm
 
 
 @pytest.mark.parametrize(
-    ("name", "told", "steps"),
+    ("name", "uses_task_id", "steps"),
     [
         ("metabgd", False, 0),
         ("cnp+adam", False, 0),
@@ -22,6 +22,6 @@ def test_the_clip_is_for_meta_learners_and_the_baselines_run_as_published(benchm
         ("replay.py:Replay", False, 5),
     ],
 )
-def test_a_running_learner_and_its_stored_name_tell_the_same_traits(name, told, steps, monkeypatch):
+def test_a_running_learner_and_its_method_have_the_same_traits(name, uses_task_id, steps, monkeypatch):
     monkeypatch.chdir(ROOT / "examples" / "replay")
-    assert new_run(name).learner.traits == traits_by_name(name) == Traits(told, steps)
+    assert new_run(name).learner.traits == Method.named(name).traits == Traits(uses_task_id, steps)

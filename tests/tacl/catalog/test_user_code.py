@@ -10,7 +10,8 @@ import torch
 
 from tacl import Batch, InputError, Model, contracts
 from tacl.catalog.benchmark_choice import BenchmarkChoice
-from tacl.catalog.inline_code import InlineCode, with_classes_named
+from tacl.catalog.class_names import with_classes_named
+from tacl.catalog.inline_code import InlineCode
 from tacl.catalog.method import Method
 from tacl.catalog.user_code import UserCode
 from tacl.experiment.single_run import Experiment, Run
@@ -94,7 +95,7 @@ def test_a_change_to_a_sibling_module_is_noticed_and_used(folder):
     score = finished(Run(before, {})).score
     (folder / "parts_helper.py").write_text("SLOPE = 3")
     after = experiment_in(folder)
-    assert after.method.code_digests != before.method.code_digests
+    assert after.method.what_how.code.digest != before.method.what_how.code.digest
     assert finished(Run(after, {})).score != score
 
 
@@ -128,7 +129,7 @@ def test_a_change_inside_an_installed_package_is_noticed(tmp_path, monkeypatch):
     digests = set()
     for version in "12":
         (package / "inner.py").write_text(f"Rule = {version}")
-        digests.add(UserCode.read("lab_rules:Rule", tmp_path).digest)
+        digests.add(UserCode.read("lab_rules:Rule", tmp_path).version.digest)
     assert len(digests) == 2
 
 
@@ -186,7 +187,7 @@ def test_a_file_in_a_package_imports_from_it_here_and_on_a_machine_without_it(tm
         methods[width] = Method.named("sgd").with_network("lab/nets/net.py:Net", tmp_path)
         assert methods[width].network.type.build.__code__.co_filename == str(inner / "net.py")
     shutil.rmtree(tmp_path / "lab")
-    assert methods[3].code_digests != methods[4].code_digests
+    assert methods[3].network.code.digest != methods[4].network.code.digest
     for width, method in methods.items():
         dense, bend = method.build_network(method.values({"bend": "relu"}), (1,), 1, 0)
         assert (dense.out_features, type(bend)) == (width, torch.nn.ReLU)
@@ -199,7 +200,7 @@ def test_an_edit_to_an_imported_checkout_is_noticed(tmp_path, monkeypatch):
     digests = set()
     for version in "12":
         (checkout / "lab_tools.py").write_text(f"Rule = {version}")
-        digests.add(UserCode.read("mine.py:Rule", tmp_path).digest)
+        digests.add(UserCode.read("mine.py:Rule", tmp_path).version.digest)
     assert len(digests) == 2
 
 
@@ -230,7 +231,7 @@ def test_a_class_from_a_script_is_known_by_what_it_does():
         exec(source, names := {"__name__": "__main__"})
         code = InlineCode.read(with_classes_named(names["Mine"]))
         assert code.load()().predict(2) == 2 * slope
-        return code.digest
+        return code.version.digest
 
     assert digest(1) == digest(1, blank_lines=3) != digest(2)
 
@@ -257,7 +258,7 @@ def test_an_import_inside_a_function_finds_its_own_neighbour(tmp_path):
     assert [code.load()() for code in codes] == [1, 2, 1]
 
 
-def test_our_own_classes_get_our_names_and_with_them_table_2():
+def test_our_own_classes_get_our_names_and_with_them_the_published_values():
     assert with_classes_named({"method": (MAML, BGD)}) == {"method": "maml+bgd"}
 
 

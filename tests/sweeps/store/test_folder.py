@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sweeps.state import SweepFolder
+from sweeps.store import SweepFolder
 from tacl import InputError
 
 HOLDER = """
@@ -15,7 +15,7 @@ def flock(*_):
 fcntl.flock = flock
 if sys.argv[3:]:
     socket.gethostname = lambda: sys.argv[3]
-from sweeps.state import SweepFolder
+from sweeps.store import SweepFolder
 with SweepFolder(pathlib.Path(sys.argv[1])).locked():
     print(flush=True)
     input()
@@ -37,7 +37,7 @@ def hold_without_flock(request, monkeypatch):
     return hold
 
 
-def test_without_flock_a_second_start_is_refused_and_a_kill_frees_the_folder(tmp_path, hold_without_flock):
+def test_without_flock_a_second_start_is_rejected_and_a_kill_frees_the_folder(tmp_path, hold_without_flock):
     holder = hold_without_flock(folder := SweepFolder(tmp_path))
     with pytest.raises(InputError, match=f"process {holder.pid}"), folder.locked():
         pass
@@ -48,7 +48,7 @@ def test_without_flock_a_second_start_is_refused_and_a_kill_frees_the_folder(tmp
         assert folder.owner()
 
 
-def test_without_flock_a_kill_on_another_host_gets_the_cause_and_a_mend(tmp_path, hold_without_flock):
+def test_without_flock_a_kill_on_another_host_gets_the_cause_and_a_fix(tmp_path, hold_without_flock):
     holder = hold_without_flock(folder := SweepFolder(tmp_path), "node7")
     holder.kill()
     holder.communicate()

@@ -14,17 +14,18 @@ from ray.air.execution._internal.actor_manager import RayActorManager
 from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from sweeps.execution.vital_signs import Sign
+from sweeps.execution.heartbeat import Sign
 
 _DUMP = re.compile(r"^(?:Fatal Python error: (.*)|Timeout \(.*)$", re.MULTILINE)
 _MOST_FRAMES, _LOG_BYTES, _SECONDS_FOR_A_LOG = 8, 100_000, 15
 
 
 @dataclass(frozen=True)
-class Death:
+class WorkerFailure:
     """The first line of `cause` can stand alone."""
 
     cause: str
+    origin: str  # what failures of the same kind share
     needs_more_gpu: bool = False
     unusable_node: str | None = None
 
@@ -43,27 +44,29 @@ def every_loss_is_a_dead_worker() -> Iterator[None]:
         yield
 
 
-def explained(error: BaseException | str, sign: Sign | None) -> Death:
-    if isinstance(error, RayTaskError) and isinstance(error.cause, WorkerSpoilt):
-        return error.cause.death
+def explained(error: BaseException | str, sign: Sign | None) -> WorkerFailure:
+    if isinstance(error, RayTaskError) and isinstance(error.cause, WorkerUnusable):
+        return error.cause.failure
     text = re.sub(r"\x1b\[\d+m", "", str(error)).strip()
     rays_reason = " ".join(text.rpartition("\n\t")[2].partition("\n")[2].split()) if "\n\t" in text else text
     where = f"On {sign.host}, " if sign else ""
     if re.search("OutOfMemoryError|running low on memory", text):
         mend = "Raise resources.cpu, so that fewer seeds share a node"
-        return Death(f"Its node ran out of memory. {mend}.\n{where}Ray says: {' '.join(rays_reason.split())[:400]}")
+        return WorkerFailure(
+            f"Its node ran out of memory. {mend}.\n{where}Ray says: {' '.join(rays_reason.split())[:400]}", "memory"
+        )
     crash, frames = last_stack(sign) if sign else (None, "")
     if crash:
-        return Death(f"It crashed: {crash}.\n{frames}")
-    return Death(f"Ray has lost it.\n{where}Ray says: {rays_reason[-2000:]}")
+        return WorkerFailure(f"It crashed: {crash}.\n{frames}", f"{crash} {frames.rpartition(chr(10))[2]}")
+    return WorkerFailure(f"Ray has lost it.\n{where}Ray says: {rays_reason[-2000:]}", "lost")
 
 
-class WorkerSpoilt(Exception):
+class WorkerUnusable(Exception):
     """Ends a worker that can't go on, through no fault of the config's."""
 
-    def __init__(self, death: Death) -> None:
-        super().__init__(death)
-        self.death = death
+    def __init__(self, failure: WorkerFailure) -> None:
+        super().__init__(failure)
+        self.failure = failure
 
 
 def last_stack(sign: Sign) -> tuple[str | None, str]:

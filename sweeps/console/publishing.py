@@ -9,12 +9,12 @@ from sweeps.report.across import Across
 from sweeps.report.comparison import Comparison
 from sweeps.report.exports import write_tables
 from sweeps.report.write import write_comparison, write_report
-from sweeps.state import Sweep
+from sweeps.store import Sweep
 from sweeps.tracking.mirror_process import MirrorProcess
-from sweeps.tracking.store import Store
+from sweeps.tracking.mlflow_store import MlflowStore
 
 
-def publish(sweep: Sweep, mirror: MirrorProcess | None, store: Store, terminal: Terminal) -> None:
+def publish(sweep: Sweep, mirror: MirrorProcess | None, store: MlflowStore, terminal: Terminal) -> None:
     write_tables(sweep)
     comparison = Comparison(sweep)
     if comparison.entries:

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from sweeps.__main__ import app
-from sweeps.state import resuming
-from sweeps.state.folder import SweepFolder
+from sweeps.store import resuming
+from sweeps.store.folder import SweepFolder
 from tacl import InputError
 from tests.helpers import cli, write_spec
 

@@ -14,7 +14,7 @@ _TROUBLE = (OSError, pyarrow.ArrowException)
 
 
 @dataclass(frozen=True)
-class Snapshots:
+class CheckpointStore:
     """`location` is a path or a URI. A node on which the path does not exist keeps no snapshots."""
 
     location: str

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from sweeps.state.records import Config, Journal, RecordsFile
+from sweeps.store import Config, Journal, RecordsFile
 from tacl import InputError
 from tests.sweeps.search.made_up import planner_for, run_all
 
 
-def test_a_journal_cut_at_any_byte_opens_and_goes_on(tmp_path):
+def test_a_journal_cut_at_any_byte_opens_and_takes_more(tmp_path):
     run_all(planner_for(journal := Journal(path := tmp_path / "records"), configs=1, seeds=1, final_seeds=1))
     whole, extra = path.read_bytes(), Config("adam", 0, {}, "reference")
     for size in range(0, len(whole), 7):
@@ -19,7 +19,7 @@ def test_a_journal_cut_at_any_byte_opens_and_goes_on(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"), [('{"format":1}\nrubbish\n', ":2: .*damaged"), ('{"format":99}\n', "Upgrade")]
 )
-def test_a_damaged_or_newer_journal_is_refused_and_left_alone(tmp_path, content, message):
+def test_a_damaged_or_newer_journal_is_rejected_and_left_alone(tmp_path, content, message):
     (path := tmp_path / "records").write_text(content)
     with pytest.raises(InputError, match=message):
         Journal(path)
@@ -43,4 +43,4 @@ def test_no_run_is_read_under_another_configs_values(tmp_path, edit, message):
         RecordsFile(path)
     path.write_text("".join(lines[: int(re.search(r":(\d+):", str(refusal.value))[1]) - 1]))
     run_all(planner := planner_for(Journal(path), configs=3, seeds=1, final_seeds=1))
-    assert planner.standings.complete
+    assert planner.history.complete

@@ -24,7 +24,7 @@ _SECRETS = re.compile(r"://[^/:]*:(.*)@|[?&;](?:password|pwd|token)=([^&;]*)", r
 
 
 @dataclass(frozen=True)
-class Store:
+class MlflowStore:
     output: Path
     server: str | None = None
 

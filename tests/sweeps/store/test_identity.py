@@ -4,14 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
+from sweeps.execution.keys import Keys
 
 from sweeps.execution import keys
-from sweeps.execution.keys import Keys
-from sweeps.execution.workload import Workload
 from sweeps.spec import document
 from sweeps.spec.overlays import parse_assignment
 from sweeps.spec.resolve import resolve
-from sweeps.state import Shelf
+from sweeps.store import RunCache
+from sweeps.store.workload import Workload
 from tests.helpers import seed_runs
 
 NET = """
@@ -75,11 +75,11 @@ def test_a_sweep_that_is_being_written_damaged_or_deleted_spoils_nothing(swept, 
     records.write_text(
         "".join(line.replace('"result"', "result") if damaged.key in line else line for line in lines)[:-1]
     )
-    shelf = Shelf(tmp_path)
-    assert [run for each in runs for _, run in shelf.runs(each.key)] == [
+    cache = RunCache(tmp_path)
+    assert [run for each in runs for _, run in cache.runs(each.key)] == [
         run for run in runs if run not in (damaged, cut_short)
     ]
     records.write_text("".join(lines[1:]))
-    assert not list(shelf.runs(runs[0].key))
+    assert not list(cache.runs(runs[0].key))
     records.unlink()
-    assert not list(shelf.runs(runs[0].key))
+    assert not list(cache.runs(runs[0].key))

@@ -1,0 +1,130 @@
+"""Sits between the planner and Ray Tune: turns jobs into requests, and records and shows what comes back."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from sweeps.execution.checkpoints import CheckpointStore
+from sweeps.execution.trainable import RunOutput, RunRequest
+from sweeps.execution.worker_failures import WorkerFailure
+from sweeps.search.planner import Planner
+from sweeps.search.progress import LearnerProgress, Pace
+from sweeps.search.reuse import Reuse
+from sweeps.store import FaultLog, Job, RunRecord, SweepFolder
+from tacl.core import write_atomically
+
+
+@dataclass
+class Dispatcher:
+    """The sweep, as Tune sees it.
+
+    Attributes:
+        planner: Decides what runs next, and records what has ended.
+        reuse: Supplies the runs that need no computing.
+        folder: Where saved learners go.
+        checkpoints: Where running runs keep their checkpoints.
+        pace: Learns how long runs take.
+        faults: Where failures are reported.
+        show_progress: Takes each learner's progress, the metric's name, the runs at a time and the seconds left.
+        debug_hint: Returns the line that tells how to repeat a job in a debugger.
+        before_first_record: Is called with a learner's label when its first run of this invocation has ended.
+    """
+
+    planner: Planner
+    reuse: Reuse
+    folder: SweepFolder
+    checkpoints: CheckpointStore
+    pace: Pace
+    faults: FaultLog
+    show_progress: Callable[[Sequence[LearnerProgress], str, int, float | None], None]
+    debug_hint: Callable[[Job], str]
+    before_first_record: Callable[[str], None]
+    _learners_recorded: set[str] = field(default_factory=set)
+    # For each running job, the time of its first report of progress, and the share that was done then.
+    _first_progress: dict[Job, tuple[float, float]] = field(default_factory=dict)
+
+    def next_request(self) -> RunRequest | None:
+        """Return the next run to compute, if one can start. Jobs that the run cache has are recorded on the way."""
+        workload = self.reuse.workload
+        while job := self.planner.next_job():
+            values = self.planner.history.records.config_of(job).values
+            if cached := self.reuse.cached_run(job, values):
+                self.planner.record(cached)
+                continue
+            experiment = workload.experiment(job.learner, job.stage, values, job.seed)
+            checkpoint_names = workload.checkpoint_names(job.learner, experiment)
+            environment = workload.provenance.environment[job.learner]
+            return RunRequest(job, self._name(job), experiment, checkpoint_names, environment)
+        return None
+
+    def received(self, request: RunRequest, output: RunOutput) -> None:
+        """Record a run that has ended, with or without a result."""
+        job, run = request.job, output.run
+        assert run
+        if run.result and job.learner not in self._learners_recorded:
+            self._learners_recorded.add(job.learner)
+            self.before_first_record(job.learner)
+        if output.saved_learner:  # First, so that a record always has its file.
+            write_atomically(self.folder.saved_learner(job), output.saved_learner)
+        # A run that resumed from another environment's checkpoint belongs to neither, and must not be reused.
+        if run.environment == request.environment:
+            run = replace(run, key=self.reuse.workload.run_identity(job.learner, request.experiment).cache_key)
+        self.planner.record(run)
+        if job.stage != "search":  # The best config may turn out to be the reference.
+            self.reuse.cache.add(self.folder, run)
+
+        self._first_progress.pop(job, None)
+        if output.has_checkpoint:
+            for name in request.checkpoint_names:
+                self.checkpoints.remove(name)
+        if not run.result:
+            self._report_failure(run)
+        self.pace.add(run)
+
+    def stalled(self, request: RunRequest, message: str) -> None:
+        """Record a run that was ended for making no progress."""
+        run = RunRecord(request.job, None, finished_at=time.time(), error=message, failure="stall")
+        self.received(request, RunOutput(run, has_checkpoint=True))
+
+    def worker_died(self, request: RunRequest, failure: WorkerFailure) -> None:
+        """Report the loss of a run's worker, and let the planner hand the run out again or give up on it."""
+        self._first_progress.pop(request.job, None)
+        if failure.unusable_node:
+            self.planner.give_back(request.job)
+            self.faults.report(f"{failure.cause.rstrip('.')}. No run will start there.", kind=failure.unusable_node)
+            return
+        if failed := self.planner.worker_died(request.job, failure.cause, failure.origin):
+            self._report_failure(failed)
+            return
+        heading = f"the worker of {request.name} died. That run will be repeated."
+        if self.faults.has_reported(failure.origin):  # Its details would be the same again.
+            self.faults.report(f"{heading} {failure.cause.splitlines()[0]}")
+        else:
+            self.faults.report(f"{heading} {failure.cause}", kind=failure.origin)
+
+    def tick(self, progress: dict[Job, float], slots: int) -> None:
+        """Update the estimates and the display, given the share done of each job that has been handed out."""
+        if self.planner.time_limit:
+            self.planner.time_limit.slots = slots
+        now = time.monotonic()
+        for job, share in progress.items():
+            if share:
+                first_time, first_share = self._first_progress.setdefault(job, (now, share))
+                if share > first_share:
+                    self.pace.set_estimate(job.learner, (now - first_time) / (share - first_share))
+        history = self.planner.history
+        learners = [
+            LearnerProgress.of(history, plan.learner, list(plan.searched.values()))
+            for plan in self.planner.plans.values()
+        ]
+        self.show_progress(learners, history.metric.name, slots, self.pace.seconds_left(learners, slots))
+
+    def _report_failure(self, run: RunRecord) -> None:
+        text = f"{self._name(run.job)} failed:\n{run.error.rstrip()}\n{self.debug_hint(run.job)}"
+        self.faults.report(text, kind=run.failure_signature)
+        plan = self.planner.plans[run.job.learner]
+        if plan.abandoned and not plan.running:
+            self.faults.report(f"every run of {run.job.learner} fails in the same way, so it gets no more.")
+
+    def _name(self, job: Job) -> str:
+        return f"{self.planner.history.spec.learners[job.learner].title} #{job.config}, seed {job.seed}"

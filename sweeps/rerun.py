@@ -1,0 +1,173 @@
+"""Repeats one recorded run in this process, with no Ray, so that a debugger works."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from sweeps.console.announcement import saved_code_lines
+from sweeps.console.terminal import Terminal
+from sweeps.host.machine import processor_name
+from sweeps.results import Results
+from sweeps.spec import LearnerSpec, Spec, overlays
+from sweeps.store import RunIdentity, RunRecord, Sweep, resuming
+from sweeps.store.identity import texts_in
+from sweeps.store.provenance import BENCHMARKS_NETWORK, Revision, without_folders
+from sweeps.store.workload import Workload
+from tacl.catalog import SavedCode
+from tacl.core import InputError, listed, prepare_process, torch, unknown
+from tacl.experiment import Result, Run
+
+_RELATIVE_TOLERANCE = 1e-4
+
+
+def rerun(
+    sweep: Sweep, name: str, config: int | None, seed: int | None, data_dir: Path | None, terminal: Terminal
+) -> bool:
+    """Repeat a run, and return whether its score is the recorded one. An exception of the learner's is not caught.
+
+    Args:
+        sweep: The stored sweep.
+        name: The learner's label.
+        config: The config's number. The default is the config that the results table shows.
+        seed: The seed. The default is the config's first test seed, or else its first validation seed.
+        data_dir: Where public data sets are, and another place to look for the user's own files.
+        terminal: Where to print.
+    """
+    label = overlays.matching(name, sweep.spec.learners)
+    if not label:
+        raise InputError(unknown("learner", name, sweep.spec.learners))
+    recorded = _choose_run(sweep, sweep.spec.learners[label], config, seed)
+    job = recorded.job
+    spec = _spec_of_run(sweep, recorded, data_dir)
+    workload = Workload(spec, sweep.provenance.profile, data_dir)
+    experiment = workload.experiment(label, job.stage, spec.learners[label].fixed, job.seed)
+    device = recorded.device if torch.cuda.is_available() else "cpu"
+
+    terminal.say(
+        f"{spec.learners[label].title} #{job.config}, seed {job.seed}, on {experiment.split} data, on the {device}"
+    )
+    terminal.say(", ".join(f"{key}={value}" for key, value in experiment.values.items()))
+    for line in saved_code_lines(workload.user_components):
+        terminal.say(line)
+    differences = _differences(resuming.comparable(sweep, workload), recorded, workload, device)
+    if differences:  # Said before the run, which may raise.
+        terminal.say(f"What differs from the recorded run: {'; '.join(differences)}.")
+
+    prepare_process(workload.threads, spec.options.precision)
+    run = Run(experiment, workload.dataset.arrays(experiment.split), device, full_evaluation=job.stage != "search")
+    run.advance()
+    result = run.result()
+    outcome = f"{sweep.metric.name} {result.score!r}" if result.status == "ok" else f"Diverged by step {result.steps}"
+    if recorded.result and _agree(recorded.result, result):
+        rounding = "" if recorded.result.score == result.score else ", but for rounding"
+        terminal.say(f"{outcome}: the same as recorded{rounding}.")
+        return True
+    before = recorded.result.score if recorded.result and recorded.status == "ok" else recorded.status
+    terminal.say(f"{outcome}: not as recorded, which was {before}. {_explanation(recorded, differences, device)}")
+    return False
+
+
+def _choose_run(sweep: Sweep, learner: LearnerSpec, config: int | None, seed: int | None) -> RunRecord:
+    results = Results.of(sweep)
+    if config is None:
+        shown = results.final(learner) or results.best(results.searched(learner)) or results.reference(learner)
+        config = shown.config.number if shown else None
+    of_learner = [run for job, run in sweep.records.runs.items() if job.learner == learner.label]
+    of_config = [run for run in of_learner if config in (None, run.job.config)]
+    if not of_config:
+        numbers = [str(number) for number in sorted({run.job.config for run in of_learner})]
+        raise InputError(
+            f"{learner.label} has no run of config {config}. Configs with runs: {listed(numbers) or 'none yet'}."
+        )
+    of_seed = [run for run in of_config if seed in (None, run.job.seed)]
+    if not of_seed:
+        seeds = [str(seed) for seed in sorted({run.job.seed for run in of_config})]
+        raise InputError(f"{learner.label} #{config} has no run with seed {seed}. Its seeds: {listed(seeds, most=30)}.")
+    return min(of_seed, key=lambda run: (run.job.stage == "search", run.job.seed))
+
+
+def _spec_of_run(sweep: Sweep, run: RunRecord, data_dir: Path | None) -> Spec:
+    """Return a spec whose one learner is the run's config.
+
+    A run of the learner's present revision uses the user's files, so that a fix can be tried. A stale one uses the
+    saved copy of its own revision.
+    """
+    label, config = run.job.learner, sweep.records.config_of(run.job)
+    learner = replace(sweep.spec.learners[label], fixed=config.values, space={}, reference=None)
+    revision = sweep.provenance.revisions[label][config.revision]
+    saved = sweep.provenance.benchmark_saved_code | revision.saved_code
+    is_stale = config.revision != sweep.provenance.revision[label]
+    if is_stale:
+        learner = _as_of_revision(learner, revision)
+    entries = {reference: sweep.folder.path / path for reference, path in saved.items()}
+    spec = replace(sweep.spec, learners={label: learner}, saved_code=SavedCode(entries, is_preferred=is_stale))
+
+    named = set(texts_in(config.values.values()))
+    files = sweep.provenance.benchmark_files | {text: revision.files[text] for text in named & revision.files.keys()}
+    needed = [text for text, digest in files.items() if digest and text not in sweep.provenance.written_files]
+    if sweep.provenance.data:
+        needed += texts_in(spec.benchmark_values.get(key) for key in ("path", "test_path"))
+    for reference in [spec.benchmark, *learner.method.split("+"), learner.network or ""]:
+        location = reference.rpartition(":")[0]
+        if location.endswith(".py") and reference not in saved:
+            needed.append(location)
+    places = [spec.base_dir, *([data_dir.expanduser().resolve()] if data_dir else []), Path.cwd()]
+    return replace(spec, base_dir=_folder_with(needed, places))
+
+
+def _as_of_revision(learner: LearnerSpec, revision: Revision) -> LearnerSpec:
+    """Return `learner` with the method and the network of an earlier revision, which names them without folders."""
+    references = [*learner.method.split("+"), learner.network or "", *revision.saved_code]
+    with_folders = {without_folders(reference): reference for reference in references}
+    method = "+".join(with_folders.get(part, part) for part in revision.method.split("+"))
+    network = with_folders.get(revision.network, revision.network)
+    return replace(learner, method=method, network=None if network == BENCHMARKS_NETWORK else network)
+
+
+def _folder_with(files: list[str], folders: list[Path]) -> Path:
+    """Return the first of `folders` that has all the `files`, or raise an InputError that names the missing ones."""
+    missing = {
+        folder: [file for file in files if not (folder / Path(file).expanduser()).exists()] for folder in folders
+    }
+    nearest = min(missing, key=lambda folder: len(missing[folder]))
+    if missing[nearest]:
+        raise InputError(
+            f"This run needs {listed(missing[nearest])}, which a sweep's folder does not keep. "
+            f"Copy that to {nearest}, or name the folder that has it with --data-dir."
+        )
+    return nearest
+
+
+def _differences(sweep: Sweep, recorded: RunRecord, workload: Workload, device: str) -> list[str]:
+    """Return, in words, each part of the run's identity that differs from the recorded one."""
+    label, provenance = recorded.job.learner, workload.provenance
+    environment = replace(provenance.environments[provenance.environment[label]], device=device)
+    now = RunIdentity.of(workload.spec, provenance, provenance.present_revision(label), environment)
+    differences = sweep.recorded_identity(recorded).differences(now)
+    revision = sweep.provenance.revisions[label][sweep.records.config_of(recorded.job).revision]
+    words = [str(difference) for difference in differences if difference.part != "results_version"]
+    if revision.superseded:
+        words.append(revision.superseded)
+    changes = workload.spec.breaking_changes(workload.spec.learners[label], since=revision.version)
+    return words + [change.reason for change in changes]
+
+
+def _agree(recorded: Result, result: Result) -> bool:
+    return recorded.status == result.status and math.isclose(recorded.score, result.score, rel_tol=_RELATIVE_TOLERANCE)
+
+
+def _explanation(recorded: RunRecord, differences: list[str], device: str) -> str:
+    processor = processor_name(device)
+    other_processor = ""
+    if recorded.processor not in ("", processor):
+        other_processor = (
+            f"The processor was {recorded.processor}, and is now {processor}, which may round differently."
+        )
+    if differences:
+        return f"See above for what differs. {other_processor}".rstrip()
+    if recorded.failure in ("stall", "worker"):
+        return "It was the worker that failed then."
+    return other_processor or (
+        "The code, data, library and processor are the same, so the run depends on something else: global state, "
+        "randomness that is not seeded, or a file that no setting names."
+    )

@@ -1,0 +1,173 @@
+"""A sweep's folder: where its files are, how it is opened, and the lock that lets one process at a time run it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import filelock
+
+from sweeps.host import locks
+from sweeps.spec import LearnerSpec, document
+from sweeps.spec.resolved import FORMAT_VERSION, Spec
+from sweeps.store import migrations
+from sweeps.store.identity import RunIdentity
+from sweeps.store.provenance import Environment, Provenance
+from sweeps.store.records import Job, Records, RunRecord
+from sweeps.store.records_file import RecordsFile
+from tacl.catalog.saved_code import CodeVersion, SavedCode
+from tacl.core import InputError, Metric, Traits, write_atomically
+
+
+def file_name(label: str) -> str:
+    """Return a safe file name for `label`. Different labels get names that differ by more than their case."""
+    safe = re.sub(r"[^a-z0-9_+-]+", "_", label.lower())[:60]
+    return safe if safe == label else f"{safe}-{hashlib.sha256(label.encode()).hexdigest()[:6]}"
+
+
+def saved_code_path(code: CodeVersion, file: str) -> str:
+    """Return where a sweep keeps one file of a version of user code, relative to its folder."""
+    return f"code/{code.digest}/{file}"
+
+
+@dataclass(frozen=True)
+class SweepFolder:
+    """The folder of one sweep, which need not exist yet."""
+
+    path: Path
+
+    @property
+    def spec(self) -> Path:
+        return self.path / "spec.yaml"
+
+    @property
+    def records(self) -> Path:
+        return self.path / "records.jsonl"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "snapshots"
+
+    @property
+    def faults(self) -> Path:
+        return self.path / "faults.log"
+
+    @property
+    def _lock(self) -> Path:
+        return self.path / ".lock"
+
+    def saved_learner(self, job: Job) -> Path:
+        name = f"{job.stage}-config{job.config}-seed{job.seed}.safetensors"
+        return self.path / "learners" / file_name(job.learner) / name
+
+    def write_spec(self, spec: Spec, provenance: Provenance) -> None:
+        plain = self.completed(spec, provenance).to_plain(self.path) | {"provenance": asdict(provenance)}
+        write_atomically(self.spec, document.dump(plain).encode())
+
+    def save_code(self, code: CodeVersion) -> None:
+        """Keep a copy of a version of user code. One that is there stays, even if comments have changed since."""
+        for file, content in code.files.items():
+            path = self.path / saved_code_path(code, file)
+            if not path.exists():
+                write_atomically(path, content)
+
+    def open(self) -> Sweep:
+        """Read the spec and the records, in any released format. No user code is imported."""
+        if not self.spec.is_file():
+            inside = sorted(str(path.parent) for path in self.path.glob("*/spec.yaml"))
+            hint = f"Name one of: {', '.join(inside)}." if inside else "Name a folder such as results/sine-quick."
+            raise InputError(f"{self.path} is not a sweep's folder: it has no spec.yaml. {hint}")
+        plain = document.read(self.spec).plain()
+        try:
+            if plain["format"] > FORMAT_VERSION:
+                raise InputError(f"{self.spec} has format {plain['format']}, too new to read. Upgrade tacl-sweeps.")
+            spec = Spec.from_plain(plain, self.path)
+            provenance = Provenance.from_plain(
+                migrations.upgrade_provenance(plain["provenance"], plain["format"], spec)
+            )
+            spec = self.completed(spec, provenance)
+        except (KeyError, IndexError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.spec} is not as the sweep wrote it ({error!r}). Restore it from a copy.") from None
+        return Sweep(self, spec, provenance, RecordsFile(self.records, provenance.added_values))
+
+    def completed(self, spec: Spec, provenance: Provenance) -> Spec:
+        """Return `spec` with what the provenance knows of its code: each learner's traits, and the saved copies."""
+        learners = {}
+        saved_code = dict(provenance.benchmark_saved_code)
+        for label, learner in spec.learners.items():
+            revision = provenance.present_revision(label)
+            learners[label] = replace(learner, traits=Traits(**revision.traits))
+            saved_code |= revision.saved_code
+        entries = {reference: self.path / path for reference, path in saved_code.items()}
+        return replace(spec, learners=learners, saved_code=SavedCode(entries))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder for this process, or raise an InputError that says who has it."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = locks.acquire(self._lock, timeout=1)  # `status` holds it for an instant.
+        except filelock.Timeout:
+            hint = "Wait for it or stop it, or choose another --output."
+            if (marker := locks.marker(self._lock)).exists():
+                hint += f" This file system has no flock to tell if that process has ended. If so, delete {marker}."
+            raise InputError(f"{self.path} is being run by {self.owner()}. {hint}") from None
+        with held:
+            started = time.strftime("%Y-%m-%d %H:%M:%S")
+            owner = f"process {os.getpid()} on {socket.gethostname()}, since {started}"
+            write_atomically(self.path / ".owner", owner.encode())
+            yield
+
+    def owner(self) -> str | None:
+        """Return the process that is running this sweep now, if there is one."""
+        try:
+            with locks.acquire(self._lock, timeout=0):
+                return None
+        except filelock.Timeout:
+            owner = self.path / ".owner"
+            return owner.read_text() if owner.exists() else "another process"
+        except OSError:  # The folder may be read-only.
+            return None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """All that is stored of a sweep. `spec` holds every learner that has run in it."""
+
+    folder: SweepFolder
+    spec: Spec
+    provenance: Provenance
+    records: Records
+
+    @property
+    def metric(self) -> Metric:
+        return self.provenance.metric
+
+    def learner_identity(self, label: str) -> RunIdentity:
+        """Return the identity that a learner's runs had in the last invocation."""
+        return RunIdentity.of_learner(self.spec, self.provenance, label)
+
+    def recorded_identity(self, run: RunRecord) -> RunIdentity:
+        """Return the identity that a run was computed with, but for its values and seed."""
+        revision = self.provenance.revisions[run.job.learner][self.records.config_of(run.job).revision]
+        # A run may have resumed from a checkpoint that another sweep wrote to a shared `storage_path`.
+        unknown = Environment("unknown", {}, run.device, self.spec.resources.threads)
+        environment = self.provenance.environments.get(run.environment, unknown)
+        return RunIdentity.of(self.spec, self.provenance, revision, replace(environment, device=run.device))
+
+    def outdated_because(self, learner: LearnerSpec) -> list[str]:
+        """Return the reasons why this release would not repeat the runs of the learner's present revision."""
+        revision = self.provenance.present_revision(learner.label)
+        reasons = [revision.superseded] if revision.superseded else []
+        return reasons + [change.reason for change in self.spec.breaking_changes(learner, since=revision.version)]

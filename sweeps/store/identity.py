@@ -1,0 +1,257 @@
+"""The identity of a run: all that its score depends on, in named parts.
+
+Every question of the form "is this the same run?" is answered here. The run cache's key, a checkpoint's name, a
+learner's revisions, the check on resuming, what `rerun` reports, and whether two sweeps' seeds can be paired all
+derive from `RunIdentity` and the table `ON_CHANGE`.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any, NamedTuple
+
+from sweeps.spec import LearnerSpec, Spec
+from sweeps.store.provenance import Environment, FileDigests, Provenance, Revision, without_folders
+from tacl.benchmarks import BENCHMARKS
+from tacl.benchmarks.base import Split
+from tacl.catalog.stream_settings import STREAM_SETTINGS
+from tacl.core import Values, settings_of
+
+
+class OnChange(Enum):
+    """What happens when a part of the identity differs from the one that a folder's runs were computed with."""
+
+    REJECT = "No score in the folder could be compared with the new ones, so the sweep does not resume."
+    STALE = "That learner's earlier runs no longer count, and it starts again under a new revision."
+    NOTE = "The earlier runs still count, and the plan and the report say what has changed."
+    NEW_RUN = "It is simply another run of the same sweep."
+
+
+ON_CHANGE = {
+    "stream": OnChange.REJECT,
+    "setup": OnChange.REJECT,
+    "data": OnChange.REJECT,
+    "benchmark_code": OnChange.REJECT,
+    "score": OnChange.REJECT,
+    "learner": OnChange.STALE,
+    "learner_code": OnChange.STALE,
+    "named_files": OnChange.STALE,
+    "results_version": OnChange.STALE,
+    "library": OnChange.NOTE,
+    "machine": OnChange.NOTE,
+    "values": OnChange.NEW_RUN,
+    "seed_and_split": OnChange.NEW_RUN,
+}
+
+# These settings of a built-in benchmark shape its network, and leave the batches as they are.
+_NETWORK_SETTINGS = {"hidden", "activation", "init", "channels", "kernel"}
+
+
+class Digest(str):
+    """A value that stands for some content, and is of no use to show in a message."""
+
+
+class Difference(NamedTuple):
+    """One entry in which two identities differ. As text it reads "lr was 0.1, is now 0.2"."""
+
+    part: str
+    name: str
+    before: Any
+    after: Any
+
+    def __str__(self) -> str:
+        if isinstance(self.before, Digest) and self.after is None:
+            return f"{self.name} is missing"
+        if isinstance(self.before, Digest) or isinstance(self.after, Digest):
+            return f"{self.name} has changed"
+        return f"{self.name} was {self.before}, is now {self.after}"
+
+
+@dataclass(frozen=True)
+class RunIdentity:
+    """All that a run's score depends on. Each part maps names, worded for messages, to values.
+
+    `of` gives the identity that all of a learner's runs share, and `for_run` completes it.
+
+    Attributes:
+        stream: The benchmark, and the settings that decide its batches.
+        setup: The benchmark's other settings: its network, and the size of the context batch.
+        data: The arrays that the benchmark loads, and the other files that its settings name.
+        benchmark_code: A custom benchmark's code.
+        score: What is measured, and in which precision.
+        learner: The names of the method and the network, and whether the stream is shuffled for it.
+        learner_code: The learner's user code, with all that it imports from its folder or a checkout.
+        named_files: The files and folders that the learner's settings name.
+        results_version: The last release that changed what this learner computes.
+        library: The source of `tacl`, and the versions of other packages.
+        machine: The kind of device, and the number of threads.
+        values: The hyperparameters.
+        seed_and_split: The seed, and whether validation or test data scores the run.
+    """
+
+    stream: Values
+    setup: Values
+    data: Values
+    benchmark_code: Values
+    score: Values
+    learner: Values
+    learner_code: Values
+    named_files: Values
+    results_version: Values
+    library: Values
+    machine: Values
+    values: Values = field(default_factory=dict)
+    seed_and_split: Values = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, spec: Spec, provenance: Provenance, revision: Revision, environment: Environment) -> RunIdentity:
+        """Return the identity of a learner's revision, from stored data alone. No user code is imported."""
+        stream, setup = _stream_and_setup(spec, provenance)
+        data: Values = {"the data": Digest(provenance.data)}
+        if provenance.validation_data:
+            data["the validation data"] = Digest(provenance.validation_data)
+        library: Values = {"the source of tacl": Digest(environment.tacl_code), **environment.packages}
+        if environment.raw_form is not None:
+            library["the naming or scaling of the data"] = Digest(environment.raw_form)
+        return cls(
+            stream=stream,
+            setup=setup,
+            data=data | _input_files(provenance.benchmark_files, provenance),
+            benchmark_code={"the benchmark's code": Digest(" ".join(provenance.benchmark_code))},
+            score={"score": spec.options.score, "precision": spec.options.precision, "the loss": provenance.loss},
+            learner={"method": revision.method, "network": revision.network, "shuffled": revision.traits["shuffled"]},
+            learner_code={"its code": Digest(" ".join(revision.code))},
+            named_files=_input_files(revision.files, provenance),
+            results_version={"the results version": revision.version, "superseded": revision.superseded},
+            library=library,
+            machine={"the device": environment.device, "the number of threads": environment.threads},
+        )
+
+    @classmethod
+    def of_learner(cls, spec: Spec, provenance: Provenance, label: str) -> RunIdentity:
+        """Return the identity of a learner's present revision, in the environment of the last invocation."""
+        environment = provenance.environments[provenance.environment[label]]
+        return cls.of(spec, provenance, provenance.present_revision(label), environment)
+
+    def for_run(self, values: Values, seed: int, split: Split) -> RunIdentity:
+        """Return the identity of one run of this learner. Only the files that its own values name belong to it."""
+        names = {_file_entry(text) for text in texts_in(values.values())}
+        named_files = {name: digest for name, digest in self.named_files.items() if name in names}
+        return replace(self, values=values, named_files=named_files, seed_and_split={"seed": seed, "split": split})
+
+    def differences(self, other: RunIdentity, *effects: OnChange) -> list[Difference]:
+        """Return what differs in `other`, within the parts whose change has one of these effects, or within all.
+
+        An entry that only one side has is no difference: an older format did not record it, or a setting now names
+        another file, which shows in the values.
+        """
+        differences = []
+        for part in _parts_with(*effects or OnChange):
+            after = getattr(other, part)
+            for name, before in getattr(self, part).items():
+                if after.get(name, before) != before:
+                    differences.append(Difference(part, name, before, after[name]))
+        return differences
+
+    @property
+    def cache_key(self) -> str:
+        """The key under which other sweeps may reuse this run. Every part counts."""
+        return f"{self.timing_key}-{self._digest(ON_CHANGE)}"
+
+    @property
+    def timing_key(self) -> str:
+        """A key that runs of about the same length share. Integer values are sizes, and others cost no time."""
+        sizes = {name: value for name, value in self.values.items() if isinstance(value, int)}
+        return self._digest(["stream", "setup", "learner"], sizes, self.machine["the device"])[:8]
+
+    def search_key(self, spec: Spec, learner: LearnerSpec) -> str:
+        """Return the key under which another sweep with the same search may reuse this learner's configs."""
+        options = spec.options
+        space = {name: dimension.to_plain() for name, dimension in learner.space.items()}
+        procedure = (options.sampler, options.search_seed, options.seeds, options.racing)
+        return f"0-{self._digest(ON_CHANGE, learner.fixed, space, learner.reference, procedure)}"
+
+    def checkpoint_name(self, added_benchmark_values: Values, added_values: Values) -> str:
+        """Return the name of this run's checkpoint, which stays valid exactly as long as a finished run would count.
+
+        The arguments are the settings that a later release has added. At their defaults they leave the name unchanged.
+        """
+        added_settings = {f"benchmark.{name}": value for name, value in added_benchmark_values.items()}
+        as_first_run = replace(
+            self,
+            stream=without_items(self.stream, added_settings),
+            setup=without_items(self.setup, added_settings),
+            values=without_items(self.values, added_values),
+        )
+        return as_first_run._digest(_parts_with(OnChange.REJECT, OnChange.STALE, OnChange.NEW_RUN))[:24]
+
+    def has_same_batches(self, other: RunIdentity) -> bool:
+        """Return whether a seed gives both the same batches, so that their scores can be compared in pairs."""
+        return not any(each.part in ("stream", "data", "benchmark_code") for each in self.differences(other))
+
+    def _digest(self, parts: Iterable[str], *more: object) -> str:
+        return digest({part: getattr(self, part) for part in parts}, *more)
+
+
+def digest(*values: object) -> str:
+    """Return a digest of plain data. The order of a mapping's keys does not count."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+def texts_in(values: Iterable[Any]) -> Iterator[str]:
+    """Yield the strings among `values`, also from inside lists."""
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from texts_in(value)
+
+
+def without_items(values: Values, items: Values) -> Values:
+    """Return `values` without the entries that are also in `items`, with the same value."""
+    return {name: value for name, value in values.items() if (name, value) not in items.items()}
+
+
+def benchmark_settings(spec: Spec, provenance: Provenance) -> Values:
+    """Return the benchmark's settings as they are compared between sweeps.
+
+    Settings that were added after the sweep was stored have their defaults. The path of data that is loaded is left
+    out, because such data is compared by its content.
+    """
+    known = dict(STREAM_SETTINGS)
+    if spec.benchmark in BENCHMARKS:
+        known |= settings_of(BENCHMARKS[spec.benchmark])
+    added = {
+        name: setting.check(setting.default) for name, setting in known.items() if name not in spec.benchmark_values
+    }
+    return spec.settings_besides_path(has_data=bool(provenance.data)) | added
+
+
+def _stream_and_setup(spec: Spec, provenance: Provenance) -> tuple[Values, Values]:
+    stream: Values = {"benchmark.name": without_folders(spec.benchmark)}
+    setup: Values = {}
+    for name, value in benchmark_settings(spec, provenance).items():
+        is_of_network = spec.benchmark in BENCHMARKS and name in _NETWORK_SETTINGS
+        part = setup if is_of_network or name == "context_size" else stream
+        part[f"benchmark.{name}"] = value
+    return stream, setup
+
+
+def _input_files(files: FileDigests, provenance: Provenance) -> Values:
+    return {
+        _file_entry(text): None if content is None else Digest(content)
+        for text, content in files.items()
+        if text not in provenance.written_files
+    }
+
+
+def _file_entry(text: str) -> str:
+    return f"the file {text}"
+
+
+def _parts_with(*effects: OnChange) -> list[str]:
+    return [part for part, effect in ON_CHANGE.items() if effect in effects]

@@ -1,0 +1,164 @@
+"""What a sweep's scores depend on besides its spec: data, code and library versions. It is stored in spec.yaml."""
+
+import platform
+import subprocess
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+from tacl.core import LossName, Metric, Values, default_metric
+
+BENCHMARKS_NETWORK = "the benchmark's"  # A revision's `network`, where the learner names none.
+_PACKAGES = ["tacl-sweeps", "torch", "llvmlite", "numpy", "ray", "optuna", "mlflow", "pyarrow"]
+
+# By the text of a setting, the digest of the file or folder that it names, or None if it names none.
+FileDigests = dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One version of a learner. Only the runs of a learner's present revision count, and the others are stale.
+
+    Attributes:
+        method: The method's name, without the folders of any user code.
+        network: The name of its network, likewise.
+        code: A digest of each part that is user code.
+        version: The last results version that changed what this learner computes.
+        traits: The fields of the learner's `Traits`, so that a report needs no user code.
+        files: The files that its settings name.
+        saved_code: For each part that is user code, the path of its copy within the sweep's folder.
+        superseded: Why no new run can belong to this revision, where nothing above shows that.
+        format: The format of the spec.yaml that first listed it.
+    """
+
+    method: str
+    network: str
+    code: list[str]
+    version: int
+    traits: Values
+    format: int
+    files: FileDigests = field(default_factory=dict)
+    saved_code: dict[str, str] = field(default_factory=dict)
+    superseded: str = ""
+
+
+@dataclass(frozen=True)
+class Environment:
+    """The software and the kind of machine that a run was computed with.
+
+    Attributes:
+        tacl_code: A digest of the source of `tacl`, which researchers may edit in a checkout.
+        packages: The versions of torch, NumPy and the packages that user code imports.
+        device: "cpu" or "cuda".
+        threads: How many threads torch used.
+        raw_form: A digest of the names and units that a saved learner carries, if known.
+    """
+
+    tacl_code: str
+    packages: dict[str, str]
+    device: str
+    threads: int
+    raw_form: str | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """All that a sweep notes about itself.
+
+    Attributes:
+        sweep_id: Finds the sweep's runs in MLflow.
+        profile: The profile of the search-space file.
+        loss: The benchmark's loss.
+        trivial_score: The baseline score: chance, or that of a constant prediction.
+        steps: The length of a run.
+        data: A digest of the arrays that test runs get, or "" if the benchmark loads none.
+        validation_data: The same for the search's runs.
+        data_notes: How the data was read.
+        benchmark_code: The digest of a custom benchmark, or nothing.
+        benchmark_files: The files that a custom benchmark's settings name, besides the data that it loads.
+        benchmark_saved_code: The path of a custom benchmark's copy within the sweep's folder.
+        results_version: The results version of the release that last ran the sweep.
+        versions: The version of each package. If invocations differed, they are joined by "and".
+        commit: The git commit of the user's project, joined likewise.
+        revisions: For each learner, all the revisions that it has had in this folder.
+        revision: For each learner, the index of its present revision.
+        environments: All the environments that runs were computed in, by id.
+        environment: For each learner, the id of the environment of the last invocation.
+        written_files: The named files that changed while the sweep ran. They are outputs, such as logs.
+        added_values: For each revision, the settings that a later release added, with their defaults. Earlier configs
+            are read as having had those.
+        added_benchmark_values: The same for the benchmark.
+    """
+
+    sweep_id: str
+    profile: str
+    loss: LossName
+    trivial_score: float
+    steps: int
+    data: str
+    validation_data: str
+    data_notes: list[str]
+    benchmark_code: list[str]
+    results_version: int
+    versions: dict[str, str]
+    commit: str | None
+    revisions: dict[str, list[Revision]]
+    revision: dict[str, int]
+    environments: dict[str, Environment]
+    environment: dict[str, str]
+    benchmark_files: FileDigests = field(default_factory=dict)
+    benchmark_saved_code: dict[str, str] = field(default_factory=dict)
+    written_files: list[str] = field(default_factory=list)
+    added_values: dict[str, Values] = field(default_factory=dict)
+    added_benchmark_values: Values = field(default_factory=dict)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Self:
+        """Invert `dataclasses.asdict`."""
+        fields = dict(plain)
+        fields["revisions"] = {
+            label: [Revision(**revision) for revision in revisions] for label, revisions in plain["revisions"].items()
+        }
+        fields["environments"] = {name: Environment(**values) for name, values in plain["environments"].items()}
+        return cls(**fields)
+
+    @property
+    def metric(self) -> Metric:
+        return default_metric(self.loss, self.trivial_score)
+
+    def present_revision(self, label: str) -> Revision:
+        return self.revisions[label][self.revision[label]]
+
+    def added_values_of(self, label: str, revision: int) -> Values:
+        return self.added_values.get(revision_name(label, revision), {})
+
+
+def revision_name(label: str, revision: int) -> str:
+    """Return the key of a learner's revision in `added_values`."""
+    return f"{label} (revision {revision})" if revision else label
+
+
+def without_folders(name: str) -> str:
+    """Return "mine.py:Mine+bgd" for "lab/mine.py:Mine+bgd". Code that has only moved is the same code."""
+    return "+".join(part.rpartition("/")[2] for part in name.split("+"))
+
+
+def package_versions() -> dict[str, str]:
+    """Return the versions of Python and of the packages that a report lists."""
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            versions[package] = "not installed"
+    return versions
+
+
+def commit_of(folder: Path) -> str | None:
+    """Return the commit of the git repository that holds `folder`, with "-dirty" if files have changed since."""
+    command = ["git", "-C", str(folder), "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=10).stdout.strip() or None
+    except (OSError, subprocess.TimeoutExpired):
+        return None

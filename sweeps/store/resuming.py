@@ -1,0 +1,142 @@
+"""Resumes a sweep in an existing folder: rejects what would make its scores incomparable, and tracks revisions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from sweeps.spec import LearnerSpec, Spec
+from sweeps.store import migrations
+from sweeps.store.folder import Sweep
+from sweeps.store.identity import OnChange, RunIdentity
+from sweeps.store.provenance import Provenance, Revision, revision_name, without_folders
+from sweeps.store.workload import Workload
+from tacl.core import InputError
+from tacl.core.settings import REQUIRED, Setting, Values, check_values
+
+
+def resume(stored: Sweep, workload: Workload) -> tuple[Spec, Provenance]:
+    """Return the spec and the provenance to store from now on. Learners that `workload` leaves out keep their place.
+
+    Raises:
+        InputError: If the folder has scores that new ones could not be compared with.
+    """
+    spec, new = workload.spec, workload.provenance
+    stored = comparable(stored, workload)
+    old = stored.provenance
+    scored = {job.learner for job, run in stored.records.runs.items() if run.result}
+
+    added_benchmark_values: Values = {}
+    if scored:
+        added_benchmark_values = _added_benchmark_values(stored, workload)
+        _check_comparable(stored, added_benchmark_values, workload)
+        new = replace(new, added_benchmark_values=old.added_benchmark_values | added_benchmark_values)
+
+    revisions, revision, added_values = dict(old.revisions), dict(old.revision), dict(old.added_values)
+    for label in spec.learners:
+        revisions[label], revision[label] = _with_present_revision(old, workload, label)
+        configs = [config.values for config in stored.records.configs[label] if config.revision == revision[label]]
+        if added := _defaults_of_missing(workload.methods[label].settings, configs):
+            added_values[revision_name(label, revision[label])] = old.added_values_of(label, revision[label]) | added
+
+    kept = {label: learner for label, learner in stored.spec.learners.items() if label in scored | spec.learners.keys()}
+    provenance = replace(
+        new,
+        sweep_id=old.sweep_id,
+        versions={name: _joined(old.versions.get(name), version) for name, version in new.versions.items()},
+        commit=_joined(old.commit, new.commit) or None,
+        revisions=revisions,
+        revision=revision,
+        environments=old.environments | new.environments,
+        environment=old.environment | new.environment,
+        written_files=old.written_files,
+        added_values=added_values,
+    )
+    return replace(spec, learners=kept | spec.learners), provenance
+
+
+def comparable(stored: Sweep, workload: Workload) -> Sweep:
+    """Return `stored` with digests that can be compared with those that this release has made for `workload`."""
+    provenance = migrations.with_new_code_digests(
+        stored.provenance, stored.spec, workload.benchmark, workload.methods, workload.spec.base_dir
+    )
+    new = workload.provenance
+    if provenance.results_version < new.results_version and provenance.data != new.data:
+        # A new results version may read the same file into other arrays. That makes runs stale, and is no mistake.
+        revisions = {
+            label: [replace(revision, superseded="the data is now read differently") for revision in revisions]
+            for label, revisions in provenance.revisions.items()
+        }
+        provenance = replace(provenance, revisions=revisions, data=new.data, validation_data=new.validation_data)
+    return replace(stored, provenance=provenance)
+
+
+def reasons_for_stale_runs(stored: Sweep, workload: Workload, learner: LearnerSpec) -> list[str]:
+    """Return why runs that counted for `learner` in the `stored` sweep no longer do."""
+    if learner.label not in stored.spec.learners:
+        return []
+    stored = comparable(stored, workload)
+    provenance = replace(stored.provenance, written_files=workload.provenance.written_files)
+    before = RunIdentity.of_learner(stored.spec, provenance, learner.label)
+    differences = before.differences(workload.learner_identity(learner.label), OnChange.STALE)
+
+    # Another method has other code too, which is not worth saying.
+    reasons = [str(difference) for difference in differences if difference.part == "learner"]
+    if not reasons:
+        reasons = [str(difference) for difference in differences if difference.part != "results_version"]
+        reasons += stored.outdated_because(learner)
+    for name, value in stored.spec.learners[learner.label].fixed.items():
+        if learner.fixed.get(name, value) != value:
+            reasons.append(f"{name} was {value}, is now {learner.fixed[name]}")
+    return reasons
+
+
+def _check_comparable(stored: Sweep, added_benchmark_values: Values, workload: Workload) -> None:
+    if stored.provenance.results_version > workload.provenance.results_version:
+        raise InputError(f"{stored.folder.path} was run by a later release. Upgrade tacl-sweeps.")
+    stored_spec = replace(stored.spec, benchmark_values=stored.spec.benchmark_values | added_benchmark_values)
+    # The parts that can reject are the same for every learner.
+    before = RunIdentity.of_learner(stored_spec, stored.provenance, next(iter(stored_spec.learners)))
+    now = workload.learner_identity(next(iter(workload.spec.learners)))
+    if differences := before.differences(now, OnChange.REJECT):
+        lines = [
+            f"The scores in {stored.folder.path} can't be compared with those that this would give:",
+            *(f"  {difference}" for difference in differences),
+            f"Undo that, or start a new sweep beside them with --set name={workload.spec.name}-2 or another --output.",
+        ]
+        raise InputError("\n".join(lines))
+
+
+def _with_present_revision(old: Provenance, workload: Workload, label: str) -> tuple[list[Revision], int]:
+    """Return a learner's revisions with the present one among them, and its index. An undone edit finds its old one."""
+    new = replace(workload.provenance, written_files=old.written_files)
+    present, environment = new.present_revision(label), new.environments[new.environment[label]]
+    identity = RunIdentity.of(workload.spec, new, present, environment)
+
+    revisions = list(old.revisions.get(label, []))
+    # The last one used comes first, because revisions that name different files don't conflict.
+    for index in sorted(range(len(revisions)), key=lambda index: index != old.revision[label]):
+        known = revisions[index]
+        if not RunIdentity.of(workload.spec, new, known, environment).differences(identity, OnChange.STALE):
+            revisions[index] = replace(present, files=known.files | present.files, format=known.format)
+            return revisions, index
+    return [*revisions, present], len(revisions)
+
+
+def _added_benchmark_values(stored: Sweep, workload: Workload) -> Values:
+    if without_folders(stored.spec.benchmark) != without_folders(workload.spec.benchmark):
+        return {}
+    return _defaults_of_missing(workload.benchmark.settings, [stored.spec.benchmark_values])
+
+
+def _defaults_of_missing(settings: Mapping[str, Setting], stored: Iterable[Values]) -> Values:
+    """Return the defaults of the `settings` that some of the `stored` values lack, because a release added them."""
+    missing = {name for values in stored for name in settings.keys() - values.keys()}
+    with_defaults = {
+        name: setting for name, setting in settings.items() if name in missing and setting.default is not REQUIRED
+    }
+    return check_values(with_defaults, {})
+
+
+def _joined(earlier: str | None, latest: str | None) -> str:
+    """Add `latest` to a list of the form "a and b", unless it is there."""
+    versions = [*(earlier or "").split(" and "), latest]
+    return " and ".join(dict.fromkeys(version for version in versions if version))

@@ -1,0 +1,181 @@
+"""Loads the code and the data that a spec names, once for an invocation, and works out their digests."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import tacl
+from sweeps.spec import Choice, LearnerSpec, Spec, Stage, split_of
+from sweeps.spec.resolved import FORMAT_VERSION
+from sweeps.store import migrations
+from sweeps.store.folder import saved_code_path
+from sweeps.store.identity import RunIdentity, digest
+from sweeps.store.named_files import NamedFiles, possible_paths
+from sweeps.store.provenance import (
+    BENCHMARKS_NETWORK,
+    Environment,
+    Provenance,
+    Revision,
+    commit_of,
+    package_versions,
+    without_folders,
+)
+from tacl.benchmarks.base import Problem
+from tacl.catalog import RESULTS_VERSION, Component
+from tacl.catalog.code_digest import digest_of_files
+from tacl.catalog.saved_code import files_under
+from tacl.core import InputError, Values
+from tacl.experiment import Experiment
+
+
+class Workload:
+    """All that is needed to start a spec's runs.
+
+    Attributes:
+        spec: The spec, with only the learners of this invocation.
+        benchmark: Its benchmark.
+        methods: The method of each learner, by label.
+        dataset: What the benchmark has loaded.
+        provenance: At first that of a new sweep. `resuming.resume` gives the one for an existing folder.
+    """
+
+    def __init__(self, spec: Spec, profile: str, data_dir: Path | None) -> None:
+        self.spec = spec
+        self.benchmark = spec.benchmark_choice()
+        self.methods = {label: spec.method(learner) for label, learner in spec.learners.items()}
+        self.threads = spec.resources.threads
+        self.device = spec.resources.device
+        try:
+            self.dataset = self.benchmark.load(data_dir)
+            problem = self.benchmark.build(0, "test", self.dataset.test)  # The report describes this one.
+        except SystemExit as exit_:
+            raise InputError(
+                f"The benchmark {spec.benchmark} called sys.exit({exit_.code!r}). Remove that call."
+            ) from None
+        self._named_files = NamedFiles(spec.base_dir)
+        self.provenance = self._new_provenance(profile, problem)
+
+    @property
+    def user_components(self) -> list[Component]:
+        components = [self.benchmark.component]
+        for method in self.methods.values():
+            components += method.parts
+        return [component for component in components if component.is_user_code]
+
+    def experiment(self, label: str, stage: Stage, values: Values, seed: int) -> Experiment:
+        """Return what a worker needs to compute one run."""
+        method = self.methods[label]
+        all_values = method.values(values, self.benchmark.name)
+        return Experiment(self.benchmark, method, all_values, seed, split_of(stage), self.spec.options.score)
+
+    def learner_identity(self, label: str) -> RunIdentity:
+        return RunIdentity.of_learner(self.spec, self.provenance, label)
+
+    def run_identity(self, label: str, experiment: Experiment) -> RunIdentity:
+        return self.learner_identity(label).for_run(experiment.values, experiment.seed, experiment.split)
+
+    def search_key(self, label: str) -> str:
+        return self.learner_identity(label).search_key(self.spec, self.spec.learners[label])
+
+    def checkpoint_names(self, label: str, experiment: Experiment) -> list[str]:
+        """Return the name that a run writes its checkpoint under, and any that an earlier release would have used."""
+        provenance = self.provenance
+        added_values = provenance.added_values_of(label, provenance.revision[label])
+        name = self.run_identity(label, experiment).checkpoint_name(provenance.added_benchmark_values, added_values)
+        return [name, *migrations.earlier_checkpoint_names(provenance, label, experiment)]
+
+    def note_written_files(self, label: str) -> list[str]:
+        """Find the named files that have changed since the sweep started, and return those that are news.
+
+        This is called after a learner's first run. Such files are its outputs, so no later change makes a run stale.
+        """
+        texts = {*self._benchmark_paths(), *self._learner_paths(self.spec.learners[label])}
+        known = self.provenance.written_files
+        written = [text for text in sorted(texts) if text not in known and self._named_files.has_changed(text)]
+        self.provenance = replace(self.provenance, written_files=known + written)
+        return written
+
+    def _new_provenance(self, profile: str, problem: Problem) -> Provenance:
+        benchmark = [self.benchmark.component]
+        environments = {label: self._environment(label) for label in self.methods}
+        ids = {label: digest(asdict(environment))[:12] for label, environment in environments.items()}
+        return Provenance(
+            sweep_id=uuid.uuid4().hex[:12],
+            profile=profile,
+            loss=problem.loss,
+            trivial_score=float(problem.trivial_score),
+            steps=sum(problem.task_steps),
+            data=self.dataset.digest() if self.dataset.test else "",
+            validation_data=self.dataset.digest("validation") if self.dataset.validation else "",
+            data_notes=list(self.dataset.notes),
+            benchmark_code=_code_digests(benchmark),
+            benchmark_files=self._named_files.digests(self._benchmark_paths()),
+            benchmark_saved_code=_saved_code(benchmark),
+            results_version=RESULTS_VERSION,
+            versions=package_versions(),
+            commit=commit_of(self.spec.base_dir),
+            revisions={label: [self._revision(learner)] for label, learner in self.spec.learners.items()},
+            revision=dict.fromkeys(self.spec.learners, 0),
+            environments={ids[label]: environment for label, environment in environments.items()},
+            environment=ids,
+        )
+
+    def _revision(self, learner: LearnerSpec) -> Revision:
+        method = self.methods[learner.label]
+        return Revision(
+            method=without_folders(learner.method),
+            network=without_folders(learner.network or BENCHMARKS_NETWORK),
+            code=_code_digests(method.parts),
+            version=max((change.version for change in self.spec.breaking_changes(learner)), default=1),
+            traits=asdict(method.traits),
+            format=FORMAT_VERSION,
+            files=self._named_files.digests(self._learner_paths(learner)),
+            saved_code=_saved_code(method.parts),
+        )
+
+    def _environment(self, label: str) -> Environment:
+        versions = package_versions()
+        packages = {name: versions[name] for name in ("torch", "numpy")}
+        for component in (self.benchmark.component, *self.methods[label].parts):
+            if component.code:
+                packages |= _versions_of_imports(component.code.installed_imports)
+        return Environment(_tacl_digest(), packages, self.device, self.threads, digest(self.dataset.raw_form)[:16])
+
+    def _benchmark_paths(self) -> list[str]:
+        settings = self.spec.settings_besides_path(has_data=bool(self.dataset.test))
+        return possible_paths([self.benchmark.component], settings.items())
+
+    def _learner_paths(self, learner: LearnerSpec) -> list[str]:
+        values = [*learner.fixed.items(), *(self.spec.reference_values(learner) or {}).items()]
+        values += [
+            (name, dimension.choices) for name, dimension in learner.space.items() if isinstance(dimension, Choice)
+        ]
+        return possible_paths(self.methods[learner.label].parts, values)
+
+
+def _code_digests(components: Iterable[Component]) -> list[str]:
+    return [component.code.digest for component in components if component.code]
+
+
+def _saved_code(components: Iterable[Component]) -> dict[str, str]:
+    return {
+        component.name: saved_code_path(component.code, component.code.entry)
+        for component in components
+        if component.code and component.code.files
+    }
+
+
+@cache
+def _tacl_digest() -> str:
+    return digest_of_files(files_under(Path(tacl.__file__).parent, "*.py"))
+
+
+def _versions_of_imports(modules: Iterable[str]) -> dict[str, str]:
+    names = sorted(name for module in modules for name in _distributions_by_module().get(module, []))
+    return {name: metadata.version(name) for name in names}
+
+
+_distributions_by_module = cache(metadata.packages_distributions)
