@@ -1,4 +1,9 @@
-"""A network as a pure function of its weights, and weights as one vector."""
+"""A network as a pure function of its weights, and the types that go with it.
+
+Meta learning evaluates one network at many sets of weights, and differentiates through their updates. So weights live
+outside the module: `Model` takes them as a dict of named tensors (`Params`), and `Layout` converts between such a dict
+and the flat vector that a rule updates.
+"""
 
 from __future__ import annotations
 
@@ -12,109 +17,243 @@ from tacl.core.losses import LossName, example_losses
 from tacl.core.settings import Reduction
 
 Params: TypeAlias = dict[str, Tensor]
+"""Tensors by name, like a module's `state_dict()`."""
+
 Predictor: TypeAlias = Callable[[Tensor], Tensor]
-OutputLoss: TypeAlias = Callable[[Tensor], Tensor]  # from the outputs on a batch to one number
+"""A function from inputs `[batch, ...]` to outputs `[batch, ...]`."""
+
+OutputLoss: TypeAlias = Callable[[Tensor], Tensor]
+"""A function from the outputs on a batch to a scalar loss."""
 
 
 class Batch(NamedTuple):
+    """A batch of labelled examples.
+
+    Args:
+        x: The inputs, `[batch, ...]`.
+        y: The targets: class indices `[batch]` for classification, or values `[batch, outputs]` for regression.
+
+    Example:
+        >>> import torch
+        >>> batch = Batch(torch.zeros(4, 3), torch.tensor([0, 1, 2, 3]))
+        >>> batch.take(slice(2)).y
+        tensor([0, 1])
+        >>> Batch.joined([batch, batch]).x.shape
+        torch.Size([8, 3])
+    """
+
     x: Tensor
     y: Tensor
 
     def take(self, rows: Tensor | slice) -> Batch:
+        """Return a subset of the examples.
+
+        Args:
+            rows: A slice, a tensor of indices, or a boolean mask `[batch]`.
+        """
         return Batch(self.x[rows], self.y[rows])
 
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:
-        return batches[0] if len(batches) == 1 else cls(*map(torch.cat, zip(*batches, strict=True)))
+        """Concatenate batches into one.
+
+        Args:
+            batches: At least one batch. A single batch is returned as it is, without a copy.
+        """
+        if len(batches) == 1:
+            return batches[0]
+        inputs, targets = zip(*batches, strict=True)
+        return cls(torch.cat(inputs), torch.cat(targets))
 
 
 class Model:
-    """A torch module and its loss. The module's own parameters serve as initial values and never change.
+    """A torch module and its loss, called as a pure function: `model(weights, x)`.
 
-    `layers` names the fully connected layers in the order of their use, and says of each whether a BatchNorm takes
-    its output. Without it they count in the order of the module's attributes.
+    The module's own parameters serve as initial values and never change.
+
+    Args:
+        network: The module. Only its parameters with `requires_grad` are learned.
+        loss: `"mse"` or `"cross_entropy"`.
+        layers: The names of the `Linear` layers in the order in which `forward` calls them, each mapped to whether its
+            output goes into a BatchNorm. The default is the order of the module's attributes, with no BatchNorm.
+
+    Attributes:
+        initial: The trainable parameters by name, detached. They share memory with the module's.
+
+    Raises:
+        InputError: If the network has no trainable parameters.
+
+    Example:
+        >>> import torch
+        >>> model = Model(torch.nn.Linear(3, 1), "mse")
+        >>> list(model.initial)
+        ['weight', 'bias']
+        >>> weights = {"weight": torch.ones(1, 3), "bias": torch.zeros(1)}
+        >>> batch = Batch(x=torch.ones(1, 3), y=torch.ones(1, 1))
+        >>> model(weights, batch.x)
+        tensor([[3.]])
+        >>> model.batch_loss(model.predictor(weights), batch)
+        tensor(4.)
     """
 
     def __init__(self, network: torch.nn.Module, loss: LossName, layers: Mapping[str, bool] | None = None) -> None:
-        self.network, self.loss = network, loss
-        dense = (name for name, module in network.named_modules() if isinstance(module, torch.nn.Linear))
-        self.layers = dict.fromkeys(dense, False) if layers is None else dict(layers)
+        self.network = network
+        self.loss = loss
+        if layers is None:
+            layers = {name: False for name, module in network.named_modules() if isinstance(module, torch.nn.Linear)}
+        self.layers = dict(layers)
         self.initial: Params = {name: p.detach() for name, p in network.named_parameters() if p.requires_grad}
         if not self.initial:
             raise InputError("The network has no trainable parameters. Set requires_grad on those to learn.")
-        self._ties = _ties(network)
-        tables = [m for m in network.modules() if isinstance(m, torch.nn.Embedding | torch.nn.EmbeddingBag)]
-        for table in tables:
-            table.sparse = False  # the same gradient, in the form that a flat vector takes
-        renormed = {id(table.weight) for table in tables if table.max_norm is not None}
-        self._overwritten = [name for name, weight in network.named_parameters() if id(weight) in renormed]
+        self._aliases = _shared_tensor_aliases(network)
+
+        embeddings = [m for m in network.modules() if isinstance(m, torch.nn.Embedding | torch.nn.EmbeddingBag)]
+        for embedding in embeddings:
+            embedding.sparse = False  # the same gradient, but dense, so that it fits into a flat vector
+        # An embedding with `max_norm` rescales its weight in place, so each call must get a copy of it.
+        rescaled = {id(embedding.weight) for embedding in embeddings if embedding.max_norm is not None}
+        self._modified_in_place = [name for name, weight in network.named_parameters() if id(weight) in rescaled]
 
     def __call__(self, weights: Params, x: Tensor) -> Tensor:
-        if self._overwritten:
-            weights = weights | {name: weights[name].clone() for name in self._overwritten if name in weights}
+        """Run the network with the given weights. Neither argument is modified.
+
+        Args:
+            weights: Tensors to use in place of the module's parameters and buffers of the same names. The module's own
+                are used for any that are left out.
+            x: The inputs, `[batch, ...]`.
+
+        Returns:
+            The outputs, `[batch, ...]`, differentiable in `weights`.
+        """
+        if self._modified_in_place:
+            weights = weights | {name: weights[name].clone() for name in self._modified_in_place if name in weights}
         # The fused attention kernels have no second derivative.
         with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
             output: Tensor = torch.func.functional_call(self.network, self.tied(weights), x.clone(), tie_weights=False)
         return output
 
     def tied(self, weights: Params) -> Params:
-        """With each shared tensor under all its owners. torch's own tying breaks a layer that has two names."""
-        return (
-            weights | {alias: weights[name] for alias, name in self._ties.items() if name in weights}
-            if self._ties
-            else weights
-        )
+        """Return `weights` with each tensor that several layers share listed under every one of those layers.
+
+        This replaces the `tie_weights` of `functional_call`, which breaks a layer that is registered under two names.
+
+        Args:
+            weights: Tensors by name, with each shared one under its first name, as in `initial`.
+        """
+        if not self._aliases:
+            return weights
+        return weights | {alias: weights[name] for alias, name in self._aliases.items() if name in weights}
 
     @property
     def any_weight(self) -> Tensor:
-        """For its type and device."""
+        """One of the initial weights, from which new tensors can take their dtype and device."""
         return next(iter(self.initial.values()))
 
     def predictor(self, weights: Params) -> Predictor:
+        """Return the function `x -> self(weights, x)`.
+
+        Args:
+            weights: The network's weights by name.
+        """
         return lambda x: self(weights, x)
 
     def batch_loss(self, predict: Predictor, batch: Batch, reduction: Reduction = "mean") -> Tensor:
+        """Return the loss of a predictor on a batch, as a scalar tensor.
+
+        Args:
+            predict: The function that maps `batch.x` to outputs.
+            batch: The examples.
+            reduction: `"mean"` or `"sum"` over the examples. An example's MSE is always the mean over its outputs.
+        """
         losses = example_losses(self.loss, predict(batch.x), batch.y)
         return losses.mean() if reduction == "mean" else losses.sum()
 
     def weights_in(self, meta: Params) -> Params:
-        """The entries of `meta` that are the network's own."""
+        """Return the entries of `meta` that are weights of the network.
+
+        Args:
+            meta: Meta parameters by name, which may include others, such as those of an encoder.
+        """
         return {name: meta[name] for name in self.initial if name in meta}
 
     def dense_layers(self) -> list[tuple[str, str]]:
-        """The names of the weight and the bias of each trainable fully connected layer."""
-        layers = [(f"{name}.weight".lstrip("."), f"{name}.bias".lstrip(".")) for name in self.layers]
-        layers = [layer for layer in layers if set(layer) <= self.initial.keys()]
-        if not layers:
+        """Return the names `(weight, bias)` of each `Linear` layer that has both trainable, in the order of `layers`.
+
+        Raises:
+            InputError: If there is no such layer.
+        """
+        names = [(f"{layer}.weight".lstrip("."), f"{layer}.bias".lstrip(".")) for layer in self.layers]
+        trainable = [(weight, bias) for weight, bias in names if weight in self.initial and bias in self.initial]
+        if not trainable:
             raise InputError("This method needs a trainable torch.nn.Linear layer with a bias. Add one, or use maml.")
-        return layers
+        return trainable
 
     def code_bias(self) -> str:
-        """Where a task code can enter: the first bias that no BatchNorm would cancel."""
+        """Return the name of the bias through which a task code can enter the network.
+
+        That is the first bias in `dense_layers` that no BatchNorm follows, since a BatchNorm would subtract the code
+        again. If a BatchNorm follows each of them, it is the last.
+        """
         biases = [bias for _, bias in self.dense_layers()]
-        return next((bias for bias in biases if not self.layers[bias.rpartition(".")[0]]), biases[-1])
+        for bias in biases:
+            feeds_batch_norm = self.layers[_layer_name(bias)]
+            if not feeds_batch_norm:
+                return bias
+        return biases[-1]
 
     def features(self, weights: Params, x: Tensor) -> Tensor:
-        """What the last fully connected layer receives."""
-        last = self.network.get_submodule(self.dense_layers()[-1][0].rpartition(".")[0])
-        received: list[Tensor] = []
-        with last.register_forward_pre_hook(lambda _, inputs: received.append(inputs[0])):
+        """Return the input of the last layer in `dense_layers`, `[batch, features]`.
+
+        Args:
+            weights: The network's weights by name.
+            x: The network's inputs, `[batch, ...]`.
+        """
+        last_weight, _ = self.dense_layers()[-1]
+        last_layer = self.network.get_submodule(_layer_name(last_weight))
+        layer_inputs: list[Tensor] = []
+        with last_layer.register_forward_pre_hook(lambda _, inputs: layer_inputs.append(inputs[0])):
             self(weights, x)
-        return received[-1]
+        return layer_inputs[-1]
 
 
-def _ties(network: torch.nn.Module) -> dict[str, str]:
+def _layer_name(parameter_name: str) -> str:
+    return parameter_name.rpartition(".")[0]
+
+
+def _shared_tensor_aliases(network: torch.nn.Module) -> dict[str, str]:
+    """Map each further name of a shared parameter or buffer to its first name."""
     first_names: dict[int, str] = {}
-    owned = (
-        (name, first_names.setdefault(id(tensor), name))
-        for prefix, layer in network.named_modules()
-        for name, tensor in [*layer.named_parameters(prefix, False, False), *layer.named_buffers(prefix, False, False)]
-    )
-    return {alias: name for alias, name in owned if alias != name}
+    aliases: dict[str, str] = {}
+    for prefix, layer in network.named_modules():
+        parameters = layer.named_parameters(prefix, recurse=False, remove_duplicate=False)
+        buffers = layer.named_buffers(prefix, recurse=False, remove_duplicate=False)
+        for name, tensor in [*parameters, *buffers]:
+            first_name = first_names.setdefault(id(tensor), name)
+            if name != first_name:
+                aliases[name] = first_name
+    return aliases
 
 
 class Layout:
-    """Where each named tensor lies in a flat vector. Leading dimensions, such as samples, pass through."""
+    """Converts between named tensors and one flat vector.
+
+    Args:
+        params: Tensors that define the names, the shapes and the order. Their values are not used.
+
+    Attributes:
+        shapes: The shape of each tensor, by name.
+        sizes: The number of elements of each tensor, in order.
+        size: The length of the vector.
+
+    Example:
+        >>> import torch
+        >>> params = {"weight": torch.ones(2, 3), "bias": torch.zeros(2)}
+        >>> layout = Layout(params)
+        >>> layout.flatten(params)
+        tensor([1., 1., 1., 1., 1., 1., 0., 0.])
+        >>> layout.unflatten(torch.zeros(10, layout.size))["weight"].shape
+        torch.Size([10, 2, 3])
+    """
 
     def __init__(self, params: Mapping[str, Tensor]) -> None:
         self.shapes = {name: tuple(tensor.shape) for name, tensor in params.items()}
@@ -122,9 +261,19 @@ class Layout:
         self.size = sum(self.sizes)
 
     def flatten(self, params: Mapping[str, Tensor]) -> Tensor:
+        """Concatenate named tensors into a new vector, `[size]`.
+
+        Args:
+            params: A tensor for each name in `shapes`, in any order.
+        """
         return torch.cat([params[name].reshape(-1) for name in self.shapes])
 
     def unflatten(self, vector: Tensor) -> Params:
+        """Split a vector into named tensors, which are views of it.
+
+        Args:
+            vector: `[..., size]`. Leading dimensions, such as one for samples, become those of every tensor.
+        """
         leading = vector.shape[:-1]
         pieces = vector.split_with_sizes(self.sizes, -1)
         return {name: p.view((*leading, *shape)) for (name, shape), p in zip(self.shapes.items(), pieces, strict=True)}

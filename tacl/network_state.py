@@ -1,6 +1,11 @@
-"""Networks that act differently while they learn, as with BatchNorm and dropout, as pure functions all the same.
+"""Support for networks that behave differently in training mode, such as those with BatchNorm or dropout.
 
-Buffers are explicit state, and masks follow from a seed. Within one meta gradient both are fixed.
+A meta gradient calls the network many times, and needs it to be a pure function of its weights. So buffers are explicit
+state, which the learner keeps and passes in, and dropout masks follow from a seed. Within one meta gradient both are
+fixed, and a separate forward pass updates the buffers once for each step.
+
+`Modes` offers the network as a `Model` in each mode that this takes, and `StatefulMetaModel` picks the mode for each
+part of a What & How.
 """
 
 from __future__ import annotations
@@ -16,157 +21,232 @@ from tacl.meta_model import MetaModel
 from tacl.model import Batch, Model, Params, Predictor
 from tacl.randomness import seeded_torch
 
-_STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
+_RUNNING_STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 
 
 @contextmanager
 def in_training(network: torch.nn.Module, layers: Set[torch.nn.Module] = frozenset()) -> Iterator[None]:
-    """Only `layers` are in training mode meanwhile."""
-    before = {layer: layer.training for layer in network.modules()}
-    for layer in before:
-        if layer.training != (layer in layers):  # a module's attributes are slow to set
+    """Put `layers` in training mode and the rest of `network` in eval mode, and restore their modes afterwards."""
+    was_training = {layer: layer.training for layer in network.modules()}
+    for layer in was_training:
+        if layer.training != (layer in layers):  # setting a module's attribute is slow, so skip it where possible
             layer.training = not layer.training
     try:
         yield
     finally:
-        for layer, was_training in before.items():
-            if layer.training != was_training:  # a user's code may have switched it too
-                layer.training = was_training
+        for layer, training in was_training.items():
+            if layer.training != training:  # checks every layer, since user code may have switched some too
+                layer.training = training
 
 
 class Modes:
-    """The ways to call one network. A layer that came in eval mode, such as a frozen backbone's, stays in it."""
+    """Offers one network as a pure `Model` in each of the modes that a learner needs.
+
+    | Method       | Normalisation uses | Dropout | Buffers                                |
+    |--------------|--------------------|---------|----------------------------------------|
+    | `predicting` | the buffers        | off     | fixed                                  |
+    | `inferring`  | the batch          | off     | fixed                                  |
+    | `learning`   | the batch          | seeded  | fixed                                  |
+    | `tracking`   | the batch          | seeded  | updated as in ordinary training        |
+    | `measuring`  | the batch          | off     | set to the statistics of the batch     |
+
+    Each method takes the `buffers` that have changed so far, and uses the network's own for the rest. A layer that the
+    user passed in eval mode, such as one of a frozen backbone, stays in eval mode throughout.
+    """
 
     def __init__(self, model: Model) -> None:
-        self.model, layers, batchnorm = model, dict(model.network.named_modules()), torch.nn.modules.batchnorm
+        self.model = model
+        layers = dict(model.network.named_modules())
+        batchnorm = torch.nn.modules.batchnorm
         batch_norms = {name: layer for name, layer in layers.items() if isinstance(layer, batchnorm._BatchNorm)}
         self._batch_norms = set(batch_norms.values())
-        # These keep no statistics, and would take them from the rows to predict. They get the last batch's.
-        self._untracked = {name: layer for name, layer in batch_norms.items() if layer.running_mean is None}
-        self._training = {layer for layer in layers.values() if layer.training} | set(self._untracked.values())
+        # BatchNorm and InstanceNorm.
         self._norms = {name: layer for name, layer in layers.items() if isinstance(layer, batchnorm._NormBase)}
-        self._initial = dict(model.network.named_buffers())
-        for name, layer in self._untracked.items():
-            ones = model.any_weight.new_ones(layer.num_features)
-            self._initial |= {_joined(name, "running_mean"): 0 * ones, _joined(name, "running_var"): ones}
-        self._differ: bool | None = None
+        # A BatchNorm without running statistics would take them from the batch to predict, so that a prediction would
+        # depend on the other rows. It gets buffers here, which hold the statistics of the last training batch.
+        self._untracked_norms = {name: layer for name, layer in batch_norms.items() if layer.running_mean is None}
+        self._training_layers = {layer for layer in layers.values() if layer.training}
+        self._training_layers.update(self._untracked_norms.values())
+        self._initial_buffers = dict(model.network.named_buffers())
+        for name, layer in self._untracked_norms.items():
+            self._initial_buffers[_buffer_name(name, "running_mean")] = model.any_weight.new_zeros(layer.num_features)
+            self._initial_buffers[_buffer_name(name, "running_var")] = model.any_weight.new_ones(layer.num_features)
+        self._modes_differ: bool | None = None
 
     def differ(self, x: Tensor) -> bool:
-        """Whether learning differs from predicting at all. The first inputs settle that."""
-        if self._differ is None:
-            rows, before = torch.cat([x[:1], x[-1:]]), self._initial
-            with torch.no_grad():
-                predicted, after = self.predicting({})(self.model.initial, rows), self._copies({})
-                with seeded_torch(0, x.device) as rng:
-                    unused = rng.get_state()
-                    learning = self._call(self._training, after, self.model.initial, rows)
-                    drew = not torch.equal(unused, rng.get_state())
-            same = all(torch.equal(before[name], after[name]) for name in before)
-            self._differ = drew or not same or not torch.allclose(predicted, learning, 1e-3, 1e-4, equal_nan=True)
-        return self._differ
+        """Return whether training mode differs from eval mode at all. The answer for the first `x` is cached."""
+        if self._modes_differ is None:
+            self._modes_differ = self._compare_modes(torch.cat([x[:1], x[-1:]]))
+        return self._modes_differ
 
     def predicting(self, buffers: Params) -> Model:
-        return _InMode(self.model, lambda weights, x: self._call(set(), self._initial | buffers, weights, x))
+        """Return the model with every layer in eval mode."""
+        return _ModelInMode(
+            self.model, lambda weights, x: self._run(set(), self._initial_buffers | buffers, weights, x)
+        )
 
     def inferring(self, buffers: Params) -> Model:
-        """For a What that serves a prediction: a context is normalised as in learning, and nothing is dropped."""
-        return _InMode(self.model, partial(self._fixed, self._training & set(self._norms.values()), buffers, 0))
+        """Return the model for the What of a prediction: it normalises a context as in training, with no dropout."""
+        norms = self._training_layers & set(self._norms.values())
+        return _ModelInMode(self.model, partial(self._run_pure, norms, buffers, 0))
 
     def learning(self, buffers: Params, seed: int) -> Model:
-        return _InMode(self.model, partial(self._fixed, self._training, buffers, seed))
+        """Return the model in training mode. Every call draws its masks from `seed`, and changes no buffer."""
+        return _ModelInMode(self.model, partial(self._run_pure, self._training_layers, buffers, seed))
 
     def tracking(self, buffers: Params, seed: int) -> tuple[Model, Params]:
-        """As `learning`, with the copies of `buffers` that its calls update."""
-        return self._noting(self._training, self._untracked, buffers, seed)
+        """Return a model like `learning`, and a copy of the buffers that its calls update."""
+        return self._updating(self._training_layers, self._untracked_norms, buffers, seed)
 
     def measuring(self, buffers: Params) -> tuple[Model, Params]:
-        """As `inferring`, with copies of `buffers` in which each BatchNorm gets the statistics of its call alone."""
-        learning = {name: layer for name, layer in self._norms.items() if layer in self._training & self._batch_norms}
-        return self._noting(set(learning.values()), learning, buffers, 0)
+        """Return a model like `inferring`, and a copy of the buffers that gets the statistics of its latest call."""
+        training_batch_norms = self._training_layers & self._batch_norms
+        measured = {name: layer for name, layer in self._norms.items() if layer in training_batch_norms}
+        return self._updating(set(measured.values()), measured, buffers, 0)
 
-    def _noting(
-        self, layers: Set[torch.nn.Module], noted: Mapping[str, torch.nn.Module], buffers: Params, seed: int
+    def _compare_modes(self, x: Tensor) -> bool:
+        """Return whether training mode draws random numbers, changes a buffer, or gives other outputs on `x`."""
+        weights = self.model.initial
+        with torch.no_grad():
+            eval_output = self.predicting({})(weights, x)
+            buffers = self._copy_buffers({})
+            with seeded_torch(0, x.device) as rng:
+                rng_state = rng.get_state()
+                training_output = self._run(self._training_layers, buffers, weights, x)
+                drew_random_numbers = not torch.equal(rng_state, rng.get_state())
+        same_buffers = all(torch.equal(initial, buffers[name]) for name, initial in self._initial_buffers.items())
+        if drew_random_numbers or not same_buffers:
+            return True
+        return not torch.allclose(eval_output, training_output, rtol=1e-3, atol=1e-4, equal_nan=True)
+
+    def _updating(
+        self, layers: Set[torch.nn.Module], measured: Mapping[str, torch.nn.Module], buffers: Params, seed: int
     ) -> tuple[Model, Params]:
-        updated, latest = self._copies(buffers), Params()
+        """Return a model with `layers` in training mode, and a copy of the buffers that its calls update.
 
-        def note_statistics(name: str, _: object, inputs: tuple[Tensor]) -> None:
-            variance, mean = torch.var_mean(inputs[0].transpose(0, 1).flatten(1), 1, correction=0)
-            latest.update({_joined(name, "running_mean"): mean, _joined(name, "running_var"): variance})
+        The BatchNorms in `measured` get the mean and variance of their latest input in place of a running average.
+        """
+        updated = self._copy_buffers(buffers)
+        statistics: Params = {}
 
-        def call(weights: Params, x: Tensor) -> Tensor:
+        def record_statistics(name: str, layer: object, inputs: tuple[Tensor]) -> None:
+            by_channel = inputs[0].transpose(0, 1).flatten(1)
+            variance, mean = torch.var_mean(by_channel, 1, correction=0)
+            statistics[_buffer_name(name, "running_mean")] = mean
+            statistics[_buffer_name(name, "running_var")] = variance
+
+        def forward(weights: Params, x: Tensor) -> Tensor:
             with seeded_torch(seed, x.device), ExitStack() as hooks:
-                for name, layer in noted.items() if len(x) > 1 else ():
-                    hooks.enter_context(layer.register_forward_pre_hook(partial(note_statistics, name)))
-                output = self._call(self._able(layers, x), updated, weights, x)
-            updated.update(latest)
+                if len(x) > 1:
+                    for name, layer in measured.items():
+                        hooks.enter_context(layer.register_forward_pre_hook(partial(record_statistics, name)))
+                output = self._run(self._trainable_on(layers, x), updated, weights, x)
+            updated.update(statistics)
             return output
 
-        return _InMode(self.model, call), updated
+        return _ModelInMode(self.model, forward), updated
 
-    def _fixed(self, layers: Set[torch.nn.Module], buffers: Params, seed: int, weights: Params, x: Tensor) -> Tensor:
-        layers = self._able(layers, x)
-        # With no statistics to write, a norm layer can be batched over samples. Any other writes into a copy.
-        unused = {_joined(name, key) for name, layer in self._norms.items() if layer in layers for key in _STATISTICS}
-        given: Any = {name: None if name in unused else t.clone() for name, t in (self._initial | buffers).items()}
+    def _run_pure(self, layers: Set[torch.nn.Module], buffers: Params, seed: int, weights: Params, x: Tensor) -> Tensor:
+        """Run the network with `layers` in training mode and with seeded masks, leaving `buffers` unchanged."""
+        layers = self._trainable_on(layers, x)
+        # A norm layer in training mode gets None for its running statistics: with nothing to write, vmap can batch it
+        # over samples. Any other layer writes into a copy.
+        omitted = {
+            _buffer_name(name, statistic)
+            for name, layer in self._norms.items()
+            if layer in layers
+            for statistic in _RUNNING_STATISTICS
+        }
+        scratch: Any = {
+            name: None if name in omitted else buffer.clone()
+            for name, buffer in (self._initial_buffers | buffers).items()
+        }
         with seeded_torch(seed, x.device):
-            return self._call(layers, given, weights, x)
+            return self._run(layers, scratch, weights, x)
 
-    def _able(self, layers: Set[torch.nn.Module], x: Tensor) -> Set[torch.nn.Module]:
-        return layers if len(x) > 1 else layers - self._batch_norms  # one row has no statistics of its own
+    def _trainable_on(self, layers: Set[torch.nn.Module], x: Tensor) -> Set[torch.nn.Module]:
+        """Return those of `layers` that can run in training mode on `x`. A BatchNorm needs at least two rows."""
+        return layers if len(x) > 1 else layers - self._batch_norms
 
-    def _copies(self, buffers: Params) -> Params:
-        return {name: tensor.clone() for name, tensor in (self._initial | buffers).items()}
+    def _copy_buffers(self, buffers: Params) -> Params:
+        return {name: buffer.clone() for name, buffer in (self._initial_buffers | buffers).items()}
 
-    def _call(self, layers: Set[torch.nn.Module], buffers: Params, weights: Params, x: Tensor) -> Tensor:
+    def _run(self, layers: Set[torch.nn.Module], buffers: Params, weights: Params, x: Tensor) -> Tensor:
+        """Run the network with `layers` in training mode. Whatever it does to its buffers ends up in `buffers`."""
+        tensors = buffers | weights
         with in_training(self.model.network, layers):
-            output = self.model(given := buffers | weights, x)
-        buffers.update({name: given[name] for name in buffers})  # a layer may assign a buffer, not write into it
+            output = self.model(tensors, x)
+        # A layer may assign a new tensor to a buffer rather than write into it. `functional_call` puts it in `tensors`.
+        buffers.update({name: tensors[name] for name in buffers})
         return output
 
 
-class _InMode(Model):
-    def __init__(self, model: Model, call: Callable[[Params, Tensor], Tensor]) -> None:
-        vars(self).update(vars(model), call=call)
+class _ModelInMode(Model):
+    """A shallow copy of a model whose calls go to `forward`."""
+
+    def __init__(self, model: Model, forward: Callable[[Params, Tensor], Tensor]) -> None:
+        vars(self).update(vars(model))
+        self._forward = forward
 
     def __call__(self, weights: Params, x: Tensor) -> Tensor:
-        output: Tensor = vars(self)["call"](weights, x)
-        return output
+        return self._forward(weights, x)
 
 
-def _joined(layer: str, key: str) -> str:
-    return f"{layer}.{key}".lstrip(".")
+def _buffer_name(layer: str, buffer: str) -> str:
+    return f"{layer}.{buffer}".lstrip(".")
 
 
 class StatefulMetaModel(MetaModel):
-    """The definition for such a network, at one step's buffers and masks."""
+    """The autograd meta model for a network whose modes differ. `at` fixes the buffers and the masks of one step.
 
-    def __init__(self, defined: MetaModel) -> None:
-        super().__init__(defined.model, defined.what_how, defined.layout)
-        self.modes, self.buffers, self.seed = Modes(defined.model), Params(), 0
+    The What draws its masks from `seed`, and the How from `seed + 1`.
+
+    Args:
+        base: The meta model whose network, What & How and layout to use.
+    """
+
+    def __init__(self, base: MetaModel) -> None:
+        super().__init__(base.model, base.what_how, base.layout)
+        self.modes = Modes(base.model)
+        self.buffers: Params = {}
+        self.seed = 0
 
     def at(self, buffers: Params, seed: int) -> Self:
-        now = copy.copy(self)
-        now.buffers, now.seed, now.model = buffers, seed, self.modes.predicting(buffers)
-        return now
+        """Return a shallow copy that uses `buffers`, and draws its masks from `seed`."""
+        fixed = copy.copy(self)
+        fixed.buffers = buffers
+        fixed.seed = seed
+        fixed.model = self.modes.predicting(buffers)
+        return fixed
 
     def predictor(self, meta: Tensor, context: Batch | None, noise: Params | None = None) -> Predictor:
-        of_what, of_how = (self.modes.learning(self.buffers, self.seed + part) for part in (0, 1))
-        return self._composed(of_what, of_how, meta, context, noise)
+        """Return the predictor for learning, with both the What and the How in training mode."""
+        what_model = self.modes.learning(self.buffers, self.seed)
+        how_model = self.modes.learning(self.buffers, self.seed + 1)
+        return self._compose(what_model, how_model, meta, context, noise)
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
-        """A code changes the weights from batch to batch, so statistics that fit them must come from its context."""
-        named, code = self._inferred(self.modes.inferring(self.buffers), meta, context, None)
+        """Return the predictor for evaluation, in eval mode.
+
+        A task code changes the weights from batch to batch, so running statistics would not fit them. Where there is a
+        code, each BatchNorm uses the statistics of the context under the adapted weights instead.
+        """
+        meta_by_name, code = self._infer(self.modes.inferring(self.buffers), meta, context, None)
         if context is None or not code:
-            return self.what_how.how(self.model, named, code)
-        of_context, measured = self.modes.measuring(self.buffers)
+            return self.what_how.how(self.model, meta_by_name, code)
+        measuring_model, context_statistics = self.modes.measuring(self.buffers)
         with torch.no_grad():
-            self.what_how.how(of_context, named, code)(context.x)
-        return self.what_how.how(self.modes.predicting(measured), named, code)
+            self.what_how.how(measuring_model, meta_by_name, code)(context.x)
+        return self.what_how.how(self.modes.predicting(context_statistics), meta_by_name, code)
 
     def buffers_after(self, meta: Tensor, context: Batch | None, x: Tensor) -> Params:
-        """Running statistics are those of the weights that predict: the ones that How makes from the context."""
-        of_how, updated = self.modes.tracking(self.buffers, self.seed + 1)
-        with torch.no_grad():
-            if updated:
-                self._composed(self.modes.learning(self.buffers, self.seed), of_how, meta, context, None)(x)
+        """Return the buffers after one forward pass on `x` in training mode.
+
+        The pass uses the weights that predict, which are those that the How makes from the context.
+        """
+        how_model, updated = self.modes.tracking(self.buffers, self.seed + 1)
+        if updated:
+            what_model = self.modes.learning(self.buffers, self.seed)
+            with torch.no_grad():
+                self._compose(what_model, how_model, meta, context, None)(x)
         return updated

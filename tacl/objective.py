@@ -1,4 +1,8 @@
-"""What a rule is handed at each step: the meta loss on one batch, to evaluate wherever it likes."""
+"""The objective that a rule gets at each step: the loss on one batch, as a function of the meta parameters.
+
+Like the closure of a torch optimizer, it lets the rule choose where to evaluate the loss and its gradient. This loss is
+the *outer* loss, as opposed to the *inner* loss on the context, which task inference minimises.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,39 +17,90 @@ from tacl.model import Batch, OutputLoss, Params
 
 @dataclass(frozen=True)
 class OuterLoss:
-    """How the losses of a batch become one gradient. `clip` caps the norm of the mean loss's gradient."""
+    """The settings that turn the losses of a batch into one gradient. They apply to every rule.
+
+    Args:
+        outer_reduction: `"mean"` or `"sum"` over the examples of the batch.
+        clip: The largest norm of the mean loss's gradient, or None for no limit. A sum is scaled up after clipping.
+    """
 
     outer_reduction: Reduction = "mean"
     clip: Positive | None = None
 
 
 class Term(NamedTuple):
-    """`weight` times the mean of `losses(outputs)`, or else of the model's own loss, over a batch."""
+    """One term of a loss: `weight` times the mean loss over a batch. Replay memories build their losses from these.
+
+    Args:
+        batch: The examples.
+        weight: The factor of this term.
+        losses: A function from the outputs on `batch` to the loss of each example, `[batch]`. The default is the
+            model's own loss.
+    """
 
     batch: Batch
     weight: float = 1.0
     losses: Callable[[Tensor], Tensor] | None = None
 
 
-def merged(terms: Sequence[Term], usual: LossName) -> tuple[Batch, OutputLoss | None]:
-    """One batch, so that all terms share an inner loop and a pass. A lone ordinary term needs no loss of its own."""
-    if len(terms) == 1 and terms[0][1:] == (1, None):
+def merged(terms: Sequence[Term], default_loss: LossName) -> tuple[Batch, OutputLoss | None]:
+    """Merge terms into one batch and one loss, so that they share an inner loop and a forward pass.
+
+    Args:
+        terms: The terms to add up.
+        default_loss: The loss of the terms that have none of their own.
+
+    Returns:
+        The joined batch, and the total loss as a function of the outputs on it. The loss is None if it is simply the
+        mean of `default_loss`.
+    """
+    if len(terms) == 1 and terms[0].weight == 1 and terms[0].losses is None:
         return terms[0].batch, None
 
-    def loss(outputs: Tensor) -> Tensor:
-        parts = outputs.split([len(term.batch.y) for term in terms])
-        means = [
-            weight * (losses(part) if losses else example_losses(usual, part, batch.y)).mean()
-            for (batch, weight, losses), part in zip(terms, parts, strict=True)
-        ]
-        return torch.stack(means).sum()
+    def total_loss(outputs: Tensor) -> Tensor:
+        outputs_by_term = outputs.split([len(term.batch.y) for term in terms])
+        weighted_means = []
+        for term, term_outputs in zip(terms, outputs_by_term, strict=True):
+            if term.losses:
+                losses = term.losses(term_outputs)
+            else:
+                losses = example_losses(default_loss, term_outputs, term.batch.y)
+            weighted_means.append(term.weight * losses.mean())
+        return torch.stack(weighted_means).sum()
 
-    return Batch.joined([term.batch for term in terms]), loss
+    return Batch.joined([term.batch for term in terms]), total_loss
 
 
 @dataclass(frozen=True)
 class Objective:
-    """`batch` includes any replayed examples. A sum is the mean times `incoming`, the rows that the stream brought."""
+    """The loss on one batch as a function of the flat vector of meta parameters θ.
+
+    A learner builds one for each step and passes it to its rule's `step`. Most rules only call `gradient`.
+
+    Args:
+        meta_model: The network and the What & How.
+        outer: The reduction and the gradient clipping.
+        context: The examples to infer the task from, usually the previous batch. None at the first step.
+        batch: The examples to compute the loss on, including any that are replayed.
+        noise: This step's noise, for a What & How that samples.
+        loss: A function from the outputs on `batch` to a scalar. The default is the mean of the model's loss.
+        incoming: How many examples of `batch` are new rather than replayed. The default is all. With
+            `outer_reduction="sum"`, the gradient is that of the mean times this number.
+
+    Example:
+        >>> import torch
+        >>> from tacl.model import Layout, Model
+        >>> from tacl.what_how import Plain
+        >>> model = Model(torch.nn.Linear(1, 1), "mse")
+        >>> meta_model = MetaModel(model, Plain(), Layout(model.initial))
+        >>> batch = Batch(x=torch.tensor([[1.0], [2.0]]), y=torch.tensor([[1.0], [2.0]]))
+        >>> objective = Objective(meta_model, OuterLoss(), context=None, batch=batch)
+        >>> theta = torch.zeros(2)  # the weight and the bias
+        >>> objective.losses(theta)
+        tensor([1., 4.])
+        >>> objective.gradient(theta)
+        tensor([-5., -3.])
+    """
 
     meta_model: MetaModel
     outer: OuterLoss
@@ -57,28 +112,51 @@ class Objective:
 
     @property
     def examples(self) -> int:
+        """The number of examples in the batch, including any that are replayed."""
         return len(self.batch.y)
 
     @property
     def chunk(self) -> int:
-        """The most samples that `gradients` should be given at once."""
+        """The largest number of samples to pass to `gradients` at once."""
         return self.meta_model.chunk(self.batch)
 
     def gradients(self, samples: Tensor) -> Tensor:
-        """The meta gradient at each row of `samples`, each clipped on its own."""
-        g = self.meta_model.gradients(samples, self.context, self.batch, self.noise, self.loss)
+        """Return the meta gradient at each of several values of θ, each clipped on its own.
+
+        Args:
+            samples: One value of θ in each row, `[samples, parameters]`.
+
+        Returns:
+            The gradients, `[samples, parameters]`.
+        """
+        gradients = self.meta_model.gradients(samples, self.context, self.batch, self.noise, self.loss)
         scale = (self.incoming or self.examples) if self.outer.outer_reduction == "sum" else 1
         if self.outer.clip is None:
-            return g if scale == 1 else g.mul_(scale)
-        return g.mul_((self.outer.clip / torch.linalg.vector_norm(g, dim=1, keepdim=True)).clamp_(max=1).mul_(scale))
+            return gradients if scale == 1 else gradients.mul_(scale)
+        norms = torch.linalg.vector_norm(gradients, dim=1, keepdim=True)
+        clip_factors = (self.outer.clip / norms).clamp_(max=1)
+        return gradients.mul_(clip_factors.mul_(scale))
 
     def gradient(self, meta: Tensor) -> Tensor:
+        """Return the meta gradient `[parameters]`, clipped and reduced as `outer` says.
+
+        Args:
+            meta: The meta parameters θ, `[parameters]`.
+        """
         return self.gradients(meta[None])[0]
 
     def outputs(self, meta: Tensor) -> Tensor:
-        """The predictions on the batch, differentiable in `meta`."""
+        """Return the predictions on the batch, `[batch, ...]`, differentiable in `meta`.
+
+        Args:
+            meta: The meta parameters θ, `[parameters]`.
+        """
         return self.meta_model.predictor(meta, self.context, self.noise)(self.batch.x)
 
     def losses(self, meta: Tensor) -> Tensor:
-        """The loss of each example, differentiable in `meta`."""
+        """Return the model's own loss on each example, `[batch]`, differentiable in `meta`. It ignores `loss`.
+
+        Args:
+            meta: The meta parameters θ, `[parameters]`.
+        """
         return example_losses(self.meta_model.model.loss, self.outputs(meta), self.batch.y)

@@ -1,4 +1,4 @@
-"""The vocabulary that every other layer speaks: models, batches, losses, settings, randomness and errors."""
+"""The basics that every other layer uses: settings, losses, metrics, errors, files and lazy imports."""
 
 from tacl.core.copying import detached_copy
 from tacl.core.differentiation import autograd_gradient

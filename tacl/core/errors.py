@@ -1,30 +1,41 @@
-"""The errors that tacl raises on purpose."""
+"""The exceptions that tacl raises on purpose, and a helper for their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Something that the user gave is wrong. The message names the cause and the mend."""
+    """The user's data, settings, network or file is invalid. The message names the cause and the fix."""
 
 
 class SettingError(InputError):
-    """A bad value for a named setting, so that a caller can point to where it was written."""
+    """A setting has an invalid value. The key is kept apart, so that a caller can point to where it was written.
+
+    Args:
+        key: The name of the setting.
+        problem: What is wrong, worded to follow the key, as in "must be above 0, but is -1."
+    """
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(key, problem)
-        self.key, self.problem = key, problem
+        self.key = key
+        self.problem = problem
 
     def __str__(self) -> str:
         return f"{self.key}: {self.problem}"
 
 
 class DivergenceError(ArithmeticError):
-    """A learner's state is no longer finite."""
+    """Training has diverged: the learner's state contains NaN or infinity."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
-    """Say that `name` is not one of `known`, and offer the nearest."""
+    """Return a message that `name` is not one of `known`, with the closest match as a suggestion.
+
+    Example:
+        >>> unknown("rule", "adma", ["adam", "sgd"])
+        "unknown rule 'adma'. Did you mean 'adam'? Known: adam, sgd."
+    """
     names = list(known)
     nearest = get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -1,4 +1,4 @@
-"""Settings for a process that does nothing but learn. Importing tacl as a library applies none of them."""
+"""Process-wide settings for a process that only trains. Importing tacl as a library applies none of them."""
 
 import ctypes
 import platform
@@ -8,24 +8,36 @@ from tacl.core.lazy import torch
 
 Precision = Literal["float32", "tf32"]
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# The parameter numbers of `mallopt`, from glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
+_MIB = 1 << 20
 
 
 def reuse_large_allocations() -> None:
-    """glibc gives each large tensor fresh pages from the kernel, and faulting them in can cost more than the step."""
+    """Make glibc's allocator keep freed memory for reuse. With another C library, do nothing.
+
+    By default it gets new pages from the kernel for each large tensor, and the page faults can cost more than the step.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
-        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * _MIB)  # the most that glibc accepts
+        libc.mallopt(_M_TRIM_THRESHOLD, 1024 * _MIB)
 
 
 def set_precision(precision: Precision) -> None:
-    """Of products and convolutions on a GPU. Left alone, torch takes float32 for the one and TF32 for the other."""
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision == "tf32"
+    """Set the precision of matrix products and convolutions on a GPU.
+
+    torch's own default is mixed: float32 for products and TF32 for convolutions.
+    """
+    allow_tf32 = precision == "tf32"
+    torch.backends.cuda.matmul.allow_tf32 = allow_tf32
+    torch.backends.cudnn.allow_tf32 = allow_tf32
 
 
 def prepare_process(threads: int, precision: Precision) -> None:
-    """All that a run's score and speed depend on besides its experiment."""
+    """Apply all the process-wide settings that affect a run's score and speed."""
     torch.set_num_threads(threads)
     set_precision(precision)
     reuse_large_allocations()

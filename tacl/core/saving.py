@@ -1,4 +1,7 @@
-"""Tensors with a versioned JSON header, as safetensors: reading them runs no code."""
+"""The file format of saved learners and checkpoints: safetensors with a versioned JSON header.
+
+Unlike a pickle, such a file runs no code when it is read.
+"""
 
 import json
 from typing import Any
@@ -7,27 +10,47 @@ from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, safetensors
 
 FORMAT_VERSION = 2
+_LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON part
 
 
 def pack(kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> bytes:
+    """Serialize a header and named tensors.
+
+    Args:
+        kind: What the file holds, such as "learner". `unpack` checks it.
+        header: Any values that JSON can store.
+        tensors: The tensors, on any device. They may share memory.
+    """
     metadata = {"tacl": json.dumps({"kind": kind, "format": FORMAT_VERSION, **header})}
-    return safetensors.torch.save(
-        {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}, metadata
-    )
+    # safetensors rejects tensors that are not contiguous or that share memory.
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    return safetensors.torch.save(copies, metadata)
 
 
 def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Return the header and the CPU tensors that `pack` serialized.
+
+    Args:
+        kind: What the file must hold.
+        content: The bytes of the file.
+        source: What to call the file in error messages, usually its path.
+
+    Raises:
+        InputError: If the content is damaged, is of another kind, or comes from a newer release.
+    """
     try:
         tensors = safetensors.torch.load(content)
-        header_size = int.from_bytes(content[:8], "little")
-        header = json.loads(json.loads(content[8 : 8 + header_size])["__metadata__"]["tacl"])
-        found, version = header["kind"], int(header["format"])
+        json_length = int.from_bytes(content[:_LENGTH_BYTES], "little")
+        metadata = json.loads(content[_LENGTH_BYTES : _LENGTH_BYTES + json_length])["__metadata__"]
+        header = json.loads(metadata["tacl"])
+        stored_kind = header["kind"]
+        version = int(header["format"])
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise InputError(f"{source} is not a {kind} saved by tacl, or is cut short. Save or copy it again.") from None
     if version > FORMAT_VERSION:
         raise InputError(
             f"{source} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps."
         )
-    if found != kind:
-        raise InputError(f"{source} holds a {found}, not a {kind}.")
+    if stored_kind != kind:
+        raise InputError(f"{source} holds a {stored_kind}, not a {kind}.")
     return header, tensors

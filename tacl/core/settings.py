@@ -1,4 +1,9 @@
-"""Reads a dataclass's fields as settings, and checks values against their annotations."""
+"""Settings of components: read from the fields of a dataclass, and validated against their annotations.
+
+A component, such as a rule or a benchmark, is a dataclass whose fields are its settings. `settings_of` lists them, and
+`check_values` validates a user's values with pydantic. The results are plain JSON values, which can be stored and
+compared. `Setting.typed` converts one back to the type that the component expects.
+"""
 
 import contextlib
 import dataclasses
@@ -17,41 +22,44 @@ from pydantic_core import to_jsonable_python
 
 from tacl.core.errors import SettingError, unknown
 
-Values = dict[str, Any]
-REQUIRED = object()
+Values = dict[str, Any]  # the values of settings, by name
+REQUIRED = object()  # the default of a setting that has none
 
+# Annotations for settings, with their bounds.
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
-# Well above what anyone brings, and below what would hang or exhaust a machine before any message.
-TaskCount = Annotated[int, Field(ge=1, le=1000)]
-Repeats = Annotated[int, Field(ge=1, le=10_000)]  # samples, inner steps, components
-Width = Annotated[int, Field(ge=1, le=100_000)]  # of a layer, a code or an image
-BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
-MOST_STEPS, MOST_WEIGHTS = 100_000_000, 1_000_000_000
 Reduction = Literal["mean", "sum"]
 
-DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+# These limits catch typos. They are well above any real use, and below what would hang or exhaust a machine.
+TaskCount = Annotated[int, Field(ge=1, le=1000)]
+Repeats = Annotated[int, Field(ge=1, le=10_000)]  # a number of samples, inner steps or components
+Width = Annotated[int, Field(ge=1, le=100_000)]  # the width of a layer, a task code or an image
+BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
+MOST_STEPS = 100_000_000
+MAX_WEIGHTS = 1_000_000_000
 
-# What a value must be, by how the name of pydantic's error starts.
-_DEMANDS = {
+DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")  # a number such as 0,05
+
+# What a value must be, by the prefix of pydantic's error type. The first match counts.
+_REQUIREMENTS = {
     "greater_than_equal": "at least {ge:,}",
     "greater_than": "above {gt:g}",
     "less_than_equal": "at most {le:,}",
     "less_than": "below {lt:g}",
     "finite": "a finite number",
     "float": "a number",
-    "int": "a whole number",
-    "bool": "true or false",
-    "string": "text, in quotes",
+    "int": "an integer",
+    "bool": "a boolean (true or false)",
+    "string": "a string, in quotes",
     "tuple_type": "a list, as in [a, b]",
     "list_type": "a list, as in [a, b]",
 }
 
-# NFKC has already turned subscripts into digits, and the micro sign into μ.
-_SYMBOLS = {
+# The keys are in Unicode's NFKC form, which turns subscripts into digits and the micro sign into μ.
+_SETTING_FOR_SYMBOL = {
     "λ_in": "lambda_in",
     "λin": "lambda_in",
     "σ0": "sigma_0",
@@ -63,12 +71,20 @@ _SYMBOLS = {
 
 
 def canonical_key(key: str) -> str:
-    """The name of a setting that was written with the paper's symbol."""
-    return _SYMBOLS.get(unicodedata.normalize("NFKC", key), key)
+    """Return the name of the setting for a symbol of He et al., such as "eta" for "η". Other keys are unchanged."""
+    return _SETTING_FOR_SYMBOL.get(unicodedata.normalize("NFKC", key), key)
 
 
 @dataclass(frozen=True)
 class Setting:
+    """One setting of a component.
+
+    Args:
+        name: The key that users write.
+        annotation: The type, with any bounds, such as `Positive | None`.
+        default: The default value, or `REQUIRED`.
+    """
+
     name: str
     annotation: Any
     default: Any = REQUIRED
@@ -82,64 +98,92 @@ class Setting:
         return get_origin(annotation) or annotation
 
     def check(self, value: Any) -> Any:
-        """`value` as the annotated type, in the plain form in which it is stored. Raises a SettingError."""
+        """Validate a value, and return it in the plain JSON form in which it is stored.
+
+        Raises:
+            SettingError: If the value does not fit the annotation, or has no such form.
+        """
         try:
-            checked = self.typed(self._as_meant(value))
+            typed = self.typed(self._normalize(value))
         except ValidationError as error:
-            raise SettingError(self.name, self._problem(error.errors()[0])) from None
-        if isinstance(value, bool) and not isinstance(checked, bool):
+            raise SettingError(self.name, self._describe_error(error.errors()[0])) from None
+        if isinstance(value, bool) and not isinstance(typed, bool):  # pydantic would take True for 1
             raise SettingError(self.name, f"must be a number, but is {value}.")
-        plain = to_jsonable_python(checked, fallback=lambda _: {})
-        if any(isinstance(item, dict) for item in (plain if isinstance(plain, list) else [plain])):
+        # An object with no JSON form becomes a dict here, so that one test rejects both.
+        plain = to_jsonable_python(typed, fallback=lambda _: {})
+        items = plain if isinstance(plain, list) else [plain]
+        if any(isinstance(item, dict) for item in items):
             raise SettingError(
                 self.name,
-                f"is a {type(value).__name__}, but a setting must be a number, text, a truth value or a list of those. "
-                "Use one of them, or make it no field of the dataclass.",
+                f"is a {type(value).__name__}, but a setting must be a number, a string, a boolean or a list of those. "
+                "Use one of these types, or remove the field from the dataclass.",
             )
         return plain
 
     def typed(self, plain: Any) -> Any:
-        """A checked value as its component takes it, such as a tuple for a stored list."""
-        return None if plain is self.default is None else _adapter(self.annotation).validate_python(plain)
+        """Convert a stored value to the type that the component expects, such as a list to a tuple."""
+        if plain is None and self.default is None:  # also accepts a field such as `size: int = None`
+            return None
+        return _type_adapter(self.annotation).validate_python(plain)
 
-    def _as_meant(self, value: Any) -> Any:
-        """Options in any letter case, and numbers in quotes, as tools that follow YAML 1.1 write 1e-5."""
+    def _normalize(self, value: Any) -> Any:
+        """Parse numbers in strings, and match options in any letter case.
+
+        Tools that follow YAML 1.1 take 1e-5 for a string, and write it in quotes.
+        """
         if isinstance(value, list | tuple):
-            return [self._as_meant(item) for item in value]
+            return [self._normalize(item) for item in value]
         if isinstance(value, str) and self.base_type in (int, float):
             with contextlib.suppress(ValueError):
-                return float(value.replace("−", "-"))
-        return {str(option).lower(): option for option in _options(self.annotation)}.get(str(value).lower(), value)
+                return float(value.replace("−", "-"))  # the Unicode minus, as pasted from a paper
+        options = {str(option).lower(): option for option in _options(self.annotation)}
+        return options.get(str(value).lower(), value)
 
-    def _problem(self, error: Mapping[str, Any]) -> str:
-        value, kind = error["input"], error["type"]
+    def _describe_error(self, error: Mapping[str, Any]) -> str:
+        """Return one of pydantic's errors as a message that follows the setting's name."""
+        value = error["input"]
         if self.base_type is float and DECIMAL_COMMA.fullmatch(str(value)):
             return f"{value} is not a number. Use a decimal point and no commas: {value.replace(',', '.')}."
-        unset = " To leave it unset, write null." * (types.NoneType in get_args(self.annotation))
-        if kind in ("literal_error", "enum"):
-            return unknown("option", value, map(str, _options(self.annotation))) + unset
-        demands = (text.format(**error.get("ctx", {})) for start, text in _DEMANDS.items() if kind.startswith(start))
-        demand = next(demands, error["msg"].removeprefix("Input should be "))
-        return f"must be {demand}, but is {'empty' if value is None else repr(value)}.{unset}"
+        if error["type"] in ("literal_error", "enum"):
+            message = unknown("option", value, map(str, _options(self.annotation)))
+        else:
+            actual = "empty" if value is None else repr(value)
+            message = f"must be {_requirement(error)}, but is {actual}."
+        if types.NoneType in get_args(self.annotation):
+            message += " To leave it unset, write null."
+        return message
+
+
+def _requirement(error: Mapping[str, Any]) -> str:
+    """Return what a value must be to avoid one of pydantic's errors, such as "at least 1"."""
+    for prefix, template in _REQUIREMENTS.items():
+        if error["type"].startswith(prefix):
+            return template.format(**error.get("ctx", {}))
+    return str(error["msg"]).removeprefix("Input should be ")
 
 
 @cache
-def _adapter(annotation: Any) -> TypeAdapter[Any]:
+def _type_adapter(annotation: Any) -> TypeAdapter[Any]:
     try:
         return TypeAdapter(annotation, config=ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True))
-    except PydanticUserError:  # a class of the user's or of torch's, which takes a value as it is written
+    except PydanticUserError:  # pydantic doesn't know the class, as with torch.device, so pass the value on unchanged
         return TypeAdapter(Any)
 
 
 def _options(annotation: Any) -> Iterator[Any]:
+    """Yield the values of every `Literal` and `Enum` within an annotation."""
     if isinstance(annotation, type) and issubclass(annotation, Enum):
         yield from (member.value for member in annotation)
-    for argument in get_args(annotation):
-        yield from [argument] if get_origin(annotation) is Literal else _options(argument)
+    elif get_origin(annotation) is Literal:
+        yield from get_args(annotation)
+    else:
+        for argument in get_args(annotation):
+            yield from _options(argument)
 
 
 @cache
 def settings_of(component: type) -> dict[str, Setting]:
+    """Return a class's settings by name: the fields that its `__init__` takes, or none if it is not a dataclass."""
     if not dataclasses.is_dataclass(component):
         return {}
     fields = [field for field in dataclasses.fields(component) if field.init]
@@ -147,22 +191,30 @@ def settings_of(component: type) -> dict[str, Setting]:
 
 
 def _annotation(component: type, field: dataclasses.Field[Any]) -> Any:
+    """Return the type of a field, evaluated in the scope of the class that declares it if it is a string."""
     owner = next(base for base in component.__mro__ if field.name in vars(base).get("__annotations__", {}))
-    only_this = type("Field", (), {"__annotations__": {"it": field.type}, "__module__": owner.__module__})
+    # A class with this field alone, so that another field's unresolvable annotation does no harm.
+    holder = type("Holder", (), {"__annotations__": {"value": field.type}, "__module__": owner.__module__})
     try:
-        return typing.get_type_hints(only_this, localns=dict(vars(owner)), include_extras=True)["it"]
-    except NameError:  # imported only for type checking
+        return typing.get_type_hints(holder, localns=dict(vars(owner)), include_extras=True)["value"]
+    except NameError:  # the type is imported only for type checking
         return Any
 
 
 def _default(field: dataclasses.Field[Any]) -> Any:
+    """Return the default of a field, or `REQUIRED`."""
+    # Neither test uses `is MISSING`, because an unpickled class has a copy of that sentinel.
     if callable(field.default_factory):
         return field.default_factory()
-    return REQUIRED if isinstance(field.default, type(MISSING)) else field.default  # a pickled class has its own
+    return REQUIRED if isinstance(field.default, type(MISSING)) else field.default
 
 
 def check_values(settings: Mapping[str, Setting], values: Mapping[str, Any]) -> Values:
-    """Check `values`, and fill in the defaults of those that are left out."""
+    """Validate `values`, and return a stored form for every setting, with defaults for those that are left out.
+
+    Raises:
+        SettingError: If a key is unknown, a required one is missing, or a value is invalid.
+    """
     for key in values:
         if key not in settings:
             raise SettingError(key, unknown("setting", key, settings))

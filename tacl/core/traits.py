@@ -1,29 +1,41 @@
-"""What a learner says of itself, once, for evaluation, the report and MLflow to ask."""
+"""The properties of a learner that decide how it is evaluated, and how the report and MLflow show it."""
 
 from dataclasses import dataclass
 
-# The paper grants learners without task inference as many steps on the context as the meta learners take.
+# He et al. give learners without task inference as many steps on the context as the meta learners take.
 BASELINE_CONTEXT_STEPS = 5
 
 
 @dataclass(frozen=True)
 class Traits:
-    """A learner with no `context_steps` infers the task from a context. Any other learns from it, on a copy."""
+    """How a learner is trained and evaluated. A What & How declares these in a class attribute `traits`.
+
+    Args:
+        uses_task_id: The learner is given the task id, which makes it an oracle.
+        context_steps: The number of training steps that a copy of the learner takes on the context batch before it is
+            evaluated. It is 0 for a learner that infers the task from the context instead.
+        shuffled: The learner gets the examples of all tasks in random order.
+    """
 
     uses_task_id: bool = False
     context_steps: int = 0
-    shuffled: bool = False  # it gets the examples of the stream in random order
+    shuffled: bool = False
 
     @property
     def is_bound(self) -> bool:
-        """It gets what no continual learner has, so it is shown and does not compete."""
+        """Whether the learner is an upper bound: it gets what no continual learner has, so it does not compete."""
         return self.uses_task_id or self.shuffled
 
     def title(self, label: str) -> str:
-        return f"{label} ({'oracle' if self.uses_task_id else 'bound'})" if self.is_bound else label
+        """Return a learner's label for display, marked "(oracle)" or "(bound)" if it does not compete."""
+        if self.uses_task_id:
+            return f"{label} (oracle)"
+        if self.shuffled:
+            return f"{label} (bound)"
+        return label
 
 
 def traits_of(component: object) -> Traits:
-    """A What & How that says nothing is not told the task, and infers it."""
+    """Return the traits that a component declares. By default it infers the task, and is not given the task id."""
     declared = getattr(component, "traits", None)
     return declared if isinstance(declared, Traits) else Traits()

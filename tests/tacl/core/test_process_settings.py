@@ -1,3 +1,5 @@
+"""Tests of the process-wide settings."""
+
 import torch
 
 from tacl.core import set_precision

@@ -1,3 +1,5 @@
+"""Tests of the validation of settings."""
+
 from typing import Any, Literal
 
 import numpy as np
@@ -26,12 +28,12 @@ from tacl.core.settings import Count, Positive, Setting
         (Any, [1, "a"], [1, "a"]),
     ],
 )
-def test_values_as_people_write_them(annotation, written, stored):
+def test_values_are_converted_to_their_stored_form(annotation, written, stored):
     assert repr(Setting("key", annotation).check(written)) == repr(stored)
 
 
 @pytest.mark.parametrize(
-    ("annotation", "written", "problem"),
+    ("annotation", "written", "message"),
     [
         (Positive, True, "must be a number"),
         (Positive, None, "must be a number, but is empty"),
@@ -42,12 +44,12 @@ def test_values_as_people_write_them(annotation, written, stored):
         (tuple[Count, ...], 50, "must be a list"),
         (tuple[Count, ...], [50, 0], "at least 1, but is 0"),
         (Literal["mean", "sum"], "maen", "Did you mean 'mean'"),
-        (bool, "maybe", "true or false"),
-        (Count, "1,000", "whole number"),
+        (bool, "maybe", r"must be a boolean \(true or false\)"),
+        (Count, "1,000", "must be an integer"),
         (Any, {"a": 1}, "is a dict"),
         (Any, [len], "a setting must be"),
     ],
 )
-def test_refusals_name_the_key_and_the_demand(annotation, written, problem):
-    with pytest.raises(InputError, match=f"^key: .*{problem}"):
+def test_errors_name_the_key_and_the_requirement(annotation, written, message):
+    with pytest.raises(InputError, match=f"^key: .*{message}"):
         Setting("key", annotation).check(written)
