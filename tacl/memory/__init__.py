@@ -1,4 +1,8 @@
-"""Memories of earlier examples, by name. Each adds terms to the objective, so it serves any What & How and rule."""
+"""Replay memories, which mix stored examples into each step. `MEMORIES` maps names to classes.
+
+A memory holds only settings, and the learner keeps its `Reservoir`. It works by adding terms to the loss, so it can be
+combined with any What & How and any rule.
+"""
 
 from tacl.memory.derpp import DERPP
 from tacl.memory.er import ER

@@ -1,3 +1,5 @@
+"""Experience replay, which is also the base class of the other memories."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -10,18 +12,36 @@ from tacl.objective import Term
 
 @dataclass(frozen=True)
 class ER:
-    """Experience replay, Chaudhry et al. 2019: one mean loss over the batch and a draw from a reservoir.
+    """Experience replay (Chaudhry et al. 2019): one mean loss over the new batch and a sample of stored examples.
 
-    The other memories change one or both of its methods.
+    The other memories override `terms`, `store` or both.
+
+    Args:
+        capacity: The largest number of examples to store.
+        replay_size: The number of stored examples in each step.
     """
 
     capacity: Count = 500
     replay_size: BatchSize = 32
 
-    def terms(self, kept: Reservoir, batch: Batch, rng: torch.Generator) -> list[Term]:
-        """What is learned in place of the batch alone. `kept` is never empty here."""
-        return [Term(Batch.joined([batch, Batch(*kept.draw(self.replay_size, rng))]))]
+    def terms(self, reservoir: Reservoir, batch: Batch, rng: torch.Generator) -> list[Term]:
+        """Return the terms of one step's loss, which replace the loss on `batch` alone.
 
-    def store(self, kept: Reservoir, batch: Batch, predict: Predictor, rng: torch.Generator) -> Reservoir:
-        """`predict` is the learner as it was before this batch."""
-        return kept.offer(batch, self.capacity, rng)
+        Args:
+            reservoir: The stored examples. It is never empty here.
+            batch: The new examples.
+            rng: The CPU generator for drawing from the reservoir.
+        """
+        replayed = Batch(*reservoir.draw(self.replay_size, rng))
+        return [Term(Batch.joined([batch, replayed]))]
+
+    def store(self, reservoir: Reservoir, batch: Batch, predict: Predictor, rng: torch.Generator) -> Reservoir:
+        """Return the reservoir after it has been offered the new examples.
+
+        Args:
+            reservoir: The examples stored so far.
+            batch: The new examples.
+            predict: The learner's predictor from before it learned this batch.
+            rng: The CPU generator for choosing which examples to keep.
+        """
+        return reservoir.offer(batch, self.capacity, rng)

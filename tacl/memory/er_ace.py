@@ -1,3 +1,5 @@
+"""ER-ACE, a form of experience replay for streams in which new classes appear."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
@@ -11,25 +13,36 @@ from tacl.objective import Term
 
 @dataclass(frozen=True)
 class ERACE(ER):
-    """ER with an asymmetric cross-entropy, Caccia et al. 2022. In regression it is ER.
+    """Experience replay with an asymmetric cross-entropy (Caccia et al. 2022).
 
-    The incoming batch's softmax leaves out the earlier classes that it lacks, so that it does not push them down.
+    The softmax of the new batch leaves out the earlier classes that are absent from it, so that it does not push their
+    logits down. Replayed examples get the usual loss. In regression this is the same as `ER`.
+
+    Args:
+        capacity: The largest number of examples to store.
+        replay_size: The number of stored examples in each step.
     """
 
-    def terms(self, kept: Reservoir, batch: Batch, rng: torch.Generator) -> list[Term]:
-        if not (absent := kept.classes - _classes(batch)):
-            return super().terms(kept, batch, rng)
-        drawn, left_out = Batch(*kept.draw(self.replay_size, rng)), batch.y.new_tensor(sorted(absent))
+    def terms(self, reservoir: Reservoir, batch: Batch, rng: torch.Generator) -> list[Term]:
+        """Return the masked loss on the new batch and the usual loss on a draw, weighted by their sizes."""
+        absent_classes = reservoir.classes - _classes(batch)
+        if not absent_classes:
+            return super().terms(reservoir, batch, rng)
+        replayed = Batch(*reservoir.draw(self.replay_size, rng))
+        masked_columns = batch.y.new_tensor(sorted(absent_classes))
 
-        def among_the_rest(logits: Tensor) -> Tensor:
-            return example_losses("cross_entropy", logits.index_fill(1, left_out, -torch.inf), batch.y)
+        def masked_losses(logits: Tensor) -> Tensor:
+            return example_losses("cross_entropy", logits.index_fill(1, masked_columns, -torch.inf), batch.y)
 
-        share = len(batch.y) / (len(batch.y) + len(drawn.y))
-        return [Term(batch, share, among_the_rest), Term(drawn, 1 - share)]
+        new_share = len(batch.y) / (len(batch.y) + len(replayed.y))
+        return [Term(batch, new_share, masked_losses), Term(replayed, 1 - new_share)]
 
-    def store(self, kept: Reservoir, batch: Batch, predict: Predictor, rng: torch.Generator) -> Reservoir:
-        return replace(super().store(kept, batch, predict, rng), classes=kept.classes | _classes(batch))
+    def store(self, reservoir: Reservoir, batch: Batch, predict: Predictor, rng: torch.Generator) -> Reservoir:
+        """Return the reservoir after it has been offered the new examples, with their classes recorded."""
+        updated = super().store(reservoir, batch, predict, rng)
+        return replace(updated, classes=reservoir.classes | _classes(batch))
 
 
 def _classes(batch: Batch) -> set[int]:
+    """Return the classes in a batch, or none in regression."""
     return set() if batch.y.is_floating_point() else set(batch.y.tolist())

@@ -1,4 +1,8 @@
-"""Rules that learn and protect the meta parameters (section 3.2), by name."""
+"""Rules: the optimizers of the meta parameters (He et al. 2019, section 3.2).
+
+A rule updates one flat vector θ from each batch. `BGD`, `OnlineEWC` and `MAS` also protect what earlier batches taught.
+Any rule works with any What & How. `tacl.rules.base.Rule` is the interface, and `RULES` maps names to classes.
+"""
 
 from tacl.rules.adam import Adam
 from tacl.rules.bgd import BGD

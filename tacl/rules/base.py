@@ -1,4 +1,4 @@
-"""The contract of a rule: how the vector of meta parameters learns from one batch."""
+"""The interface of a rule, which updates the vector of meta parameters from one batch at a time."""
 
 from __future__ import annotations
 
@@ -8,14 +8,48 @@ from tacl.core import Tensor, torch
 from tacl.objective import Objective
 
 State: TypeAlias = dict[str, Tensor]
+"""Everything that a rule carries from step to step, as tensors by name."""
 
 
 class Rule(Protocol):
+    """A functional optimizer for the flat vector of meta parameters θ.
+
+    The rule itself holds only settings. All that changes is in the state, so that a learner is cheap to copy and can be
+    saved. Any object with these three methods will do.
+
+    Example:
+        >>> class SignSGD:
+        ...     def init(self, meta):
+        ...         return {"theta": meta}
+        ...
+        ...     def step(self, state, objective, rng):
+        ...         return {"theta": state["theta"] - 0.01 * objective.gradient(state["theta"]).sign()}
+        ...
+        ...     def estimate(self, state):
+        ...         return state["theta"]
+        >>> from tacl.contracts import check_rule
+        >>> check_rule(SignSGD())
+    """
+
     def init(self, meta: Tensor) -> State:
-        """The state for the initial vector of meta parameters."""
+        """Return the initial state.
+
+        Args:
+            meta: The initial meta parameters, `[parameters]`.
+        """
 
     def step(self, state: State, objective: Objective, rng: torch.Generator) -> State:
-        """The state after one batch. The tensors of `state` must be left as they are."""
+        """Return the state after one batch.
+
+        Args:
+            state: The state from `init` or the previous step. Its tensors must not be modified in place.
+            objective: The loss on the current batch.
+            rng: The generator for any random draws, on the device of the batch.
+        """
 
     def estimate(self, state: State) -> Tensor:
-        """The vector of meta parameters to predict with."""
+        """Return the meta parameters to predict with, `[parameters]`.
+
+        Args:
+            state: The state from `init` or `step`.
+        """

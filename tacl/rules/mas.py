@@ -1,3 +1,5 @@
+"""Memory aware synapses as a rule."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -9,11 +11,29 @@ from tacl.rules.consolidation import Consolidation
 
 @dataclass(frozen=True)
 class MAS(Consolidation):
-    """Memory aware synapses, Aljundi et al. 2018. Importance is the output's sensitivity, |∇ mean_i ‖f(x_i)‖²|.
+    """Memory aware synapses (Aljundi et al. 2018): slows down the parameters that the outputs are sensitive to.
 
-    They take the absolute value for each example, which would cost a backward pass for each.
+    With g the meta gradient, and f(x_i) the outputs on the batch:
+
+        θ ← θ − lr·g / (1 + lr·strength·Ω)
+        Ω ← decay·Ω + |∇ mean_i ‖f(x_i)‖²|
+
+    Aljundi et al. take the absolute value for each example, which would cost one backward pass per example. See
+    `Consolidation` for where the step comes from.
+
+    Args:
+        lr: The learning rate.
+        strength: The weight of the penalty. With 0 this is SGD.
+        decay: The share of the importance Ω that is kept at each step. With 1 nothing is forgotten.
     """
 
     def importance(self, theta: Tensor, objective: Objective, rng: torch.Generator) -> Tensor:
+        """Return the sensitivity of the outputs to each parameter, `[parameters]`.
+
+        Args:
+            theta: The meta parameters before the step, `[parameters]`.
+            objective: The loss on the current batch.
+            rng: Unused.
+        """
         sensitivity = autograd_gradient(lambda theta: objective.outputs(theta).square().sum(), theta)
         return sensitivity.abs() / objective.examples

@@ -1,4 +1,12 @@
-"""Instances of the What & How framework (section 3.1), by name."""
+"""The built-in What & How methods (He et al. 2019, section 3.1).
+
+Each infers a task code from a context batch (What), and turns the code into a predictor (How). They differ in what the
+code is: all the weights (`MAML`), masks on the weights (`MetaCoG`), a mix of weight sets (`MetaELLA`), an extra input
+(`CAVIA`, `CNP`), or a latent form of the last layer (`LEO`). `Plain` has none.
+
+In the equations, f(·; w) is the network with weights w, and L its loss. `tacl.meta_model.WhatHow` is the interface,
+and `WHAT_HOWS` maps names to classes.
+"""
 
 from tacl.what_how.cavia import CAVIA
 from tacl.what_how.cmaml import CMAML

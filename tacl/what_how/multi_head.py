@@ -1,3 +1,5 @@
+"""The multi-head oracle of He et al. 2019, which is given the task id."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
@@ -6,14 +8,19 @@ from tacl.core import Tensor, torch
 from tacl.model import Model, Params, Predictor
 from tacl.what_how.plain import Plain
 
-NEVER = -1e9  # the logit of a class that belongs to another task
+NEVER = -1e9  # the logit that masks a class of another task
 
 
 @dataclass(frozen=True)
 class MultiHead(Plain):
-    """The paper's oracle: one output layer for each task, which it is told.
+    """The plain network with one output head for each task. It is given the task id, so it does not compete.
 
-    Tasks with outputs of their own share a layer, masked to those outputs.
+    Where tasks share their outputs, each gets its own copy of the last layer. Where each has outputs of its own, they
+    share one layer, and the outputs of the other tasks are masked.
+
+    Args:
+        task_outputs: For each task, the range of outputs that belong to it, or None if tasks share their outputs.
+        task: The index of the task whose head is used.
     """
 
     task_outputs: tuple[range | None, ...]
@@ -22,15 +29,30 @@ class MultiHead(Plain):
     traits = replace(Plain.traits, uses_task_id=True)
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
+        """Return the initial weights, with the last layer stacked once for each task if outputs are shared.
+
+        Args:
+            model: The network and its loss.
+            rng: Unused.
+        """
         if self.task_outputs[0] is not None:
             return dict(model.initial)
         heads = len(self.task_outputs)
-        return model.initial | {name: torch.stack([model.initial[name]] * heads) for name in model.dense_layers()[-1]}
+        last_layer = model.dense_layers()[-1]
+        return model.initial | {name: torch.stack([model.initial[name]] * heads) for name in last_layer}
 
     def how(self, model: Model, meta: Params, code: Params) -> Predictor:
+        """Return the network with the head of `task`.
+
+        Args:
+            model: The network and its loss.
+            meta: The current meta parameters.
+            code: Unused.
+        """
         outputs = self.task_outputs[self.task]
         if outputs is None:
-            return model.predictor(meta | {name: meta[name][self.task] for name in model.dense_layers()[-1]})
+            head = {name: meta[name][self.task] for name in model.dense_layers()[-1]}
+            return model.predictor(meta | head)
 
         def predict(x: Tensor) -> Tensor:
             logits = model(meta, x)

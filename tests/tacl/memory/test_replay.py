@@ -1,3 +1,5 @@
+"""Tests of the replay memories and their reservoir."""
+
 import copy
 from collections import Counter
 
@@ -23,7 +25,11 @@ def batch_of(labels):
     return Batch(torch.randn(len(labels), 3, generator=generator(str(labels))).double(), torch.tensor(labels))
 
 
-FIRST, SECOND = batch_of([0, 1, 1]), batch_of([2, 1, 2, 2, 2])
+FIRST = batch_of([0, 1, 1])
+SECOND = batch_of([2, 1, 2, 2, 2])
+
+
+# Each function below is the published loss on SECOND, with FIRST in memory, of the method that it is named after.
 
 
 def er(net, _):
@@ -31,12 +37,12 @@ def er(net, _):
 
 
 def derpp(net, first_logits):
-    kept = 0.3 * mse_loss(net(FIRST.x), first_logits) + 0.7 * cross_entropy(net(FIRST.x), FIRST.y)
-    return cross_entropy(net(SECOND.x), SECOND.y) + kept
+    replayed = 0.3 * mse_loss(net(FIRST.x), first_logits) + 0.7 * cross_entropy(net(FIRST.x), FIRST.y)
+    return cross_entropy(net(SECOND.x), SECOND.y) + replayed
 
 
 def er_ace(net, _):
-    """Class 0 is earlier and absent. Class 3 has not been seen, and stays in."""
+    """Class 0 was seen before and is absent from SECOND, so it is masked. Class 3 was never seen, so it is not."""
     incoming = cross_entropy(net(SECOND.x)[:, 1:], SECOND.y - 1, reduction="sum")
     return (incoming + cross_entropy(net(FIRST.x), FIRST.y, reduction="sum")) / 8
 
@@ -44,9 +50,10 @@ def er_ace(net, _):
 @pytest.mark.parametrize("wrapped", [False, True])
 @pytest.mark.parametrize(("loss", "values"), [(er, {}), (derpp, {"alpha": 0.3, "beta": 0.7}), (er_ace, {})])
 def test_a_step_is_sgd_on_the_published_loss(loss, values, wrapped):
-    net = nn.Sequential(network()) if wrapped else network()
+    net = nn.Sequential(network()) if wrapped else network()  # a wrapped network has no hand-derived gradients
     learner = Learner(net, loss.__name__, loss="cross_entropy", lr=0.5, **values)
-    optimizer, first_logits = torch.optim.SGD(net.parameters(), 0.5), net(FIRST.x).detach()
+    optimizer = torch.optim.SGD(net.parameters(), 0.5)
+    first_logits = net(FIRST.x).detach()
     for batch, objective in [
         (FIRST, lambda: cross_entropy(net(FIRST.x), FIRST.y)),
         (SECOND, lambda: loss(net, first_logits)),
@@ -59,64 +66,77 @@ def test_a_step_is_sgd_on_the_published_loss(loss, values, wrapped):
 
 
 @pytest.mark.parametrize("name", ["metabgd", "metacog", "metaella"])
-def test_written_paths_agree_with_the_definition_on_weighted_terms(name):
+def test_hand_derived_gradients_match_autograd_on_weighted_terms(name):
     method = Method.named(name)
     learner = method.start(Model(network(), "cross_entropy"), method.values({}), seed=0)
-    written, samples = learner.meta_model, learner.state["mean"] * torch.tensor([[1.0], [1.3]])
-    rows, loss = merged([Term(SECOND), Term(FIRST, 0.3, lambda outputs: outputs.square().sum(1))], "cross_entropy")
-    defined = MetaModel(written.model, written.what_how, written.layout)
-    assert type(written) is not MetaModel
-    torch.testing.assert_close(*(each.gradients(samples, FIRST, rows, None, loss) for each in (written, defined)))
+    hand_derived = learner.meta_model
+    samples = learner.state["mean"] * torch.tensor([[1.0], [1.3]])
+    batch, loss = merged([Term(SECOND), Term(FIRST, 0.3, lambda outputs: outputs.square().sum(1))], "cross_entropy")
+    reference = MetaModel(hand_derived.model, hand_derived.what_how, hand_derived.layout)
+    assert type(hand_derived) is not MetaModel
+    torch.testing.assert_close(
+        hand_derived.gradients(samples, FIRST, batch, None, loss),
+        reference.gradients(samples, FIRST, batch, None, loss),
+    )
 
 
 def test_every_example_is_equally_likely_to_be_kept():
     counts = Counter()
     for trial in range(1500):
-        kept, rng = Reservoir(), generator(trial)
+        reservoir = Reservoir()
+        rng = generator(trial)
         for rows in torch.arange(12).split(5):
-            kept = kept.offer([rows], 3, rng)
-        counts.update(kept.draw(5, rng)[0].tolist())
+            reservoir = reservoir.offer([rows], 3, rng)
+        counts.update(reservoir.draw(5, rng)[0].tolist())
     assert counts.total() == 3 * 1500
     assert all(abs(counts[row] / 1500 - 0.25) < 0.04 for row in range(12))
 
 
 @pytest.mark.parametrize("name", [*MEMORIES, "maml+bgd+er", "cnp+online_ewc+derpp", "cmaml+adam+er_ace", "cmaml"])
-def test_the_buffer_is_saved_and_evaluation_leaves_it_alone(name, tmp_path):
+def test_the_buffer_is_saved_and_evaluation_does_not_change_it(name, tmp_path):
     values = {"capacity": 6, "replay_size": 2} if name != "cmaml" else {}
-    learner = Learner(network(), name, loss="cross_entropy", **values | ({"gamma": 0} if "cmaml" in name else {}))
+    if "cmaml" in name:
+        values["gamma"] = 0  # so that it detects boundaries
+    learner = Learner(network(), name, loss="cross_entropy", **values)
     for batch in (FIRST, SECOND, FIRST):
         learner.observe(*batch)
     learner.save(tmp_path / "saved")
     loaded = Learner.load(tmp_path / "saved")
     learner.recall(*batch_of([3, 3]))(FIRST.x)
-    for each in (learner, loaded):
-        for labels in ([3], [0, 0, 2], [1, 1]):
-            each.observe(*batch_of(labels))
+    for labels in ([3], [0, 0, 2], [1, 1]):
+        learner.observe(*batch_of(labels))
+        loaded.observe(*batch_of(labels))
     torch.testing.assert_close(learner._online.tensors(), loaded._online.tensors(), rtol=0, atol=0)
 
 
-def test_a_compiled_replay_run_goes_on_from_a_snapshot_bit_for_bit():
-    cut_off = new_run("er", TINY_SINE | {"iterations": 50}, replay_size=12)
+def test_a_compiled_replay_run_resumes_from_a_checkpoint_bit_for_bit():
+    interrupted = new_run("er", TINY_SINE | {"iterations": 50}, replay_size=12)
     for _ in range(60):
-        cut_off.advance(0)
-    resumed = type(cut_off)(cut_off.experiment, {})
-    resumed.restore(cut_off.checkpoint())
-    assert finished(resumed) == finished(copy.copy(cut_off))
+        interrupted.advance(0)
+    resumed = type(interrupted)(interrupted.experiment, {})
+    resumed.restore(interrupted.checkpoint())
+    assert finished(resumed) == finished(copy.copy(interrupted))
 
 
-def test_names():
-    assert [Method.named(name).name for name in ("plain+sgd+er", "MetaBGD+ER", "adam+derpp")] == [
-        "er",
-        "maml+bgd+er",
-        "plain+adam+derpp",
-    ]
+@pytest.mark.parametrize(
+    ("written", "canonical"),
+    [("plain+sgd+er", "er"), ("MetaBGD+ER", "maml+bgd+er"), ("adam+derpp", "plain+adam+derpp")],
+)
+def test_a_method_with_a_memory_has_a_canonical_name(written, canonical):
+    assert Method.named(written).name == canonical
+
+
+def test_adding_a_memory_keeps_the_defaults_of_a_method():
     assert Method.named("maml+bgd+er").values({}, "sine").items() >= Method.named("metabgd").values({}, "sine").items()
-    for name, problem in {"er+er": "too many parts", "maml+bgd+adam": "unknown memory"}.items():
-        with pytest.raises(InputError, match=problem):
-            Method.named(name)
 
 
-def test_replay_keeps_the_digits_that_sgd_forgets(mnist_dir):
+@pytest.mark.parametrize(("name", "message"), [("er+er", "too many parts"), ("maml+bgd+adam", "unknown memory")])
+def test_an_invalid_memory_is_rejected(name, message):
+    with pytest.raises(InputError, match=message):
+        Method.named(name)
+
+
+def test_replay_remembers_the_digits_that_sgd_forgets(mnist_dir):
     split = {"name": "mnist", "scenario": "split_classes", "outputs": "separate", "iterations": 60, "hidden": [32]}
     scores = {
         name: finished(new_run(name, split | {"batch_size": 10}, data_dir=mnist_dir, score="unadapted", lr=0.05)).score

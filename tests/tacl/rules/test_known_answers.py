@@ -1,4 +1,4 @@
-"""Known answers for the rules."""
+"""Tests of the rules against closed-form results and torch's optimizers."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from tacl.what_how import Plain
 
 @dataclass
 class Quadratic:
-    """L = h·θ²/2, so that E[g] = h·μ and E[g·ε] = h·σ."""
+    """An objective with the loss h·θ²/2, for which BGD has E[g] = h·μ and E[g·ε] = h·σ."""
 
     h: torch.Tensor
     chunk: int = 50_000
@@ -24,37 +24,40 @@ class Quadratic:
         return self.h * samples
 
 
-def seeded():
+def seeded_rng():
     return torch.Generator().manual_seed(0)
 
 
 @pytest.mark.parametrize("antithetic", [False, True])
 @pytest.mark.parametrize(("chunk", "samples"), [(50_000, 400_000), (1, 6_001)])
-def test_bgd_on_a_quadratic(antithetic, chunk, samples):
-    h, mean = torch.tensor([2.0, 8.0, -3.0]).double(), torch.tensor([0.5, -0.2, 0.3]).double()
+def test_bgd_matches_the_closed_form_step_on_a_quadratic(antithetic, chunk, samples):
+    h = torch.tensor([2.0, 8.0, -3.0]).double()
+    mean = torch.tensor([0.5, -0.2, 0.3]).double()
     rule = BGD(sigma_0=0.4, eta=0.5, samples=samples, antithetic=antithetic)
-    state = rule.step(rule.init(mean), Quadratic(h, chunk), seeded())
-    a, tolerance = 0.4 * (h * 0.4) / 2, {"rtol": 0, "atol": 1 / math.sqrt(samples)}
+    state = rule.step(rule.init(mean), Quadratic(h, chunk), seeded_rng())
+    a = 0.4 * (h * 0.4) / 2
+    tolerance = {"rtol": 0, "atol": 1 / math.sqrt(samples)}
     torch.testing.assert_close(state["mean"], mean - 0.5 * 0.4**2 * h * mean, **tolerance)
     torch.testing.assert_close(state["sigma"], 0.4 * ((1 + a**2).sqrt() - a), **tolerance)
 
 
 def test_bgd_sums_long_vectors_as_it_does_short_ones(monkeypatch):
-    rule, objective = BGD(sigma_0=0.4), Quadratic(torch.tensor(3.0), chunk=4)
-    short = rule.step(rule.init(torch.ones(7)), objective, seeded())
+    rule = BGD(sigma_0=0.4)
+    objective = Quadratic(torch.tensor(3.0), chunk=4)
+    short = rule.step(rule.init(torch.ones(7)), objective, seeded_rng())
     monkeypatch.setattr("tacl.rules.bgd._LONG_VECTOR", 0)
-    torch.testing.assert_close(rule.step(rule.init(torch.ones(7)), objective, seeded()), short)
+    torch.testing.assert_close(rule.step(rule.init(torch.ones(7)), objective, seeded_rng()), short)
 
 
 def test_bgd_sigma_stays_above_zero_under_huge_curvature():
     rule = BGD(sigma_0=1.0, samples=10_000)
-    sigma = rule.step(rule.init(torch.zeros(3)), Quadratic(torch.tensor(1e6)), seeded())["sigma"]
+    sigma = rule.step(rule.init(torch.zeros(3)), Quadratic(torch.tensor(1e6)), seeded_rng())["sigma"]
     torch.testing.assert_close(sigma, torch.full((3,), 1e-6), rtol=0.05, atol=0)
 
 
 @pytest.fixture
 def model():
-    return Model(networks.build(networks.mlp(3, [5], 2, "tanh"), "glorot", seeded()).double(), "mse")
+    return Model(networks.build(networks.mlp(3, [5], 2, "tanh"), "glorot", seeded_rng()).double(), "mse")
 
 
 def random_batch(size=6):
@@ -64,12 +67,11 @@ def random_batch(size=6):
 @pytest.mark.parametrize(("rule", "optimizer"), [(Adam(lr=0.01), torch.optim.Adam), (SGD(0.01), torch.optim.SGD)])
 def test_rule_matches_torch(model, rule, optimizer):
     torch.manual_seed(0)
-    ours, theirs = (
-        OnlineLearner(model, Plain(), rule, OuterLoss(), seed=0),
-        optimizer(model.network.parameters(), lr=0.01),
-    )
+    ours = OnlineLearner(model, Plain(), rule, OuterLoss(), seed=0)
+    theirs = optimizer(model.network.parameters(), lr=0.01)
     for _ in range(25):
-        ours.learn(batch := random_batch())
+        batch = random_batch()
+        ours.learn(batch)
         theirs.zero_grad()
         torch.nn.functional.mse_loss(model.network(batch.x), batch.y).backward()
         theirs.step()
@@ -77,42 +79,46 @@ def test_rule_matches_torch(model, rule, optimizer):
     torch.testing.assert_close(ours.state["theta"], expected, rtol=1e-10, atol=1e-12)
 
 
-def objective_of(model, outer=OuterLoss()):  # noqa: B008
+def objective_and_theta(model, outer=OuterLoss()):  # noqa: B008
+    """Return the objective on a fixed batch of six examples, and the initial meta parameters."""
     torch.manual_seed(0)
     learner = OnlineLearner(model, Plain(), SGD(), outer, seed=0)
     return Objective(learner.meta_model, outer, None, random_batch()), learner.state["theta"]
 
 
 def test_ewc_importance_estimates_the_empirical_fisher(model):
-    objective, theta = objective_of(model)
+    objective, theta = objective_and_theta(model)
     exact = torch.func.jacrev(objective.losses)(theta).square().mean(0)
-    rng = seeded()
+    rng = seeded_rng()
     estimate = torch.stack([OnlineEWC().importance(theta, objective, rng) for _ in range(600)]).mean(0)
     torch.testing.assert_close(estimate, exact, rtol=0.25, atol=0)
 
 
 @pytest.mark.parametrize("rule", [OnlineEWC(lr=0.1, strength=1e3), MAS(lr=0.1, strength=1e3)])
-def test_consolidation_holds_important_weights_back(model, rule):
-    objective, theta = objective_of(model)
-    first = rule.step(rule.init(theta), objective, seeded())
-    second = rule.step(first, objective, seeded())
+def test_consolidation_slows_down_important_weights(model, rule):
+    objective, theta = objective_and_theta(model)
+    first = rule.step(rule.init(theta), objective, seeded_rng())
+    second = rule.step(first, objective, seeded_rng())
     torch.testing.assert_close(first["theta"], theta - 0.1 * objective.gradient(theta))
     assert (second["theta"] - first["theta"]).norm() < 0.2 * (0.1 * objective.gradient(first["theta"])).norm()
 
 
 def test_clip_caps_the_mean_loss_gradient_before_the_sum(model):
-    plain, theta = objective_of(model)
-    clipped, _ = objective_of(model, OuterLoss("sum", clip=0.01))
+    plain, theta = objective_and_theta(model)
+    clipped, _ = objective_and_theta(model, OuterLoss("sum", clip=0.01))
     gradient = plain.gradient(theta)
     torch.testing.assert_close(clipped.gradient(theta), 6 * 0.01 * gradient / gradient.norm())
 
 
 @pytest.mark.parametrize("antithetic", [False, True])
 @pytest.mark.parametrize("size", [21, 70_001])
-def test_bgds_noise_does_not_depend_on_the_chunk(size, antithetic):
-    rule, mean = BGD(samples=5, antithetic=antithetic), torch.zeros(size)
-    first, *others = (
-        torch.cat(list(rule._noise(mean, chunk, torch.Generator().manual_seed(0)))) for chunk in (1, 2, 3, 9)
-    )
-    assert first.shape == (5, size)
-    assert all(torch.equal(first, other) for other in others)
+def test_bgd_noise_does_not_depend_on_the_chunk_size(size, antithetic):
+    rule = BGD(samples=5, antithetic=antithetic)
+
+    def noise(chunk):
+        return torch.cat(list(rule._noise_chunks(torch.zeros(size), chunk, seeded_rng())))
+
+    expected = noise(chunk=1)
+    assert expected.shape == (5, size)
+    for chunk in (2, 3, 9):
+        assert torch.equal(noise(chunk), expected)
