@@ -1,4 +1,4 @@
-"""Writes digits.npz from scikit-learn's copy of the UCI handwritten digits, by E. Alpaydin and C. Kaynak."""
+"""Write digits.npz from scikit-learn's copy of the UCI handwritten digits, by E. Alpaydin and C. Kaynak."""
 
 from pathlib import Path
 
