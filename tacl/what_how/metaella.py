@@ -13,7 +13,7 @@ from tacl.what_how.base import InnerLoop
 class MetaELLA(InnerLoop):
     """MetaELLA (He et al. 2019, section 3.3): the task code s mixes a dictionary of k sets of weights.
 
-    The meta parameters are the dictionary D (L in the paper, but L is the loss here). Each component is a set of weights.
+    The meta parameters are the dictionary D. The paper calls it L, which here is the loss.
 
         What:  s ← s − λ_in·∇_s (L(f(·; Ds), context) + μ‖s‖₁), from s = 1/k
         How:   f(·; Ds)
