@@ -1,0 +1,8 @@
+benchmark: {name: sine, tasks: 2, iterations: 3, batch_size: 8, hidden: [4]}
+configs: 2
+seeds: 1
+final_seeds: 1
+learners:
+  sgd: {lr: {low: 0.001, high: 0.1, log: true}}
+  mine: {method: shrinking.py:Shrinking, lr: {low: 0.001, high: 0.1, log: true}}
+  layered: {method: adam, network: net.py:Net, widths: widths.txt}

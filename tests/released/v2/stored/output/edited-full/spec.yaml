@@ -1,0 +1,84 @@
+format: 2
+name: edited
+base_dir: /project
+benchmark:
+  name: sine
+  tasks: 2
+  iterations: 3
+  batch_size: 8
+  hidden: [4]
+  activation: tanh
+  init: truncated_normal
+  min_amplitude: 1.0
+  schedule: blocks
+  context_size: null
+configs: 2
+seeds: 1
+final_seeds: 1
+score: adapted
+sampler: tpe
+racing: false
+search_seed: 0
+time_limit: null
+configs_in_flight: 4
+precision: float32
+snapshot_seconds: 60.0
+stall_seconds: 600.0
+storage_path: null
+resources: {cpu: 1.0, gpu: 0.0}
+learners:
+  sgd:
+    method: sgd
+    lr: {low: 0.001, high: 0.1, log: true}
+    outer_reduction: mean
+    clip: null
+  mine:
+    method: shrinking.py:Shrinking
+    lr: {low: 0.001, high: 0.1, log: true}
+  layered: {method: adam, network: net.py:Net, lr: 0.001, beta_1: 0.9, beta_2: 0.999, epsilon: 1e-08, outer_reduction: 
+      mean, clip: null, widths: widths.txt}
+provenance:
+  sweep_id: dbba08e12cba
+  profile: full
+  loss: mse
+  trivial_score: 5.166666666666667
+  steps: 6
+  data: ''
+  data_notes: []
+  benchmark_code: []
+  learner_code:
+    sgd: []
+    mine: [77309bea536b8d35]
+    layered: [bec673781673eec7, 8b2400d87bdbae98]
+  results_version: 2
+  versions: {python: 3.11.7, tacl-sweeps: 0.1.0, torch: 2.14.1, llvmlite: 0.50.0, numpy: 2.4.6, ray: 2.61.0, optuna: 
+      5.1.0, mlflow: 3.18.2, pyarrow: 26.0.1}
+  commit: null
+  validation_data: ''
+  added_values: {}
+  added_benchmark_values: {}
+  revisions:
+    sgd:
+    - method: sgd
+      network: the benchmark's
+      code: []
+      data: ''
+      version: 1
+    mine:
+    - method: shrinking.py:Shrinking
+      network: the benchmark's
+      code: [b7d302fd7daa78d8]
+      data: ''
+      version: 1
+    - method: shrinking.py:Shrinking
+      network: the benchmark's
+      code: [77309bea536b8d35]
+      data: ''
+      version: 1
+    layered:
+    - method: adam
+      network: net.py:Net
+      code: [bec673781673eec7, 8b2400d87bdbae98]
+      data: ''
+      version: 2
+  revision: {sgd: 0, mine: 1, layered: 0}

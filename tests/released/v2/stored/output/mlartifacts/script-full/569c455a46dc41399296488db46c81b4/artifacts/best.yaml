@@ -1,0 +1,32 @@
+# The best config of each learner in script-full. Run it like any other file.
+# mine: config 1, validation MSE 4.31
+format: 2
+name: script-full-best
+base_dir: /project
+benchmark:
+  name: sine
+  tasks: 2
+  iterations: 3
+  batch_size: 8
+  hidden: [4]
+  activation: tanh
+  init: truncated_normal
+  min_amplitude: 1.0
+  schedule: blocks
+  context_size: null
+configs: 2
+seeds: 1
+final_seeds: 1
+score: adapted
+sampler: tpe
+racing: false
+search_seed: 0
+time_limit: null
+configs_in_flight: 4
+precision: float32
+snapshot_seconds: 60.0
+stall_seconds: 600.0
+storage_path: null
+resources: {cpu: 1.0, gpu: 0.0}
+learners:
+  mine: {method: __main__:OneStep+sgd, lr: 0.01, outer_reduction: mean, clip: null, lambda_in: 0.031291491895947904}
