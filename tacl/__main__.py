@@ -1,4 +1,7 @@
-"""python -m tacl BENCHMARK LEARNER: one run, without Ray."""
+"""The command `python -m tacl BENCHMARK LEARNER`, which makes one run in this process, without Ray.
+
+The exit status is 0 if the run finishes, 1 if it diverges, and 2 if the input is invalid.
+"""
 
 import contextlib
 import json
@@ -16,6 +19,8 @@ from tacl.catalog import LEARNERS, BenchmarkChoice, Method
 from tacl.core import InputError, Values, canonical_key, reuse_large_allocations, set_precision, torch
 from tacl.experiment import Experiment, Result, Run, ScoreName
 
+_SECONDS_PER_PROGRESS_UPDATE = 0.5
+
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
@@ -29,101 +34,136 @@ def run_once(
     ] = None,
     split: Annotated[Split, typer.Option(help="Use validation while tuning.")] = "test",
     score: Annotated[ScoreName, typer.Option(help="What the score measures.")] = "adapted",
-    device: Annotated[Literal["cpu", "cuda"] | None, typer.Option(help="Default: cuda where there is one.")] = None,
+    device: Annotated[Literal["cpu", "cuda"] | None, typer.Option(help="Default: cuda if available.")] = None,
     data_dir: Annotated[Path | None, typer.Option(help="Default: TACL_DATA_DIR, then your cache.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Run one learner on one benchmark, with the values of the paper's Table 2."""
+    """Run one learner on one benchmark, by default with the published values (He et al., Table 2)."""
     try:
-        experiment = _experiment(benchmark, learner, assignments or [], seed, split, score)
+        experiment = _build_experiment(benchmark, learner, assignments or [], seed, split, score)
         dataset = experiment.benchmark.load(data_dir)
         for note in dataset.notes:
             print(note, file=sys.stderr)
         reuse_large_allocations()
         set_precision("float32")
-        run = Run(experiment, dataset.arrays(split), _device(device))
-        result = _finish(run)
+        run = Run(experiment, dataset.arrays(split), _choose_device(device))
+        result = _run_with_progress_bar(run)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(2) from None
-    (_print_json if as_json else _print_table)(run, result)
+    if as_json:
+        _print_json(run, result)
+    else:
+        _print_report(run, result)
     raise typer.Exit(0 if result.status == "ok" else 1)
 
 
-def _experiment(
+def _build_experiment(
     benchmark: str, learner: str, assignments: list[str], seed: int, split: Split, score: ScoreName
 ) -> Experiment:
-    given: dict[str, Values] = {"benchmark": {}, "learner": {}}
+    """Return the experiment that the command line describes."""
+    benchmark_settings, learner_settings = _parse_assignments(assignments)
+    method = Method.named(learner)
+    # `network` may be set for either, and the learner's wins.
+    benchmark_network = benchmark_settings.pop("network", None)
+    network = learner_settings.pop("network", benchmark_network)
+    if network:
+        method = method.with_network(str(network), Path())
+    choice = BenchmarkChoice.named(benchmark, benchmark_settings)
+    return Experiment(choice, method, method.values(learner_settings, choice.name), seed, split, score)
+
+
+def _parse_assignments(assignments: list[str]) -> tuple[Values, Values]:
+    """Return the benchmark's and the learner's settings from the `--set SECTION.KEY=VALUE` options."""
+    sections: dict[str, Values] = {"benchmark": {}, "learner": {}}
     for assignment in assignments:
         path, equals, value = assignment.partition("=")
         section, dot, key = path.strip().partition(".")
-        if not (equals and dot and section in given):
+        if not (equals and dot and section in sections):
             raise InputError(f"--set {assignment}: write benchmark.KEY=VALUE or learner.KEY=VALUE.")
-        given[section][canonical_key(key)] = _parse_value(value.strip())
-    method = Method.named(learner)
-    if network := given["learner"].pop("network", given["benchmark"].pop("network", None)):
-        method = method.with_network(str(network), Path())
-    choice = BenchmarkChoice.named(benchmark, given["benchmark"])
-    return Experiment(choice, method, method.values(given["learner"], choice.name), seed, split, score)
+        sections[section][canonical_key(key)] = _parse_value(value.strip())
+    return sections["benchmark"], sections["learner"]
 
 
 def _parse_value(text: str) -> Any:
-    """JSON, in which text needs no quotes."""
+    """Parse the value of a `--set` option as JSON, but allow unquoted strings, as in `[a, b]` or `{gradual: 0.25}`."""
+    is_keyword = text.lower() in ("true", "false", "null")
     with contextlib.suppress(ValueError):
-        return json.loads(text.lower() if text.lower() in ("true", "false", "null") else text)
+        return json.loads(text.lower() if is_keyword else text)
     if mapping := re.fullmatch(r"{(\w+) *:(.*)}", text):
-        return {mapping[1]: _parse_value(mapping[2].strip())}
-    return [_parse_value(item.strip()) for item in text[1:-1].split(",")] if text[:1] + text[-1:] == "[]" else text
+        key, value = mapping.groups()
+        return {key: _parse_value(value.strip())}
+    if text.startswith("[") and text.endswith("]"):
+        return [_parse_value(item.strip()) for item in text[1:-1].split(",")]
+    return text
 
 
-def _device(chosen: str | None) -> str:
-    if chosen == "cuda" and not torch.cuda.is_available():
+def _choose_device(requested: str | None) -> str:
+    """Return the requested device, or by default the GPU if there is one."""
+    if requested is None:
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if requested == "cuda" and not torch.cuda.is_available():
         raise InputError("--device cuda: torch finds no GPU on this machine. Leave the flag out to use the CPU.")
-    return chosen or ("cuda" if torch.cuda.is_available() else "cpu")
+    return requested
 
 
-def _finish(run: Run) -> Result:
+def _run_with_progress_bar(run: Run) -> Result:
+    """Finish `run` and return its result. The progress bar shows only in a terminal."""
     with tqdm(total=run.total_steps, unit="step", leave=False, disable=None) as progress:
         while not run.finished:
-            run.advance(0.5)
+            run.advance(_SECONDS_PER_PROGRESS_UPDATE)
             progress.update(run.step - progress.n)
     return run.result()
 
 
-def _print_table(run: Run, result: Result) -> None:
+def _print_report(run: Run, result: Result) -> None:
+    """Print the hyperparameters, each task's scores, the run's score and its summaries."""
     experiment = run.experiment
     title = experiment.method.traits.title(experiment.method.name)
     print(f"{title} on {experiment.benchmark.name}, seed {experiment.seed}")
     print(", ".join(f"{key}={value}" for key, value in experiment.values.items()))
     if result.status == "diverged":
-        print(f"Diverged by step {result.steps}. It counts at the trivial {run.metric.name}, {result.score:.4g}.")
+        print(f"Diverged by step {result.steps}. Its score is the baseline {run.metric.name}, {result.score:.4g}.")
         return
-    columns = {"just learned": result.task_scores("learned", run.log.adapted), "at the end": result.task_scores("end")}
-    columns = {
-        title: each for title, each in (columns | {"no context": result.task_scores("end", False)}).items() if each
-    }
-    if columns:
-        print(f"\n{'task':>4}", *(f"{title:>13}" for title in columns))
-    for task, row in enumerate(zip(*columns.values(), strict=True), start=1):
-        print(f"{task:>4}", *(f"{'not finite':>13}" if value is None else f"{value:13.4f}" for value in row))
+    _print_task_table(run, result)
     print(f"\nmean {experiment.split} {run.metric.name}: {result.score:.4f}")
     for name, value in result.summaries.items():
         print(f"{name.replace('_', ' ')}: {value:.4g}")
 
 
+def _print_task_table(run: Run, result: Result) -> None:
+    """Print a row for each task, with a column for each of its scores that was measured."""
+    all_columns = {
+        "just learned": result.task_scores("learned", run.log.adapted),
+        "at the end": result.task_scores("end", adapted=True),
+        "no context": result.task_scores("end", adapted=False),
+    }
+    columns = {heading: scores for heading, scores in all_columns.items() if scores}
+    if not columns:
+        return
+    print(f"\n{'task':>4}", *(f"{heading:>13}" for heading in columns))
+    for task, row in enumerate(zip(*columns.values(), strict=True), start=1):
+        cells = ["not finite" if score is None else f"{score:.4f}" for score in row]
+        print(f"{task:>4}", *(f"{cell:>13}" for cell in cells))
+
+
 def _print_json(run: Run, result: Result) -> None:
-    tasks = result.task_scores("end", run.log.adapted) or result.task_scores("online")
-    oracle = run.experiment.method.traits.is_bound
-    fields = {"score": result.score, "tasks": tasks, "status": result.status, "oracle": oracle}
+    """Print the score, each task's final score and the summaries as one JSON object."""
+    fields = {
+        "score": result.score,
+        "tasks": result.task_scores("end", run.log.adapted) or result.task_scores("online"),
+        "status": result.status,
+        "oracle": run.experiment.method.traits.is_bound,
+    }
     print(json.dumps(fields | result.summaries))
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Returns the exit status."""
+    """Run the command with `argv`, or by default with the process's arguments, and return its exit status."""
     try:
         app(argv, prog_name="python -m tacl")
-    except SystemExit as end:
-        return int(end.code or 0)
+    except SystemExit as system_exit:
+        return int(system_exit.code or 0)
     return 0
 
 

@@ -1,4 +1,7 @@
-"""The public face of a learner: checked inputs, and saving."""
+"""`Learner`, the class through which a program learns online with its own network and data.
+
+It wraps an `OnlineLearner`, which trusts its inputs, and adds input checks, recovery from errors, saving and loading.
+"""
 
 from __future__ import annotations
 
@@ -24,19 +27,60 @@ from tacl.core import (
     write_atomically,
 )
 from tacl.learners import input_checks, network_checks
-from tacl.learners.online import OnlineLearner, part_of
-from tacl.model import Batch, Model, Predictor
+from tacl.learners.online import OnlineLearner, tensors_under
+from tacl.model import Batch, Model, Params, Predictor
 from tacl.raw_learner import RawLearner
 
-# A batch size is compiled for once it has followed itself this often. Few ever are, so tracing comes to an end.
-_BATCHES_BEFORE_COMPILING, _MOST_COMPILED_SIZES = 20, 3
+# The step is compiled for a batch size once this many batches of that size have followed one of the same size.
+_BATCHES_BEFORE_COMPILING = 20
+# Compiling is slow, so a stream with many different batch sizes must not trigger it without end.
+_MAX_COMPILED_SIZES = 3
 
 
 class Learner:
-    """Learns online with a copy of `network`: `predict(x)`, then `observe(x, y)`, batch after batch.
+    """A continual learner that trains a copy of a network online, without task labels or task boundaries.
 
-    `method` is a name such as "metabgd" or "cavia+adam", and the other keywords are its hyperparameters.
-    The learner works on the device and in the precision of the network's parameters.
+    Call `predict(x)` and then `observe(x, y)`, batch after batch. The last observed batch is the *context*: methods
+    such as MetaBGD infer the current task from it, and adapt their predictions to that task. To predict for an earlier
+    task, pass a few of its examples to `recall`.
+
+    A method has two parts. The *What & How* infers the task from the context (What) and turns the result into a
+    predictor (How). The *rule* updates the parameters that all tasks share. A replay memory is an optional third part.
+    docs/methods.md lists them all, with their hyperparameters.
+
+    Args:
+        network: A module that maps inputs `[batch, ...]` to one tensor `[batch, ...]`. It is copied, and the original
+            never changes. The learner works on the device and in the precision of its parameters, and leaves those
+            with `requires_grad=False` frozen.
+        method: A short name such as `"metabgd"` or `"adam"`, or parts joined by `+`, such as `"cavia+adam"` or
+            `"maml+bgd+er"`. A custom part is named `file.py:Name`.
+        loss: `"mse"` for regression, or `"cross_entropy"` for classification.
+        seed: The seed of all of the learner's randomness, such as BGD's samples and dropout masks.
+        **hyperparameters: The hyperparameters of the method's parts, such as `lambda_in`, `eta` or `lr`. Any that are
+            left out take their defaults.
+
+    Raises:
+        InputError: If the method, the loss or a hyperparameter is unknown or invalid, or if the method runs only
+            inside a benchmark.
+
+    Example:
+        Learn y = x and then y = -x. Nothing tells the learner that the task has changed.
+
+        >>> import torch
+        >>> from tacl import Learner
+        >>> network = torch.nn.Linear(1, 1)
+        >>> learner = Learner(network, "maml+sgd", loss="mse", lambda_in=0.4, lr=0.01)
+        >>> x = torch.linspace(-1, 1, 8).unsqueeze(1)
+        >>> for y in [x, x, x, -x, -x, -x]:
+        ...     learner.observe(x, y)
+        >>> learner.predict([[1.0]]).round()
+        tensor([[-1.]])
+
+        A few examples of the first task bring that task back.
+
+        >>> predict_first_task = learner.recall(x, x)
+        >>> predict_first_task([[1.0]]).round()
+        tensor([[1.]])
     """
 
     def __init__(
@@ -53,113 +97,251 @@ class Learner:
             raise InputError(f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd.")
         self._values = self._method.values(hyperparameters)
         self._seed = Setting("seed", int).check(seed)
-        self._network, self._loss = detached_copy(network), Setting("loss", LossName).check(loss)
-        self._started: OnlineLearner | None = None
-        if not any(map(torch.nn.parameter.is_lazy, network.parameters())):
+        self._network = detached_copy(network)
+        self._loss = Setting("loss", LossName).check(loss)
+        # A network with lazy layers has no weights to learn until the first batch arrives.
+        self._online_or_none: OnlineLearner | None = None
+        if not network_checks.has_lazy_layers(network):
             self._start(Model(self._network, self._loss))
         self._raw_form: Values | None = None
         self._batches_by_size: Counter[int] = Counter()
+        # The network's output shape for each input shape that has passed the checks.
         self._output_shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     @property
     def raw(self) -> RawLearner:
-        """For a learner that a sweep saved: the same calls on unscaled rows, with answers in the data's own terms."""
+        """A view of this learner that takes unscaled rows, and answers in the data's own units or class names.
+
+        The view has the same `predict`, `observe` and `recall`. It exists only for a learner that a sweep saved,
+        because only that file records how the data was scaled.
+
+        Raises:
+            InputError: If the learner has no record of how its data was scaled.
+        """
         if not self._raw_form:
             raise InputError(
-                "This learner does not know how its data was scaled: only one that a sweep has saved from a table, "
-                "arrays, images, MNIST or CIFAR does, and none of format 1. Use `predict`."
+                "This learner does not know how its data was scaled. That is recorded only when a sweep saves a "
+                "learner trained on a table, arrays, images, MNIST or CIFAR, and not in files of format 1. "
+                "Use `predict` with scaled inputs."
             )
         return RawLearner(self, self._raw_form)
 
     def predict(self, x: Any) -> Tensor:
-        """Values, or logits for classes, on the task that the last observed batch came from."""
-        inputs = self._inputs(x)
+        """Return the outputs for `x`, on the task that the last observed batch came from.
+
+        Args:
+            x: Inputs `[batch, ...]`, as a tensor, an array, a DataFrame or nested lists.
+
+        Returns:
+            The predicted values `[batch, ...]` for `"mse"`, or logits `[batch, classes]` for `"cross_entropy"`.
+
+        Raises:
+            InputError: If `x` is empty, is not finite or does not fit the network, or if the network's output for a
+                row is random or depends on the other rows.
+
+        Example:
+            >>> import torch
+            >>> learner = Learner(torch.nn.Linear(4, 3), "adam", loss="cross_entropy")
+            >>> learner.predict(torch.ones(5, 4)).shape
+            torch.Size([5, 3])
+        """
+        inputs = self._checked_inputs(x)
         return self._online.predict(inputs)
 
     def observe(self, x: Any, y: Any) -> None:
-        """Learn from a batch, which becomes the next context. After any error the learner is as it was."""
-        batch, stepped = self._batch(x, y), self._online.clone()
-        stepped.learn(batch)
-        if not stepped.is_finite():
+        """Take one learning step on a batch, which then becomes the context.
+
+        Batches may differ in size. If the call raises, the learner is unchanged and can still be used.
+
+        Args:
+            x: Inputs `[batch, ...]`, as for `predict`.
+            y: For `"mse"`, targets in the shape of the network's output, apart from dimensions of length 1. For
+                `"cross_entropy"`, class indices `[batch]`.
+
+        Raises:
+            InputError: If `x` or `y` is not finite or has the wrong shape, or if a class index is out of range.
+            DivergenceError: If the step would make the weights infinite or NaN.
+
+        Example:
+            >>> import torch
+            >>> learner = Learner(torch.nn.Linear(4, 3), "adam", loss="cross_entropy")
+            >>> learner.observe(torch.ones(2, 4), [0, 2])
+            >>> learner.observe(torch.ones(2, 4), [0, 3])
+            Traceback (most recent call last):
+                ...
+            tacl.core.errors.InputError: y must hold integers from 0 to 2, as the network has 3 outputs.
+        """
+        batch = self._checked_batch(x, y)
+        previous = self._online
+        # The step is taken on a clone, so that an error leaves this learner as it was.
+        updated = previous.clone()
+        updated.learn(batch)
+        if not updated.is_finite():
             raise DivergenceError(
-                f"Step {stepped.steps} would make the weights infinite or NaN, so it was not taken. "
+                f"Step {updated.steps} would make the weights infinite or NaN, so it was not taken. "
                 "Lower lambda_in, eta or lr, or scale the data."
             )
-        context, self._started, size = self._online.context, stepped, batch.x.shape[0]
-        is_counted = (
-            size not in stepped.compiled_batch_sizes and len(stepped.compiled_batch_sizes) < _MOST_COMPILED_SIZES
-        )
-        if is_counted and context is not None and context.x.shape[0] == size:
-            self._count({size: 1})
+        self._online_or_none = updated
+
+        size = batch.x.shape[0]
+        compiled_sizes = updated.compiled_batch_sizes
+        may_compile = size not in compiled_sizes and len(compiled_sizes) < _MAX_COMPILED_SIZES
+        if may_compile and previous.context is not None and previous.context.x.shape[0] == size:
+            self._count_batches({size: 1})
 
     def recall(self, x: Any, y: Any) -> Predictor:
-        """A predictor for the task that the examples (x, y) come from. The learner is left unchanged."""
-        context = self._batch(x, y)
+        """Return a predictor for the task that the examples `(x, y)` come from, leaving the learner unchanged.
+
+        A method that infers tasks uses the examples as its context. A method that does not, such as `"adam"`, takes
+        five learning steps on them, on a copy of itself.
+
+        Args:
+            x: Inputs `[batch, ...]` from the task, as for `predict`.
+            y: Their targets, as for `observe`.
+
+        Returns:
+            A function that maps inputs to outputs, as `predict` does. Later calls of `observe` do not affect it.
+
+        Raises:
+            InputError: If `x` or `y` is invalid, as for `observe`.
+        """
+        context = self._checked_batch(x, y)
         predict = self._online.recall(context)
-        return lambda x: predict(self._inputs(x))
+        return lambda x: predict(self._checked_inputs(x))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(
-            Path(path), serialize(self._online, self._method, self._values, self._batches_by_size, self._raw_form)
-        )
+        """Write the learner to a safetensors file, from which `load` resumes it bit for bit.
+
+        Args:
+            path: The file to write. An existing file is replaced atomically.
+
+        Raises:
+            InputError: If the network has lazy layers and has not been given a batch yet.
+        """
+        content = serialize(self._online, self._method, self._values, self._batches_by_size, self._raw_form)
+        write_atomically(Path(path), content)
 
     @classmethod
     def load(
         cls, path: str | os.PathLike[str], network: torch.nn.Module | None = None, method: str | None = None
     ) -> Learner:
-        """Load a saved learner. No code comes from the file, so your own `network` and `method` must be given again."""
+        """Load a learner that `save` or a sweep wrote.
+
+        Loading never runs code from the file, so a custom network or method must be passed again.
+
+        Args:
+            path: The file to read.
+            network: A network with the same architecture as the saved one. It is copied, and the copy gets the saved
+                weights and precision. The learner works on its device. It can be left out for a plain `Sequential`
+                or `resnet18`, which is then rebuilt on the CPU.
+            method: The method's name. It is needed only if the method has a custom part.
+
+        Returns:
+            The learner, in the state in which it was saved.
+
+        Raises:
+            InputError: If the file is not a saved learner or is from a newer release, or if `network` or `method` is
+                missing or differs from the saved one.
+
+        Example:
+            >>> import pathlib, tempfile, torch
+            >>> network = torch.nn.Linear(2, 1)
+            >>> learner = Learner(network, "adam", loss="mse")
+            >>> x = torch.ones(3, 2)
+            >>> learner.observe(x, torch.zeros(3))
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     path = pathlib.Path(folder, "learner.safetensors")
+            ...     learner.save(path)
+            ...     loaded = Learner.load(path, network)
+            >>> torch.equal(loaded.predict(x), learner.predict(x))
+            True
+        """
         header, tensors = saving.unpack("learner", Path(path).read_bytes(), str(path))
         if method is None and ":" in header["method"]:
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
-        weights = part_of(tensors, "network", cpu := torch.device("cpu"))
-        if network is None and header.get("recipe"):
-            network = from_recipe(*header["recipe"])
-        if network is None:
-            if header["architecture"] is None:
-                raise InputError(f"{path} was saved with a network of your own. Pass one like it: load(path, network).")
-            network = networks.assemble(header["architecture"])
-        network = detached_copy(network).to(getattr(torch, header["dtype"]))
-        try:
-            network.load_state_dict(weights)
-        except RuntimeError as error:
-            raise InputError(f"The network differs from the one that {path} was saved with. {error}") from None
+        network = _restore_network(path, header, tensors, network)
         learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
-        if (layers := header.get("layers")) and list(layers.items()) != list(learner._online.model.layers.items()):
+
+        # The file records the order in which the network uses its layers, which only a batch could show otherwise.
+        layers = header.get("layers")
+        if layers and not learner._has_layer_order(layers):
             learner._start(Model(learner._online.model.network, header["loss"], layers))
-        saved_shapes = {name: tensor.shape for name, tensor in part_of(tensors, "rule", cpu).items()}
-        if saved_shapes != {name: tensor.shape for name, tensor in learner._online.state.items()}:
-            raise InputError(f"{path} was saved with another method, or with other parameters frozen. Pass the same.")
+        if _shapes(tensors_under(tensors, "rule", torch.device("cpu"))) != _shapes(learner._online.state):
+            raise InputError(
+                f"{path} was saved with another method, or with other parameters frozen. "
+                "Pass the same method, and a network with the same parameters frozen."
+            )
         learner._online.restore(tensors)
         learner._raw_form = header.get("raw_form")
-        learner._count(dict(header.get("batches_by_size", [])))
+        learner._count_batches(dict(header.get("batches_by_size", [])))
         return learner
 
     @property
     def _online(self) -> OnlineLearner:
-        if self._started is None:
+        """The wrapped learner. It is an error to ask for it while lazy layers have no weights."""
+        if self._online_or_none is None:
             raise InputError("The network has lazy layers, which get their sizes from inputs. Give it a batch first.")
-        return self._started
+        return self._online_or_none
 
     def _start(self, model: Model) -> None:
+        """Replace the wrapped learner with an untrained one for `model`."""
         online = self._method.start(model, self._values, self._seed)
         assert isinstance(online, OnlineLearner)
-        self._started = online
+        self._online_or_none = online
 
-    def _count(self, batches_by_size: dict[int, int]) -> None:
+    def _has_layer_order(self, layers: dict[str, bool]) -> bool:
+        """Return whether the wrapped learner's `Model.layers` equals `layers`, including their order."""
+        return list(layers.items()) == list(self._online.model.layers.items())
+
+    def _count_batches(self, batches_by_size: dict[int, int]) -> None:
+        """Add to the count of each batch size, and turn on compilation for the sizes that are frequent enough."""
         self._batches_by_size.update(batches_by_size)
         counts = self._batches_by_size.items()
         self._online.compiled_batch_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
 
-    def _inputs(self, x: Any) -> Tensor:
+    def _checked_inputs(self, x: Any) -> Tensor:
+        """Return `x` as a tensor. The first time that a shape is seen, also check the network on it."""
         inputs = input_checks.as_inputs(self._network, x)
-        if not (self._output_shapes or (self._started and self._started.steps)):
-            model = network_checks.fitted(self._network, self._loss, inputs, self._seed)
-            if not self._started or list(model.layers.items()) != list(self._started.model.layers.items()):
-                self._start(model)  # only inputs show how large lazy layers are, and in which order layers are used
-        if (shape := tuple(inputs.shape)) not in self._output_shapes:
+        if not self._output_shapes:
+            self._adapt_to_first_inputs(inputs)
+        shape = tuple(inputs.shape)
+        if shape not in self._output_shapes:
             self._output_shapes[shape] = tuple(network_checks.probe(self._online.model, inputs).shape)
         return inputs
 
-    def _batch(self, x: Any, y: Any) -> Batch:
-        inputs = self._inputs(x)
-        return Batch(inputs, input_checks.as_targets(self._online.model, y, self._output_shapes[tuple(inputs.shape)]))
+    def _adapt_to_first_inputs(self, inputs: Tensor) -> None:
+        """Size the lazy layers and find the order in which the layers are used, both of which only inputs show."""
+        if self._online_or_none is not None and self._online_or_none.steps:
+            return  # a loaded learner that has taken steps got both from its file
+        model = network_checks.trace_model(self._network, self._loss, inputs, self._seed)
+        if self._online_or_none is None or not self._has_layer_order(model.layers):
+            self._start(model)
+
+    def _checked_batch(self, x: Any, y: Any) -> Batch:
+        """Return `x` and `y` as a batch that fits the network and the loss."""
+        inputs = self._checked_inputs(x)
+        output_shape = self._output_shapes[tuple(inputs.shape)]
+        return Batch(inputs, input_checks.as_targets(self._online.model, y, output_shape))
+
+
+def _restore_network(
+    path: str | os.PathLike[str], header: dict[str, Any], tensors: Params, network: torch.nn.Module | None
+) -> torch.nn.Module:
+    """Return a copy of `network` with the saved weights. If it is None, rebuild it from the file's header."""
+    if network is None and header.get("recipe"):
+        network = from_recipe(*header["recipe"])
+    if network is None:
+        if header["architecture"] is None:
+            raise InputError(f"{path} was saved with a network of your own. Pass one like it: load(path, network).")
+        network = networks.assemble(header["architecture"])
+    network = detached_copy(network).to(getattr(torch, header["dtype"]))
+    weights = tensors_under(tensors, "network", torch.device("cpu"))
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(f"The network differs from the one that {path} was saved with. {error}") from None
+    return network
+
+
+def _shapes(tensors: Params) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in tensors.items()}

@@ -1,4 +1,8 @@
-"""One run: the stream, the evaluation, and the result."""
+"""One run of one learner on one benchmark with one seed: its stream of batches, its evaluation and its result.
+
+Start at `single_run.Run`. It streams the batches (`stream`) that a `schedule` prescribes, has an `evaluation_log` score
+the learner along the way (`evaluation`), and ends with a `result` that includes the `summaries`.
+"""
 
 from tacl.experiment.evaluation import RELEARNING_STEPS
 from tacl.experiment.evaluation_log import SCORES_IN_WORDS, ScoreName

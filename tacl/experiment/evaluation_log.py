@@ -1,8 +1,10 @@
-"""Which evaluations a run makes, and the score that comes of them."""
+"""Decides which evaluations a run makes, records their results, and averages them into the run's score."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -19,15 +21,25 @@ SCORES_IN_WORDS: dict[ScoreName, str] = {
     "anytime": "on the tasks seen so far, with no context, averaged along the stream",
 }
 
-_MOST_TASKS_FOR_A_MATRIX = 50  # its cost grows with their square
+_MAX_TASKS_FOR_FULL_MATRIX = 50  # the matrix takes a number of evaluations that is quadratic in the tasks
+
+_ScoreTask = Callable[[int, bool], float | None]  # from a task, and whether to give a context batch, to the score
 
 
 @dataclass
 class EvaluationLog:
-    """A run that is not `thorough`, as a search's, evaluates no more than is stored for its kind of score.
+    """The held-out scores of one run so far.
 
-    `matrix` has a row of the tasks' scores before the stream, and one for each checkpoint. It has the context only
-    where the score has.
+    Attributes:
+        name: The kind of score that the run is judged by.
+        full_evaluation: Whether to measure everything that a report shows. If False, as in a search, only what is
+            stored for this kind of score is measured.
+        evaluator: Makes the measurements.
+        schedule: Gives the evaluation points, of which there is one for each task.
+        scores: Each task's scores right after it was learned, and at the end of the stream.
+        matrix: Rows of all tasks' scores, with a context batch only if `name` is "adapted". The full matrix has one
+            row from before the stream and one for each evaluation point. Where that is not measured, the "anytime"
+            score still has a row for each evaluation point, with None for the tasks not seen yet.
     """
 
     name: ScoreName
@@ -39,50 +51,70 @@ class EvaluationLog:
 
     @property
     def adapted(self) -> bool:
+        """Whether the run's score gives the learner a context batch of each task."""
         return self.name == "adapted"
 
     @property
     def needs_online(self) -> bool:
+        """Whether the run must score its prediction for each batch before it learns that batch."""
         return self.full_evaluation or self.name in ("adapted", "online")
 
-    def before_the_stream(self, learner: StreamLearner) -> None:
+    def evaluate_before_stream(self, learner: StreamLearner) -> None:
+        """Record the untrained learner's scores as the first row of the full matrix, if the run measures that."""
         if self._has_full_matrix:
             self.matrix.append([self.evaluator.score(learner, task, self.adapted) for task in self._tasks])
 
-    def at_evaluation_point(self, learner: StreamLearner, index: int) -> None:
-        known: dict[tuple[int, bool], float | None] = {}
-
-        def measured(task: int, adapted: bool) -> float | None:
-            if (task, adapted) not in known:
-                known[task, adapted] = self.evaluator.score(learner, task, adapted)
-            return known[task, adapted]
-
-        is_full, is_sequential = self.full_evaluation or self.adapted, self.schedule.is_sequential
-        cues = (True, False) if is_full else (False,) * (self.name == "unadapted")
-        moments: list[tuple[Moment, range]] = [("learned", self._tasks[index : index + (is_full and is_sequential)])]
-        moments += [("end", self._tasks)] if index == self._tasks[-1] else []
-        self.scores += [
-            Score(t, moment, cue, measured(t, cue)) for moment, tasks in moments for t in tasks for cue in cues
-        ]
-        if self._has_full_matrix or self.name == "anytime":
-            wanted = self._tasks if self._has_full_matrix else self.schedule.evaluation_points[index][1]
-            self.matrix.append([measured(task, self.adapted) if task in wanted else None for task in self._tasks])
+    def evaluate_at_point(self, learner: StreamLearner, index: int) -> None:
+        """Make and record the evaluations that are due at evaluation point `index`."""
+        # `scores` and `matrix` overlap, and the cache keeps a task from being evaluated twice.
+        score_task = cache(partial(self.evaluator.score, learner))
+        if self._has_all_task_scores and self.schedule.is_sequential:
+            self._record_scores("learned", [index], score_task)
+        if index == self._tasks[-1]:
+            self._record_scores("end", self._tasks, score_task)
+        if self._has_full_matrix:
+            self._record_matrix_row(self._tasks, score_task)
+        elif self.name == "anytime":
+            self._record_matrix_row(self.schedule.evaluation_points[index].seen_tasks, score_task)
 
     def means(self, online: np.ndarray) -> dict[ScoreName, float]:
-        """Each kind of score that was measured. It is NaN where a prediction was not finite."""
-        found: dict[ScoreName, list[float | None]] = {
+        """Return the value of each kind of score that was measured, given the online score of each step.
+
+        A value is NaN if any prediction behind it was not finite.
+        """
+        to_average: dict[ScoreName, list[float | None]] = {
             "adapted": [row.score for row in self.scores if row.moment == "end" and row.adapted],
             "unadapted": [row.score for row in self.scores if row.moment == "end" and not row.adapted],
             "online": online.tolist() if self.needs_online else [],
         }
         if self.matrix and not self.adapted:
-            rows = zip(self.matrix[-len(self._tasks) :], self.schedule.evaluation_points, strict=True)
-            found["anytime"] = [np.array(row, dtype=float)[seen].mean() for row, (_, seen) in rows]
-        return {name: float(np.array(values, dtype=float).mean()) for name, values in found.items() if values}
+            rows = self.matrix[-len(self._tasks) :]  # without the row from before the stream
+            to_average["anytime"] = [
+                np.array(row, dtype=float)[point.seen_tasks].mean()
+                for row, point in zip(rows, self.schedule.evaluation_points, strict=True)
+            ]
+        return {name: float(np.array(values, dtype=float).mean()) for name, values in to_average.items() if values}
+
+    def _record_scores(self, moment: Moment, tasks: Sequence[int], score_task: _ScoreTask) -> None:
+        """Add the scores of `tasks` to `scores`, with and without a context batch as far as the run needs them."""
+        for task in tasks:
+            if self._has_all_task_scores:
+                self.scores.append(Score(task, moment, True, score_task(task, True)))
+            if self._has_all_task_scores or self.name == "unadapted":
+                self.scores.append(Score(task, moment, False, score_task(task, False)))
+
+    def _record_matrix_row(self, tasks: Sequence[int], score_task: _ScoreTask) -> None:
+        """Add a row to `matrix` with the scores of `tasks`, and None for all other tasks."""
+        self.matrix.append([score_task(task, self.adapted) if task in tasks else None for task in self._tasks])
+
+    @property
+    def _has_all_task_scores(self) -> bool:
+        """Whether tasks are scored both with and without a context batch, and also right after they are learned."""
+        return self.full_evaluation or self.adapted
 
     @property
     def _has_full_matrix(self) -> bool:
-        return self.full_evaluation and self.schedule.is_sequential and len(self._tasks) <= _MOST_TASKS_FOR_A_MATRIX
+        return self.full_evaluation and self.schedule.is_sequential and len(self._tasks) <= _MAX_TASKS_FOR_FULL_MATRIX
 
     @property
     def _tasks(self) -> range:

@@ -1,4 +1,4 @@
-"""What one run measured, as plain data."""
+"""The result of one run, as plain data that can be stored as JSON."""
 
 from __future__ import annotations
 
@@ -10,7 +10,20 @@ from tacl.experiment.evaluation import Fit, Moment, Score
 
 @dataclass(frozen=True)
 class Result:
-    """`score` is of the kind that the experiment names. For a diverged run it is the trivial score."""
+    """Everything that one run measured. In the lists, None marks a value that was not finite.
+
+    Attributes:
+        status: Whether the run finished normally or diverged.
+        score: The run's score, of the kind that the experiment names. A diverged run has the baseline score.
+        steps: The number of steps taken.
+        scores: Each task's scores right after it was learned, and at the end of the stream.
+        summaries: Statistics such as forgetting, by name. See `summaries.summarize`.
+        online_steps: The step of each point of `online`.
+        online: The curve of online scores, downsampled by averaging.
+        replay: The relearning curve. See `Evaluator.relearning_curve`.
+        fits: Predictions to plot, for one-dimensional regression.
+        matrix: Every task's score before the stream (row 0) and after each task (the other rows).
+    """
 
     status: Literal["ok", "diverged"]
     score: float
@@ -21,18 +34,20 @@ class Result:
     online: list[float | None] = field(default_factory=list)
     replay: list[float | None] = field(default_factory=list)
     fits: list[Fit] = field(default_factory=list)
-    matrix: list[list[float | None]] = field(default_factory=list)  # each task before the stream, and after each task
+    matrix: list[list[float | None]] = field(default_factory=list)
 
     def task_scores(self, moment: Moment, adapted: bool = True) -> list[float | None]:
+        """Return the scores at `moment` in task order, with or without a context batch. Empty if not measured."""
         return [row.score for row in sorted(self.scores) if row.moment == moment and row.adapted == adapted]
 
     def to_json(self) -> dict[str, Any]:
+        """Return the fields as a dict that `json.dumps` accepts."""
         return asdict(self)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Result:
-        rows: dict[str, Any] = {
-            "scores": list(map(Score._make, data["scores"])),
-            "fits": list(map(Fit._make, data["fits"])),
-        }
-        return cls(**data | rows)
+        """Rebuild a result from what `to_json` returned, in which JSON has turned the named tuples into lists."""
+        fields = dict(data)
+        fields["scores"] = [Score(*row) for row in data["scores"]]
+        fields["fits"] = [Fit(*row) for row in data["fits"]]
+        return cls(**fields)

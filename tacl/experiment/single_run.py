@@ -1,4 +1,4 @@
-"""One learner on one seed of a benchmark, from the first batch to its result."""
+"""One run: a learner on one seed of a benchmark, from the first batch to the result."""
 
 import math
 import time
@@ -22,14 +22,25 @@ from tacl.learners import input_checks, network_checks
 from tacl.learners.online import OnlineLearner
 from tacl.model import Model
 
-# Looking at a GPU's numbers makes the host wait for it, so there it is done now and then.
+# Reading a value from a GPU makes the host wait for it, so there a run checks for divergence only this often.
 _GPU_STEPS_PER_CHECK = 50
-# A shorter run would spend more time on compiling than it saves, even where others follow it in a sweep.
-_STEPS_WORTH_COMPILING = 100
+# A shorter run would spend more time on compiling than it saves, even if later runs of a sweep reuse the result.
+_MIN_STEPS_TO_COMPILE = 100
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """The description of one run, which can be sent to another process.
+
+    Attributes:
+        benchmark: The benchmark and its settings.
+        method: The learner's components.
+        values: All of the method's hyperparameters.
+        seed: The seed of the tasks, the stream, the initial weights and the learner.
+        split: The held-out data to score on.
+        score: The kind of score that the run is judged by.
+    """
+
     benchmark: BenchmarkChoice
     method: Method
     values: Values
@@ -39,9 +50,17 @@ class Experiment:
 
 
 class Run:
-    """One that is not `thorough` serves a search, and leaves out the evaluations that only a report reads.
+    """An experiment in progress. Call `advance` until `finished` is true, and then `result`.
 
-    `pulse` is called after each step, and after each pass of an evaluation.
+    Args:
+        experiment: What to run.
+        data: The benchmark's arrays for the experiment's split.
+        device: The torch device to run on.
+        full_evaluation: Whether to make the evaluations that only a report reads. A search leaves them out.
+        heartbeat: Called after each step, and after each forward pass of an evaluation.
+
+    Raises:
+        InputError: If the learner, the schedule, the kind of score or the network does not fit the data.
     """
 
     def __init__(
@@ -52,35 +71,40 @@ class Run:
         full_evaluation: bool = True,
         heartbeat: Callable[[], None] = lambda: None,
     ) -> None:
-        self.experiment, self._heartbeat = experiment, heartbeat
-        self.seed, method, benchmark = experiment.seed, experiment.method, experiment.benchmark
-        self.problem = problem = benchmark.build(self.seed, experiment.split, data).to(torch.device(device))
-        self.metric, self.schedule = problem.metric, self._schedule()
-        task_outputs = [task.outputs for task in problem.tasks]
-        self.learner = method.start(self._model(device), experiment.values, self.seed, task_outputs)
+        self.experiment = experiment
+        self.seed = experiment.seed
+        problem = experiment.benchmark.build(self.seed, experiment.split, data).to(torch.device(device))
+        self.problem = problem
+        self.metric = problem.metric
+        self.schedule = self._build_schedule()
         self.total_steps = self.schedule.steps
-        if isinstance(self.learner, OnlineLearner) and self.total_steps >= _STEPS_WORTH_COMPILING:
+
+        task_outputs = [task.outputs for task in problem.tasks]
+        self.learner = experiment.method.start(self._build_model(device), experiment.values, self.seed, task_outputs)
+        if isinstance(self.learner, OnlineLearner) and self.total_steps >= _MIN_STEPS_TO_COMPILE:
             self.learner.compiled_batch_sizes = {problem.batch_size}
-        self.evaluator = Evaluator(
-            problem, self.seed, benchmark.stream_setting("context_size") or problem.batch_size, heartbeat
-        )
+
+        context_size = experiment.benchmark.stream_setting("context_size") or problem.batch_size
+        self.evaluator = Evaluator(problem, self.seed, context_size, heartbeat)
         self.log = EvaluationLog(experiment.score, full_evaluation, self.evaluator, self.schedule)
         self.online_scores = torch.zeros(self.total_steps, device=device)
         self.step = 0
         self.diverged = False
+        self._heartbeat = heartbeat
         self._stream = stream(problem, self.schedule, self.seed)
-        self._evaluation_points = [step for step, _ in self.schedule.evaluation_points] if problem.iterations else []
+        self._evaluation_steps = [point.step for point in self.schedule.evaluation_points] if self._has_tasks else []
         self._steps_per_check = 1 if device == "cpu" else _GPU_STEPS_PER_CHECK
 
     @property
     def finished(self) -> bool:
+        """Whether the stream has ended or the learner has diverged."""
         return self.diverged or self.step == self.total_steps
 
     def advance(self, seconds: float = math.inf) -> None:
-        """Stream batches until the end, or until `seconds` have passed. Takes at least one step."""
+        """Train and evaluate until the run is finished or `seconds` have passed, but for at least one step."""
         deadline = time.perf_counter() + seconds
-        if self.step == 0 and self._evaluation_points:
-            self.log.before_the_stream(self.learner)
+        if self.step == 0 and self._evaluation_steps:
+            self.log.evaluate_before_stream(self.learner)
         while not self.finished:
             task, batch = next(self._stream)
             self.learner = self.learner.for_task(task)
@@ -89,95 +113,144 @@ class Run:
             self.learner.learn(batch)
             self.step += 1
             self._heartbeat()
-            due = range(
-                bisect_left(self._evaluation_points, self.step), bisect_right(self._evaluation_points, self.step)
-            )
+
+            # Several evaluation points can fall on the same step.
+            due = range(bisect_left(self._evaluation_steps, self.step), bisect_right(self._evaluation_steps, self.step))
             if self.step % self._steps_per_check == 0 or due or self.finished:
                 self.diverged = not self.learner.is_finite()
-            for checkpoint in () if self.diverged else due:
-                self.log.at_evaluation_point(self.learner, checkpoint)
+            if not self.diverged:
+                for index in due:
+                    self.log.evaluate_at_point(self.learner, index)
             if time.perf_counter() >= deadline:
                 return
 
     def result(self) -> Result:
-        """Of the finished run. A thorough one on test data also gets what only the figures need."""
-        problem, log = self.problem, self.log
-        online = self.online_scores[: self.step if log.needs_online else 0].double().cpu().numpy()
-        steps, thinned = summaries.thinned(np.where(np.isfinite(online), online, np.nan))
-        curve, scores = [finite_or_none(value) for value in thinned], log.scores
-        value = math.nan if self.diverged else log.means(online)[log.name] if problem.iterations else self._last(online)
-        if self.metric.has_diverged(value):
-            before_the_end = [row for row in scores if row.moment == "learned"]
-            return Result("diverged", float(problem.trivial_score), self.step, before_the_end, {}, steps, curve)
-        for_figures = log.full_evaluation and self.experiment.split == "test" and problem.iterations is not None
-        replay = self.evaluator.relearning_curve(self.learner) if for_figures else []
+        """Return the result of the finished run.
+
+        With full evaluation on test data, this also measures the relearning curve and the fits for a report's figures.
+        """
+        log = self.log
+        scored_steps = self.step if log.needs_online else 0
+        online = self.online_scores[:scored_steps].double().cpu().numpy()
+        curve_steps, curve_means = summaries.downsample(np.where(np.isfinite(online), online, np.nan))
+        curve = [finite_or_none(mean) for mean in curve_means]
+
+        score = self._final_score(online)
+        if self.metric.has_diverged(score):
+            return Result(
+                status="diverged",
+                score=float(self.problem.trivial_score),
+                steps=self.step,
+                scores=[row for row in log.scores if row.moment == "learned"],
+                online_steps=curve_steps,
+                online=curve,
+            )
+
+        for_figures = log.full_evaluation and self.experiment.split == "test" and self.problem.iterations is not None
+        relearning = self.evaluator.relearning_curve(self.learner) if for_figures else []
         fits = self.evaluator.fits(self.learner, log.adapted) if for_figures else []
-        summary = summaries.of_run(log, online, np.array(replay, dtype=float))
-        scores = scores if problem.iterations else [Score(0, "online", True, value)]
-        matrix = log.matrix if len(log.matrix) > len(problem.tasks) else []
-        return Result("ok", value, self.step, scores, summary, steps, curve, replay, fits, matrix)
+        has_full_matrix = len(log.matrix) > len(self.problem.tasks)
+        return Result(
+            status="ok",
+            score=score,
+            steps=self.step,
+            scores=log.scores if self._has_tasks else [Score(0, "online", True, score)],
+            summaries=summaries.summarize(log, online, np.array(relearning, dtype=float)),
+            online_steps=curve_steps,
+            online=curve,
+            replay=relearning,
+            fits=fits,
+            matrix=log.matrix if has_full_matrix else [],
+        )
 
     def checkpoint(self, environment: str = "") -> bytes | None:
-        """All that `restore` needs to go on bit for bit. A user's whole learner has no such form."""
+        """Return a checkpoint from which `restore` resumes bit for bit, or None for a custom learner.
+
+        Args:
+            environment: A label to store with the checkpoint, which `restore` returns.
+        """
         if not isinstance(self.learner, OnlineLearner):
             return None
         header = {"step": self.step, "scores": self.log.scores, "matrix": self.log.matrix, "environment": environment}
         return saving.pack("snapshot", header, self.learner.tensors() | {"online_scores": self.online_scores})
 
-    def restore(self, snapshot: bytes) -> str:
+    def restore(self, checkpoint: bytes) -> str:
         """Resume from a checkpoint, and return the `environment` label that it was written with."""
         assert isinstance(self.learner, OnlineLearner)
-        header, tensors = saving.unpack("snapshot", snapshot, "The snapshot")
+        header, tensors = saving.unpack("snapshot", checkpoint, "The checkpoint")
         self.learner.restore(tensors)
         self.online_scores.copy_(tensors["online_scores"])
-        self.step, self.log.scores = header["step"], [Score(*row) for row in header["scores"]]
+        self.step = header["step"]
+        self.log.scores = [Score(*row) for row in header["scores"]]
         self.log.matrix = header.get("matrix", [])
         self._stream = stream(self.problem, self.schedule, self.seed, self.step)
         return str(header.get("environment", ""))
 
     def saved_learner(self, raw_form: Values | None = None) -> bytes | None:
-        """The file for `tacl.Learner.load`, for the learners that it can load."""
-        if not isinstance(self.learner, OnlineLearner) or not self.experiment.method.can_be_saved:
-            return None
-        return serialize(
-            self.learner,
-            self.experiment.method,
-            self.experiment.values,
-            dict.fromkeys(self.learner.compiled_batch_sizes, self.step),
-            raw_form and raw_form | self.problem.last_task_form(),
-        )
+        """Return the learner as a file for `tacl.Learner.load`, or None if that can't load this kind of learner.
 
-    def _schedule(self) -> Schedule:
-        experiment, traits = self.experiment, self.experiment.method.traits
-        schedule = Schedule.of(self.problem, experiment.benchmark.stream_setting("schedule"), self.seed)
-        if self.problem.iterations is None and (traits.shuffled or experiment.score in ("unadapted", "anytime")):
-            culprit = experiment.method.name if traits.shuffled else f"`score: {experiment.score}`"
-            raise InputError(
-                f"{culprit} needs tasks, and this data has none. Remove it, or name a `task` or `scenario`."
-            )
+        Args:
+            raw_form: How the dataset's raw rows were scaled and encoded, which `Learner.raw` needs.
+        """
+        method = self.experiment.method
+        if not isinstance(self.learner, OnlineLearner) or not method.can_be_saved:
+            return None
+        if raw_form:
+            raw_form = raw_form | self.problem.last_task_form()
+        batches_by_size = dict.fromkeys(self.learner.compiled_batch_sizes, self.step)
+        return serialize(self.learner, method, self.experiment.values, batches_by_size, raw_form)
+
+    @property
+    def _has_tasks(self) -> bool:
+        """False for data that is streamed once in row order, and has only an online score."""
+        return bool(self.problem.iterations)
+
+    def _build_schedule(self) -> Schedule:
+        """Return the run's schedule, after checking that it suits the learner and the kind of score."""
+        method, score = self.experiment.method, self.experiment.score
+        traits = method.traits
+        schedule = Schedule.of(self.problem, self.experiment.benchmark.stream_setting("schedule"), self.seed)
+        if self.problem.iterations is None and (traits.shuffled or score in ("unadapted", "anytime")):
+            cause = method.name if traits.shuffled else f"`score: {score}`"
+            raise InputError(f"{cause} needs tasks, and this data has none. Remove it, or name a `task` or `scenario`.")
         if traits.uses_task_id and any(len(segment.examples) > 1 for segment in schedule.segments):
             raise InputError(
-                f"{experiment.method.name} is told each batch's task, and a {schedule.kind} schedule mixes tasks in a "
+                f"{method.name} is given the task id of each batch, but a {schedule.kind} schedule mixes tasks in a "
                 "batch. Remove that learner, or use blocks or recurring."
             )
         return schedule.shuffled(self.seed) if traits.shuffled else schedule
 
-    def _model(self, device: str) -> Model:
-        method, network, loss = self.experiment.method, self.problem.network, self.problem.loss
+    def _build_model(self, device: str) -> Model:
+        """Return the model to train, checked on two examples wherever its network might not fit the data."""
+        method, loss = self.experiment.method, self.problem.loss
         x, y = self.problem.tasks[0].train.take(slice(2))
-        is_own = self.experiment.benchmark.component.is_user_code
+        is_custom_benchmark = self.experiment.benchmark.component.is_user_code
+        network = self.problem.network
         if method.network:
-            usual_x = x if is_own else x.float()
-            outputs = network_checks.probe(network_checks.fitted(network, loss, usual_x, self.seed), usual_x).shape[1]
+            # The method's network replaces the benchmark's, and needs as many outputs. A built-in benchmark's network
+            # takes floats, even if the data holds indices.
+            inputs = x if is_custom_benchmark else x.float()
+            replaced = network_checks.trace_model(network, loss, inputs, self.seed)
+            outputs = network_checks.probe(replaced, inputs).shape[1]
             network = method.build_network(self.experiment.values, tuple(x.shape[1:]), outputs, self.seed).to(device)
-        if method.custom or not (method.network or is_own or not x.is_floating_point()):
-            return Model(network_checks.sized(network, x, self.seed), loss)
-        model = network_checks.fitted(network, loss, x, self.seed)
-        input_checks.as_targets(model, y, tuple(network_checks.probe(model, x).shape))
+
+        # A built-in network fits built-in floating-point data, and a custom learner may use its network in any way.
+        is_known_to_fit = not method.network and not is_custom_benchmark and x.is_floating_point()
+        if is_known_to_fit or method.custom:
+            network_checks.initialize_lazy_layers(network, x, self.seed)
+            return Model(network, loss)
+        model = network_checks.trace_model(network, loss, x, self.seed)
+        output_shape = tuple(network_checks.probe(model, x).shape)
+        input_checks.as_targets(model, y, output_shape)  # raises if the targets don't fit the outputs
         return model
 
-    def _last(self, online: np.ndarray) -> float:
-        """The online score on the last part of a stream with no tasks, by example."""
+    def _final_score(self, online: np.ndarray) -> float:
+        """Return the run's score, or NaN if the learner's state diverged."""
+        if self.diverged:
+            return math.nan
+        if self._has_tasks:
+            return self.log.means(online)[self.log.name]
+        # Data with no tasks is scored online on its last part. Batches are weighted by size, as the last may be short.
         rows = len(self.problem.tasks[-1].train.y)
-        sizes = np.diff([*range(0, rows, self.problem.batch_size), rows])
-        return float(np.average(online[-len(sizes) :], weights=sizes))
+        batch_sizes = np.diff([*range(0, rows, self.problem.batch_size), rows])
+        return float(np.average(online[-len(batch_sizes) :], weights=batch_sizes))

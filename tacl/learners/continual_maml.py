@@ -1,4 +1,4 @@
-"""Continual-MAML (Caccia et al. 2020), which guesses the boundaries. Its rule learns the meta weights φ."""
+"""Continual-MAML (Caccia et al. 2020), which detects task boundaries and takes a MAML step at each one."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tacl.core import Tensor, torch
-from tacl.learners.online import OnlineLearner, part_of
+from tacl.learners.online import OnlineLearner, tensors_under
 from tacl.memory import Reservoir
 from tacl.model import Batch, Params, Predictor
 from tacl.objective import Objective, OuterLoss
@@ -19,7 +19,7 @@ from tacl.what_how.base import InnerLoop, step_size
 
 @dataclass(frozen=True)
 class _InnerStep:
-    """One step of an inner loop, as a rule for the fast weights."""
+    """The rule of the fast weights: one gradient step, with the step size of the inner loop."""
 
     loop: InnerLoop
 
@@ -35,12 +35,19 @@ class _InnerStep:
 
 
 class ContinualMAML(OnlineLearner):
-    """Fast weights θ predict, and go on adapting to each batch. With A(φ) the weights newly adapted to the batch:
+    """A learner with fast weights θ, which predict and adapt to every batch, and meta weights φ, which its rule learns.
 
-        a boundary is where  L(θ) − L(A(φ)) > γ
+    Let L be the loss on the incoming batch, and A(φ) the meta weights after adapting to that batch. The batch counts
+    as a task boundary if starting again from φ beats the fast weights by more than the threshold `gamma`:
 
-    There φ takes a MAML step on the examples kept since the last one, weighted by 1 − exp(−modulation·L), and θ
-    starts again from φ.
+        L(θ) − L(A(φ)) > γ
+
+    At a boundary, φ takes one MAML step on the examples stored since the previous boundary, and θ restarts from φ.
+    The step is weighted by 1 − exp(−modulation · L'), where L' is the loss that the step minimises.
+
+    Attributes:
+        fast: The learner that holds θ. The inherited `state` holds φ.
+        since_boundary: A uniform sample of the examples since the previous boundary.
     """
 
     what_how: CMAML
@@ -52,55 +59,73 @@ class ContinualMAML(OnlineLearner):
         self.since_boundary = Reservoir()
 
     def predict(self, x: Tensor) -> Tensor:
+        """Return the outputs of the fast weights for `x`."""
         return self.fast.predict(x)
 
     def learn(self, batch: Batch) -> None:
-        kept = self._kept_after(batch)
+        """Adapt the fast weights to `batch`. If it is a boundary, first update the meta weights and restart there."""
+        reservoir = self._reservoir_after(batch)
         if self._is_boundary(batch):
-            self._consolidate()
-            self.fast, self.since_boundary = self._restarted(), Reservoir()
-        self.fast = self._adapted(self.fast, batch)
+            self._update_meta_weights()
+            self.fast = self._fast_from_meta_weights()
+            self.since_boundary = Reservoir()
+        self.fast = self._adapt(self.fast, batch)
         rng = generator(self.seed, "since the boundary", self.steps)
         self.since_boundary = self.since_boundary.offer(batch, self.what_how.kept, rng)
-        self.kept, self.steps = kept, self.steps + 1
+        self.reservoir = reservoir
+        self.steps += 1
 
     def recall(self, context: Batch | None) -> Predictor:
+        """Return the fast weights adapted to `context`, starting from the meta weights if it is a boundary."""
         if context is None:
             return self.fast.predict
-        return self._adapted(self._restarted() if self._is_boundary(context) else self.fast, context).predict
+        start = self._fast_from_meta_weights() if self._is_boundary(context) else self.fast
+        return self._adapt(start, context).predict
 
     def is_finite(self) -> bool:
+        """Return whether both the meta weights and the fast weights are finite."""
         return super().is_finite() and self.fast.is_finite()
 
     def tensors(self) -> Params:
+        """Return the inherited tensors, the fast weights, and the examples since the previous boundary."""
         fast = {f"fast/{name}": tensor for name, tensor in self.fast.tensors().items()}
         return super().tensors() | fast | self.since_boundary.tensors("since_boundary")
 
     def restore(self, tensors: Params) -> None:
+        """Load the state that `tensors()` returned."""
         super().restore(tensors)
-        device, self.fast = self.model.any_weight.device, self.fast.clone()
-        self.fast.restore(part_of(tensors, "fast", device))
+        device = self.model.any_weight.device
+        self.fast = self.fast.clone()  # clones of this learner share the fast learner
+        self.fast.restore(tensors_under(tensors, "fast", device))
         self.since_boundary = Reservoir.restored(tensors, "since_boundary", device)
 
     def _is_boundary(self, batch: Batch) -> bool:
-        current, fresh = (self._loss(each, batch) for each in (self.fast, self._adapted(self._restarted(), batch)))
-        return current - fresh > self.what_how.gamma
+        """Return whether L(θ) − L(A(φ)) > γ on `batch`."""
+        restarted = self._adapt(self._fast_from_meta_weights(), batch)
+        return self._loss(self.fast, batch) - self._loss(restarted, batch) > self.what_how.gamma
 
-    def _consolidate(self) -> None:
-        if (half := len(self.since_boundary) // 2) == 0:
+    def _update_meta_weights(self) -> None:
+        """Take one MAML step on φ, with the examples since the previous boundary split into support and query sets."""
+        half = len(self.since_boundary) // 2
+        if half == 0:
             return
         examples = Batch(*self.since_boundary.draw(2 * half, generator(self.seed, "halves", self.steps)))
-        support, query = examples.take(slice(half)), examples.take(slice(half, None))
-        loss = self._loss(self._adapted(self._restarted(), support), query)
-        self.context, self.buffers = support, self.fast.buffers
-        self._step(query, *self._generators("step", query), weight=-math.expm1(-self.what_how.modulation * loss))
+        support = examples.take(slice(half))
+        query = examples.take(slice(half, None))
+        query_loss = self._loss(self._adapt(self._fast_from_meta_weights(), support), query)
+        weight = -math.expm1(-self.what_how.modulation * query_loss)
+        self.context = support
+        self.buffers = self.fast.buffers
+        self._step(query, *self._generators("step", query), weight=weight)
 
-    def _restarted(self) -> OnlineLearner:
+    def _fast_from_meta_weights(self) -> OnlineLearner:
+        """Return a copy of the fast learner with θ set to φ."""
         fast = self.fast.clone()
         fast.state = fast.rule.init(self.rule.estimate(self.state))
         return fast
 
-    def _adapted(self, fast: OnlineLearner, batch: Batch) -> OnlineLearner:
+    def _adapt(self, fast: OnlineLearner, batch: Batch) -> OnlineLearner:
+        """Return a copy of `fast` that has taken `inner_steps` steps on `batch`."""
         fast = fast.clone()
         for _ in range(self.what_how.inner_steps):
             fast.learn(batch)

@@ -1,4 +1,4 @@
-"""Checks on a user's batches, each with the reason for a refusal."""
+"""Conversion of a user's batches to tensors. A batch that does not fit is rejected with an error that says why."""
 
 from __future__ import annotations
 
@@ -13,46 +13,72 @@ from tacl.model import Model
 
 
 def as_inputs(network: torch.nn.Module, x: Any) -> Tensor:
+    """Return `x` as a finite, non-empty tensor on the device and in the precision of `network`.
+
+    Integers stay integers if the network has an embedding layer.
+    """
     weight = next(parameter for parameter in network.parameters() if parameter.requires_grad)
     inputs = _as_tensor("x", x, weight.device)
-    inputs = inputs.long() if not inputs.is_floating_point() and takes_indices(network) else inputs.to(weight.dtype)
+    are_indices = not inputs.is_floating_point() and takes_indices(network)
+    inputs = inputs.long() if are_indices else inputs.to(weight.dtype)
     if inputs.ndim == 0 or len(inputs) == 0:
         raise InputError(f"x has shape {tuple(inputs.shape)}. Give a batch of at least one example.")
-    return _finite("x", inputs)
+    return _require_finite("x", inputs)
 
 
 def as_targets(model: Model, y: Any, output_shape: tuple[int, ...]) -> Tensor:
+    """Return `y` as the tensor that the model's loss expects for outputs of `output_shape`."""
     targets = _as_tensor("y", y, model.any_weight.device)
     if model.loss == "mse":
-        if [length for length in targets.shape if length != 1] != [length for length in output_shape if length != 1]:
-            raise InputError(f"y has shape {tuple(targets.shape)}, but the network's output has shape {output_shape}.")
-        return _finite("y", targets.reshape(output_shape).to(model.any_weight.dtype))
+        return _as_regression_targets(targets, output_shape, model.any_weight.dtype)
+    return _as_class_indices(targets, output_shape)
+
+
+def _as_regression_targets(targets: Tensor, output_shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+    """Return `targets` in the shape of the outputs, from which they may differ only by dimensions of length 1."""
+    if _squeezed(targets.shape) != _squeezed(output_shape):
+        raise InputError(f"y has shape {tuple(targets.shape)}, but the network's output has shape {output_shape}.")
+    return _require_finite("y", targets.reshape(output_shape).to(dtype))
+
+
+def _as_class_indices(targets: Tensor, output_shape: tuple[int, ...]) -> Tensor:
+    """Return `targets` as one int64 class index for each row of the outputs."""
     if len(output_shape) != 2:
         raise InputError(f"cross_entropy needs outputs of shape (batch, classes), but they have shape {output_shape}.")
     examples, classes = output_shape
     if targets.shape != (examples,):
         raise InputError(f"y has shape {tuple(targets.shape)}. Give one class index for each example: ({examples},).")
-    labels = _finite("y", targets).long()
+    labels = _require_finite("y", targets).long()
     if (labels != targets).any() or labels.min() < 0 or labels.max() >= classes:
-        raise InputError(f"y must hold whole numbers from 0 to {classes - 1}, as the network has {classes} outputs.")
+        raise InputError(f"y must hold integers from 0 to {classes - 1}, as the network has {classes} outputs.")
     return labels
 
 
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length != 1]
+
+
 def _as_tensor(name: str, value: Any, device: torch.device) -> Tensor:
+    """Return a copy of `value` as a tensor on `device`.
+
+    It must be a copy, because the batch is kept as the next context while the caller may reuse its buffer.
+    """
     try:
-        # A copy, because the batch is kept as the next context and callers reuse their buffers.
-        return value.detach().to(device, copy=True) if torch.is_tensor(value) else _copied(value).to(device)
+        if torch.is_tensor(value):
+            return value.detach().to(device, copy=True)
+        if hasattr(value, "__array__"):
+            # NumPy converts DataFrames and arrays with negative strides, which torch rejects.
+            return torch.from_numpy(np.array(value, order="C")).to(device)
+        # Lists go to torch, which also accepts lists of tensors.
+        return torch.as_tensor(value).to(device)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name} is not an array of numbers: {error}") from None
 
 
-def _copied(value: Any) -> Tensor:
-    """NumPy knows DataFrames and reversed arrays, and torch knows lists of tensors."""
-    return torch.from_numpy(np.array(value, order="C")) if hasattr(value, "__array__") else torch.as_tensor(value)
-
-
-def _finite(name: str, tensor: Tensor) -> Tensor:
-    if not (math.isfinite(tensor.sum()) or tensor.isfinite().all()):  # the sum is faster, but can overflow
-        row = int((~tensor.isfinite()).nonzero()[0, 0]) if tensor.ndim else 0
-        raise InputError(f"{name} holds NaN or infinity in row {row}. Drop or fill that row; nothing was learned.")
-    return tensor
+def _require_finite(name: str, tensor: Tensor) -> Tensor:
+    """Return `tensor`, or raise an error that names its first row with NaN or infinity."""
+    # The sum is the faster test. It can overflow, so a failure is confirmed element by element.
+    if math.isfinite(tensor.sum()) or tensor.isfinite().all():
+        return tensor
+    row = int((~tensor.isfinite()).nonzero()[0, 0]) if tensor.ndim else 0
+    raise InputError(f"{name} holds NaN or infinity in row {row}. Drop or fill that row; nothing was learned.")

@@ -1,4 +1,7 @@
-"""What can be scored with no look at the inputs. These are whole learners, and get only the batches."""
+"""Naive baselines, which show what score is possible without looking at the inputs.
+
+They are written as custom learners, so they see the batches of the stream and nothing else.
+"""
 
 from __future__ import annotations
 
@@ -9,34 +12,44 @@ from tacl.core import Tensor, torch
 
 @dataclass
 class Majority:
-    """The most frequent class so far, or the mean target."""
+    """Predicts the most frequent class so far, or for regression the mean target.
+
+    Both are the running mean of the targets, with classes encoded as one-hot vectors.
+    """
 
     def start(self, network: torch.nn.Module, loss: object, rng: torch.Generator) -> None:
-        self.network, self.examples = network, 0
-        self.answer: Tensor | None = None
+        """Begin a run. The network is used only to find the shape of the outputs."""
+        self.network = network
+        self.examples_seen = 0
+        self.prediction: Tensor | None = None
 
     def predict(self, x: Tensor) -> Tensor:
-        if self.answer is None:  # the network serves only to tell the outputs' shape
-            self.answer = torch.zeros_like(self.network.eval()(x[:1])[0])
-        return self.answer.expand(len(x), *self.answer.shape)
+        """Return the same prediction for every row of `x`. It is zero before the first batch."""
+        if self.prediction is None:
+            self.prediction = torch.zeros_like(self.network.eval()(x[:1])[0])
+        return self.prediction.expand(len(x), *self.prediction.shape)
 
     def observe(self, x: Tensor, y: Tensor) -> None:
-        before = self.predict(x)
-        targets = (
-            y.reshape(before.shape) if y.is_floating_point() else torch.zeros_like(before).scatter(1, y[:, None], 1)
-        )
-        self.examples += len(y)
-        self.answer = self.updated(before[0], targets)
+        """Update the prediction from the targets `y`."""
+        outputs = self.predict(x)
+        if y.is_floating_point():
+            targets = y.reshape(outputs.shape)
+        else:
+            targets = torch.zeros_like(outputs).scatter(1, y[:, None], 1)  # one-hot
+        self.examples_seen += len(y)
+        self.prediction = self.next_prediction(outputs[0], targets)
 
-    def updated(self, answer: Tensor, targets: Tensor) -> Tensor:
-        return answer.lerp(targets.mean(0), len(targets) / self.examples)
+    def next_prediction(self, prediction: Tensor, targets: Tensor) -> Tensor:
+        """Return the running mean `prediction`, updated with a batch of targets."""
+        return prediction.lerp(targets.mean(0), len(targets) / self.examples_seen)
 
 
 @dataclass
 class Persistence(Majority):
-    """The last target of the previous batch. With batches of one that is the usual no-change baseline."""
+    """Predicts the last target of the previous batch. With a batch size of 1, this is the usual no-change baseline."""
 
-    def updated(self, answer: Tensor, targets: Tensor) -> Tensor:
+    def next_prediction(self, prediction: Tensor, targets: Tensor) -> Tensor:
+        """Return the batch's last target."""
         return targets[-1]
 
 

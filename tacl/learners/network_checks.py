@@ -1,4 +1,8 @@
-"""What a user's network does with real inputs, and why it is refused if it is."""
+"""Trial runs of a user's network on real inputs, to learn its structure and to reject it if it can't be scored.
+
+A score is reproducible only if the prediction for a row depends on nothing but the weights and that row. `probe` checks
+this, and its errors name the cause and the fix.
+"""
 
 from __future__ import annotations
 
@@ -11,55 +15,95 @@ from tacl.model import Model
 from tacl.network_state import Modes, in_training
 from tacl.randomness import derive_seed, seeded_torch
 
+# How far a row's output may move, relative to its norm and absolutely, when the other rows of its batch change.
+_OTHER_ROWS_RTOL = 0.01
+_OTHER_ROWS_ATOL = 1e-6
+
 
 def takes_indices(network: torch.nn.Module) -> bool:
+    """Return whether the network has an embedding layer, and so takes integer inputs."""
     return any(isinstance(layer, torch.nn.Embedding | torch.nn.EmbeddingBag) for layer in network.modules())
 
 
-def sized(network: torch.nn.Module, x: Tensor, seed: int) -> torch.nn.Module:
-    """With the weights of its lazy layers in place."""
-    if any(map(torch.nn.parameter.is_lazy, network.parameters())):
-        with seeded_torch(derive_seed(seed, "lazy layers"), x.device), in_training(network), _blamed_on(network, x):
-            network(x.clone())
-    return network
+def has_lazy_layers(network: torch.nn.Module) -> bool:
+    """Return whether any parameter still waits for a first input to get its shape."""
+    return any(map(torch.nn.parameter.is_lazy, network.parameters()))
 
 
-def fitted(network: torch.nn.Module, loss: LossName, x: Tensor, seed: int) -> Model:
-    """The model, with its fully connected layers in the order in which it uses them on `x`."""
-    model, outputs, normalised = Model(sized(network, x, seed), loss), dict[str, Tensor](), set[str]()
+def initialize_lazy_layers(network: torch.nn.Module, x: Tensor, seed: int) -> None:
+    """Create the weights of any lazy layers in place, by a seeded forward pass on `x` in eval mode."""
+    if not has_lazy_layers(network):
+        return
+    with seeded_torch(derive_seed(seed, "lazy layers"), x.device), in_training(network), _as_input_errors(network, x):
+        network(x.clone())
 
-    def watch(name: str, learns: bool, layer: torch.nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+
+def trace_model(network: torch.nn.Module, loss: LossName, x: Tensor, seed: int) -> Model:
+    """Return a `Model` whose `layers` come from a forward pass on `x`.
+
+    The pass shows in which order the fully connected layers are used, and which of them feed a BatchNorm that
+    normalises by batch statistics. It also initializes lazy layers, and makes the checks of `probe`.
+    """
+    initialize_lazy_layers(network, x, seed)
+    model = Model(network, loss)
+    linear_outputs: dict[str, Tensor] = {}  # in order of first use
+    feeds_batch_norm: set[str] = set()
+
+    def record(name: str, training: bool, layer: torch.nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
         if name in model.layers:
-            outputs[name] = output
-        elif learns or layer.running_mean is None:
-            normalised.update(earlier for earlier, result in outputs.items() if result is inputs[0])
+            linear_outputs[name] = output
+        elif training or layer.running_mean is None:
+            feeds_batch_norm.update(linear for linear, result in linear_outputs.items() if result is inputs[0])
 
     with ExitStack() as hooks:
         for name, layer in network.named_modules():
             if name in model.layers or isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
-                hooks.enter_context(layer.register_forward_hook(partial(watch, name, layer.training)))
+                # `layer.training` is read here, because `probe` runs the network in eval mode.
+                hooks.enter_context(layer.register_forward_hook(partial(record, name, layer.training)))
         probe(model, x)
-    return Model(network, loss, {name: name in normalised for name in outputs} or None)
+    layers = {name: name in feeds_batch_norm for name in linear_outputs}
+    return Model(network, loss, layers or None)
 
 
 def probe(model: Model, x: Tensor) -> Tensor:
-    """The network's prediction on `x`, after making sure that it is a pure function of the weights and one row."""
-    buffers = {name: buffer.clone() for name, buffer in model.network.named_buffers()}
+    """Return the network's output for `x` in eval mode, after checking that a row's output depends on that row alone.
+
+    Raises:
+        InputError: If the network can't take `x`, draws random numbers, keeps state between calls, mixes the rows of
+            a batch, or does not return one tensor with a row for each example.
+    """
+    network = model.network
+    buffers = {name: buffer.clone() for name, buffer in network.named_buffers()}
     predict = Modes(model).predicting(buffers).predictor(model.initial)
     with seeded_torch(0, x.device) as rng, torch.no_grad():
-        unused = rng.get_state()
-        with _blamed_on(model.network, x):
-            before, output = _attributes(model.network), predict(x)
-            changed = [name for name, value in _attributes(model.network).items() if before.get(name) != value]
-            again, firsts, lasts = predict(x), predict(x[[0] * len(x)]), predict(x[[-1] * len(x)])
-        if not torch.equal(unused, rng.get_state()):
+        initial_rng_state = rng.get_state()
+        with _as_input_errors(network, x):
+            before = _attribute_fingerprints(network)
+            output = predict(x)
+            after = _attribute_fingerprints(network)
+            second_output = predict(x)
+            first_row_repeated = predict(x[[0] * len(x)])
+            last_row_repeated = predict(x[[-1] * len(x)])
+        if not torch.equal(initial_rng_state, rng.get_state()):
             raise InputError(
-                "The network draws random numbers in eval mode, so a prediction would not repeat. "
+                "The network draws random numbers in eval mode, so its predictions would not be reproducible. "
                 "Draw them only if self.training, as in F.dropout(x, p, self.training)."
             )
-    for name, buffer in model.network.named_buffers():
+    for name, buffer in network.named_buffers():
         if not torch.equal(buffers[name], buffer):
             raise InputError(f"The network writes to its buffer {name!r} in eval mode. Write only if self.training.")
+    _check_one_row_per_example(output, x)
+    changed = [name for name, fingerprint in after.items() if before.get(name) != fingerprint]
+    if changed and not torch.allclose(output, second_output, rtol=1e-5, atol=1e-7, equal_nan=True):
+        raise InputError(
+            f"The network keeps state in its attribute {changed[0]!r}, so its predictions would not be reproducible. "
+            "Start from a fresh state in each call of forward."
+        )
+    _check_rows_are_independent(output, first_row_repeated, last_row_repeated)
+    return output
+
+
+def _check_one_row_per_example(output: object, x: Tensor) -> None:
     if not torch.is_tensor(output):
         raise InputError(f"The network returns a {type(output).__name__}. Wrap it in a module that returns one tensor.")
     if output.ndim == 0 or len(output) != len(x):
@@ -67,22 +111,24 @@ def probe(model: Model, x: Tensor) -> Tensor:
             f"The network must return one tensor with a row for each of the {len(x)} examples. "
             "Does x lack its batch dimension? A single example is x[None]."
         )
-    if changed and not torch.allclose(output, again, 1e-5, 1e-7, equal_nan=True):
-        raise InputError(
-            f"The network keeps state in its attribute {changed[0]!r}, so a prediction would not repeat. "
-            "Start from a fresh state in each call of forward."
-        )
-    ends, among_their_like = output[[0, -1]].float(), torch.stack([firsts[-1], lasts[0]]).float()
-    if (ends - among_their_like).norm() > 0.01 * ends.norm() + 1e-6:
+
+
+def _check_rows_are_independent(output: Tensor, first_row_repeated: Tensor, last_row_repeated: Tensor) -> None:
+    """Check that a batch's first and last rows get the same outputs in batches that hold only copies of them.
+
+    Each is compared with its copy at the opposite end, which also catches a dependence on the position in the batch.
+    """
+    in_batch = output[[0, -1]].float()
+    among_copies = torch.stack([first_row_repeated[-1], last_row_repeated[0]]).float()
+    if (in_batch - among_copies).norm() > _OTHER_ROWS_RTOL * in_batch.norm() + _OTHER_ROWS_ATOL:
         raise InputError(
             "The network's output for a row depends on the other rows of its batch, so a score would depend on their "
             "order. Normalise with a BatchNorm layer, and pass batch_first=True to recurrent and attention layers."
         )
-    return output
 
 
-def _attributes(network: torch.nn.Module) -> dict[str, object]:
-    """Enough of each to tell that it has changed."""
+def _attribute_fingerprints(network: torch.nn.Module) -> dict[str, object]:
+    """Return, for each plain attribute of each layer, a value that changes when the attribute does."""
     return {
         f"{prefix}.{name}".lstrip("."): (id(value), value._version) if torch.is_tensor(value) else repr(value)
         for prefix, layer in network.named_modules()
@@ -92,14 +138,16 @@ def _attributes(network: torch.nn.Module) -> dict[str, object]:
 
 
 @contextmanager
-def _blamed_on(network: torch.nn.Module, x: Tensor) -> Iterator[None]:
+def _as_input_errors(network: torch.nn.Module, x: Tensor) -> Iterator[None]:
+    """Turn an error in a forward pass on `x` into an `InputError`, unless the device is at fault."""
     try:
         yield
     except (torch.OutOfMemoryError, torch.AcceleratorError):
         raise
     except (RuntimeError, IndexError, ValueError) as error:
-        mend = ""
-        if takes_indices(network) == x.is_floating_point():
-            embedding = "An Embedding takes whole numbers: for a benchmark's data, set `inputs: indices`."
-            mend = f" {embedding if x.is_floating_point() else 'Whole numbers need a `network` with an Embedding.'}"
-        raise InputError(f"The network can't take x of shape {tuple(x.shape)}: {error}.{mend}") from None
+        message = f"The network can't take x of shape {tuple(x.shape)}: {error}."
+        if takes_indices(network) and x.is_floating_point():
+            message += " An Embedding takes integers: for a benchmark's data, set `inputs: indices`."
+        elif not takes_indices(network) and not x.is_floating_point():
+            message += " Integer inputs need a `network` with an Embedding."
+        raise InputError(message) from None

@@ -1,4 +1,10 @@
-"""A What & How, a rule and perhaps a memory, learning online. Inputs are trusted; `tacl.Learner` checks a user's."""
+"""The online learning loop, which combines a What & How, a rule and an optional replay memory.
+
+The What & How infers the task from a context batch and builds a predictor for it. The rule updates the meta parameters,
+which all tasks share. While learning, the context is the previous batch, so no task boundaries are needed.
+
+Nothing here checks its inputs. `tacl.Learner` does that for a user's batches.
+"""
 
 from __future__ import annotations
 
@@ -21,131 +27,202 @@ from tacl.rules.base import Rule
 
 
 class StreamLearner(Protocol):
-    """What a run needs of a learner."""
+    """The interface through which a run trains and evaluates a learner."""
 
-    def predict(self, x: Tensor) -> Tensor: ...
+    def predict(self, x: Tensor) -> Tensor:
+        """Return the outputs for `x` on the current task."""
 
-    def learn(self, batch: Batch) -> None: ...
+    def learn(self, batch: Batch) -> None:
+        """Learn from the next batch of the stream."""
 
     def recall(self, context: Batch | None) -> Predictor:
-        """A predictor for the task that `context` comes from, or with no steps taken. The learner is unchanged."""
+        """Return a predictor for the task that `context` comes from, leaving the learner unchanged.
+
+        With no context, the predictor takes no adaptation steps.
+        """
 
     def for_task(self, task: int) -> Self:
-        """Switched to `task`, if its traits say that it is told. Any other comes back as it is, knowing no more."""
+        """Return a learner that uses the output head of `task`. Task-agnostic learners return `self`."""
 
-    def clone(self) -> Self: ...
+    def clone(self) -> Self:
+        """Return a copy that can learn without affecting this learner."""
 
-    def is_finite(self) -> bool: ...
+    def is_finite(self) -> bool:
+        """Return False if the learner has diverged to infinity or NaN."""
 
 
 class OnlineLearner:
-    """The context is the previous batch. Steps replace the state and never write into it, so copies are cheap."""
+    """A `StreamLearner` that takes one step of its rule on each batch, with the previous batch as the context.
+
+    A step replaces the attributes below and never writes into them, so a shallow copy is an independent clone.
+
+    Attributes:
+        state: The rule's state, from which `rule.estimate` gives the meta parameters as one vector.
+        buffers: The network's buffers as learning has updated them, such as BatchNorm statistics.
+        reservoir: The examples that the replay memory has stored.
+        context: The previous batch, or None before the first.
+        steps: The number of batches learned.
+        compiled_batch_sizes: The batch sizes that are frequent enough to be worth compiling for. The caller sets it.
+    """
 
     def __init__(
         self, model: Model, what_how: WhatHow, rule: Rule, outer: OuterLoss, seed: int, memory: ER | None = None
     ) -> None:
+        self.model = model
+        self.rule = rule
+        self.outer = outer
+        self.seed = seed
+        self.memory = memory
         meta = what_how.init(model, generator(seed, "meta parameters"))
-        self.model, self.rule, self.outer, self.seed, self.memory = model, rule, outer, seed, memory
-        self._use(what_how, layout := Layout(meta))
-        self.compiled_batch_sizes: Collection[
-            int
-        ] = ()  # of batches: those that come often enough to be worth compiling for
-        vector = layout.flatten(meta)  # in half precision, step counts would stick and small steps vanish
+        layout = Layout(meta)
+        self._set_what_how(what_how, layout)
+        self.compiled_batch_sizes: Collection[int] = ()
+        vector = layout.flatten(meta)
+        # The state is at least float32: in half precision, step counts would stop growing and small steps would vanish.
         self.state = rule.init(vector.to(torch.promote_types(vector.dtype, torch.float32)))
-        self.buffers: Params = {}  # those of the network that learning has changed
-        self.kept = Reservoir()
+        self.buffers: Params = {}
+        self.reservoir = Reservoir()
         self.context: Batch | None = None
         self.steps = 0
 
     def predict(self, x: Tensor) -> Tensor:
+        """Return the outputs for `x`, with the previous batch as the context."""
         return self._predictor(self.context, x)(x)
 
     def learn(self, batch: Batch) -> None:
-        kept = self._kept_after(batch)
+        """Take one step of the rule on `batch`, offer it to the memory, and make it the context."""
+        # The memory stores the predictions from before the step, and the step replays only earlier batches.
+        reservoir = self._reservoir_after(batch)
         self._step(batch, *self._generators("step", batch))
-        self.kept, self.context, self.steps = kept, batch, self.steps + 1
+        self.reservoir = reservoir
+        self.context = batch
+        self.steps += 1
 
     def recall(self, context: Batch | None) -> Predictor:
-        cued = self.clone()
-        if context is not None:
-            generators = self._generators("recall", context)
-            for _ in range(self.traits.context_steps):
-                cued._step(context, *generators)
-            return cued._predictor(context, context.x)
-        return lambda x: cued._predictor(None, x)(x)
+        """Return a predictor for the task that `context` comes from, leaving the learner unchanged.
+
+        A learner that cannot infer a task learns from the context instead, for `traits.context_steps` steps.
+        """
+        adapted = self.clone()
+        if context is None:
+            return lambda x: adapted._predictor(None, x)(x)
+        generators = self._generators("recall", context)
+        for _ in range(self.traits.context_steps):
+            adapted._step(context, *generators)
+        return adapted._predictor(context, context.x)
 
     def for_task(self, task: int) -> Self:
-        heads: Any = self.what_how
-        if not self.traits.uses_task_id or heads.task == task:
+        """Return a learner that uses the output head of `task`. Task-agnostic learners return `self`."""
+        multi_head: Any = self.what_how
+        if not self.traits.uses_task_id or multi_head.task == task:
             return self
-        (told := self.clone())._use(replace(heads, task=task), self.meta_model.layout)
-        return told
+        switched = self.clone()
+        switched._set_what_how(replace(multi_head, task=task), self.meta_model.layout)
+        return switched
 
     def clone(self) -> Self:
+        """Return a copy that can learn without affecting this learner. No tensor is copied."""
         return copy.copy(self)
 
     def is_finite(self) -> bool:
-        # A sum is not finite if any term is not, and takes one pass.
+        """Return whether the rule's state and the network's buffers are free of infinity and NaN."""
+        # One non-finite term makes the sum non-finite, and a sum takes a single pass.
         return all(math.isfinite(tensor.sum()) for tensor in [*self.state.values(), *self.buffers.values()])
 
     def tensors(self) -> Params:
-        """All that changes while learning. Randomness follows from the seed and the step count."""
-        parts = {"rule": self.state, "buffers": self.buffers, "context": self.context._asdict() if self.context else {}}
-        named = {f"{part}/{name}": tensor for part, tensors in parts.items() for name, tensor in tensors.items()}
-        return named | self.kept.tensors("memory") | {"steps": torch.tensor(self.steps)}
+        """Return everything that changes during learning, by name, in the form that `restore` takes.
+
+        No random state is included, because all randomness is derived from the seed and the step count.
+        """
+        context = self.context._asdict() if self.context else {}
+        groups = {"rule": self.state, "buffers": self.buffers, "context": context}
+        named = {f"{prefix}/{name}": tensor for prefix, group in groups.items() for name, tensor in group.items()}
+        return named | self.reservoir.tensors("memory") | {"steps": torch.tensor(self.steps)}
 
     def restore(self, tensors: Params) -> None:
+        """Load the state that `tensors()` returned, onto this learner's device."""
         device = self.rule.estimate(self.state).device
-        state, buffers, context = (part_of(tensors, name, device) for name in ("rule", "buffers", "context"))
-        self.state, self.buffers = {name: state[name].to(now.dtype) for name, now in self.state.items()}, buffers
-        self.kept, self.steps = Reservoir.restored(tensors, "memory", device), int(tensors["steps"])
+        saved_state = tensors_under(tensors, "rule", device)
+        self.state = {name: saved_state[name].to(current.dtype) for name, current in self.state.items()}
+        self.buffers = tensors_under(tensors, "buffers", device)
+        self.reservoir = Reservoir.restored(tensors, "memory", device)
+        self.steps = int(tensors["steps"])
+        context = tensors_under(tensors, "context", device)
         self.context = Batch(**context) if context else None
-        if self.context and not buffers:  # format 1 has none
-            self._track(self._meta_model_for(self.context.x, None), self.context.x)
+        if self.context and not self.buffers:
+            # Files of format 1 hold no buffers, so compute them from the context.
+            self._update_buffers(self._meta_model_for(self.context.x, None), self.context.x)
 
-    def _use(self, what_how: WhatHow, layout: Layout) -> None:
-        self.what_how, self.traits = what_how, traits_of(what_how)
+    def _set_what_how(self, what_how: WhatHow, layout: Layout) -> None:
+        """Set the What & How, and build the meta models among which `_meta_model_for` chooses."""
+        self.what_how = what_how
+        self.traits = traits_of(what_how)
         self.meta_model = best_meta_model(self.model, what_how, layout)
         self.compiled = CompiledMetaModel(self.meta_model)
+        # A network that has a known architecture acts the same in training and in eval mode.
         self.stateful = None if networks.architecture_of(self.model.network) else StatefulMetaModel(self.meta_model)
 
     def _generators(self, purpose: str, batch: Batch) -> tuple[torch.Generator, torch.Generator]:
-        """One for the rule, and one for the draws from memory, so that a memory leaves the rule's noise as it is."""
-        of_rule = generator(self.seed, purpose, self.steps, device=batch.x.device)
-        return of_rule, generator(self.seed, purpose, "replay", self.steps) if self.memory else of_rule
+        """Return this step's random generators for the rule and for drawing from the memory.
+
+        They are separate, so that adding a memory does not change the rule's noise.
+        """
+        rule_rng = generator(self.seed, purpose, self.steps, device=batch.x.device)
+        if not self.memory:
+            return rule_rng, rule_rng  # nothing draws from the second, so save the time of seeding it
+        return rule_rng, generator(self.seed, purpose, "replay", self.steps)
 
     def _step(self, batch: Batch, rng: torch.Generator, replay_rng: torch.Generator, weight: float = 1) -> None:
-        terms = self.memory.terms(self.kept, batch, replay_rng) if self.memory and self.kept else [Term(batch)]
-        rows, loss = merged([term._replace(weight=weight * term.weight) for term in terms], self.model.loss)
+        """Update the rule's state and the buffers on `batch` and any replayed examples. `weight` scales the loss."""
+        if self.memory and self.reservoir:
+            terms = self.memory.terms(self.reservoir, batch, replay_rng)
+        else:
+            terms = [Term(batch)]
+        examples, loss = merged([term._replace(weight=weight * term.weight) for term in terms], self.model.loss)
         draw_noise = getattr(self.what_how, "noise", None)
         noise = draw_noise(self.model, rng) if draw_noise else None
-        # Until the memory can fill a draw, the rows differ in number from step to step.
-        is_steady = not self.memory or len(self.kept) >= min(self.memory.capacity, self.memory.replay_size)
-        meta_model = self._meta_model_for(batch.x, self.context if is_steady else None)
-        objective = Objective(meta_model, self.outer, self.context, rows, noise, loss, len(batch.y))
-        self._track(meta_model, rows.x)
+        # Until the memory can fill a draw, the number of examples changes from step to step. Passing no context then
+        # rules out the compiled meta model, which would be compiled again for each number.
+        has_fixed_size = not self.memory or len(self.reservoir) >= min(self.memory.capacity, self.memory.replay_size)
+        meta_model = self._meta_model_for(batch.x, self.context if has_fixed_size else None)
+        objective = Objective(meta_model, self.outer, self.context, examples, noise, loss, len(batch.y))
+        self._update_buffers(meta_model, examples.x)
         self.state = self.rule.step(self.state, objective, rng)
 
-    def _track(self, meta_model: MetaModel, x: Tensor) -> None:
+    def _update_buffers(self, meta_model: MetaModel, x: Tensor) -> None:
+        """Update the network's buffers, if it has any, as a forward pass on `x` in training mode would."""
         if isinstance(meta_model, StatefulMetaModel):
             self.buffers = meta_model.buffers_after(self.rule.estimate(self.state), self.context, x)
 
-    def _kept_after(self, batch: Batch) -> Reservoir:
+    def _reservoir_after(self, batch: Batch) -> Reservoir:
+        """Return the stored examples as they will be once `batch` has been offered to the memory."""
         if not self.memory:
-            return self.kept
-        return self.memory.store(self.kept, batch, self.predict, generator(self.seed, "store", self.steps))
+            return self.reservoir
+        return self.memory.store(self.reservoir, batch, self.predict, generator(self.seed, "store", self.steps))
 
     def _predictor(self, context: Batch | None, x: Tensor) -> Predictor:
+        """Return the predictor for `context`. The inputs `x` serve only to choose the meta model."""
         return self._meta_model_for(x, context).frozen_predictor(self.rule.estimate(self.state), context)
 
     def _meta_model_for(self, x: Tensor, context: Batch | None) -> MetaModel:
+        """Return the meta model to use for the inputs `x`.
+
+        That is the stateful one if the network acts differently in training mode, the compiled one if `x` and the
+        context both have the same frequent batch size, and otherwise the default one.
+        """
         if self.stateful and self.stateful.modes.differ(x):
+            # The seed, including its shift, fixes the dropout masks: changing it would change scores.
             return self.stateful.at(self.buffers, derive_seed(self.seed, "masks", self.steps) >> 1)
-        is_usual = context is not None and len(x) == len(context.x) and len(x) in self.compiled_batch_sizes
-        return self.compiled if is_usual else self.meta_model
+        if context is not None and len(x) == len(context.x) and len(x) in self.compiled_batch_sizes:
+            return self.compiled
+        return self.meta_model
 
 
-def part_of(tensors: Params, part: str, device: torch.device) -> Params:
-    """Copies of those whose names start with `part` and a slash, without that."""
-    chosen = (name for name in tensors if name.startswith(f"{part}/"))
-    return {name.removeprefix(f"{part}/"): tensors[name].to(device, copy=True) for name in chosen}
+def tensors_under(tensors: Params, prefix: str, device: torch.device) -> Params:
+    """Return copies on `device` of the tensors named `prefix/NAME`, each under its `NAME`."""
+    start = f"{prefix}/"
+    return {
+        name.removeprefix(start): tensor.to(device, copy=True)
+        for name, tensor in tensors.items()
+        if name.startswith(start)
+    }

@@ -1,3 +1,5 @@
+"""The public class `tacl.Learner`: learning, recall, input checks, and saving and loading."""
+
 import re
 
 import numpy as np
@@ -11,7 +13,9 @@ from tacl.what_how import WHAT_HOWS
 from tests.helpers import ROOT
 
 
-class Own(nn.Module):
+class CustomNetwork(nn.Module):
+    """A network with a buffer, which `Learner.load` can't rebuild from a file."""
+
     def __init__(self):
         super().__init__()
         self.register_buffer("scale", torch.tensor(2.0))
@@ -26,8 +30,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-def classifier(method="metabgd", **values):
-    learner = Learner(Own(), method, loss="cross_entropy", **values)
+def trained_classifier(method="metabgd", **values):
+    """Return a learner that has observed three batches of different sizes."""
+    learner = Learner(CustomNetwork(), method, loss="cross_entropy", **values)
     for size in (5, 1, 9):
         learner.observe(torch.randn(size, 4), torch.randint(3, (size,)))
     return learner
@@ -35,17 +40,21 @@ def classifier(method="metabgd", **values):
 
 def test_the_readme_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], names := {})
-    assert names["error"] < 0.1
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    namespace = {}
+    exec(example, namespace)
+    assert namespace["error"] < 0.1
 
 
 @pytest.mark.parametrize("method", ["metabgd", "leo+adam"])
-def test_a_loaded_learner_goes_on_bit_for_bit(tmp_path, method):
-    learner, x, y = classifier(method), torch.randn(6, 4), np.arange(6) % 3
+def test_a_loaded_learner_resumes_bit_for_bit(tmp_path, method):
+    learner = trained_classifier(method)
+    x = torch.randn(6, 4)
+    y = np.arange(6) % 3
     learner.save(tmp_path / "saved")
-    loaded = Learner.load(tmp_path / "saved", Own())
-    for each in (learner, loaded):
-        each.observe(x, y)
+    loaded = Learner.load(tmp_path / "saved", CustomNetwork())
+    learner.observe(x, y)
+    loaded.observe(x, y)
     assert torch.equal(learner.predict(x), loaded.predict(x))
 
 
@@ -57,7 +66,7 @@ def test_every_what_how_learns_on_a_cnn(what_how, loss):
     labels = torch.arange(8) % 2
     x = torch.randn(8, 1, 10, 10) / 4 + labels.view(8, 1, 1, 1) - 0.5
     y = labels if loss == "cross_entropy" else torch.eye(2)[labels]
-    error = getattr(nn.functional, "mse_loss" if loss == "mse" else loss)
+    error = nn.functional.mse_loss if loss == "mse" else nn.functional.cross_entropy
     before = error(learner.predict(x), y)
     for _ in range(25):
         learner.observe(x, y)
@@ -65,7 +74,7 @@ def test_every_what_how_learns_on_a_cnn(what_how, loss):
 
 
 @pytest.mark.parametrize("method", ["metabgd", "maml+mas"])
-def test_an_attention_network_learns_to_second_order(method):
+def test_an_attention_network_learns_with_second_order_gradients(method):
     attention = nn.TransformerEncoderLayer(4, 2, 8, dropout=0, batch_first=True)
     learner = Learner(nn.Sequential(attention, nn.Flatten(), nn.Linear(12, 1)), method, loss="mse", lambda_in=0.01)
     x = torch.randn(8, 3, 4)
@@ -84,12 +93,13 @@ def test_an_attention_network_learns_to_second_order(method):
         (torch.ones(0, 4), [], "at least one"),
         (torch.ones(2, 4), [0, 1, 2], "one class index for each"),
         (torch.ones(2, 4), [0, 3], "from 0 to 2"),
-        (torch.ones(2, 4), [0, 0.5], "whole numbers"),
+        (torch.ones(2, 4), [0, 0.5], "integers"),
         ("text", [0], "not an array"),
     ],
 )
-def test_a_bad_batch_is_refused_and_changes_nothing(x, y, message):
-    learner, probe = classifier(samples=2), torch.randn(3, 4)
+def test_a_bad_batch_is_rejected_and_changes_nothing(x, y, message):
+    learner = trained_classifier(samples=2)
+    probe = torch.randn(3, 4)
     before = learner.predict(probe)
     with pytest.raises(InputError, match=message):
         learner.observe(x, y)
@@ -104,22 +114,37 @@ def test_a_diverging_step_is_not_taken():
     assert torch.equal(learner.predict([[1.0]]), before)
 
 
-def test_files_that_are_not_saved_learners_are_refused(tmp_path, monkeypatch):
-    learner, path = classifier(samples=2), tmp_path / "saved"
-    learner.save(path)
+@pytest.fixture
+def saved_path(tmp_path):
+    """The file of a saved learner with a custom network."""
+    path = tmp_path / "saved"
+    Learner(CustomNetwork(), loss="cross_entropy").save(path)
+    return path
+
+
+def test_loading_a_custom_network_needs_the_network(saved_path):
     with pytest.raises(InputError, match="network of your own"):
-        Learner.load(path)
-    path.write_bytes(path.read_bytes()[:-5])
+        Learner.load(saved_path)
+
+
+def test_a_truncated_file_is_rejected(saved_path):
+    saved_path.write_bytes(saved_path.read_bytes()[:-5])
     with pytest.raises(InputError, match="cut short"):
-        Learner.load(path, Own())
-    torch.save(Own(), path)
+        Learner.load(saved_path, CustomNetwork())
+
+
+def test_a_pickled_network_is_rejected(tmp_path):
+    torch.save(CustomNetwork(), tmp_path / "saved")
     with pytest.raises(InputError, match="not a learner"):
-        Learner.load(path, Own())
-    with monkeypatch.context() as future:
-        future.setattr(saving, "FORMAT_VERSION", 3)
-        learner.save(path)
+        Learner.load(tmp_path / "saved", CustomNetwork())
+
+
+def test_a_file_from_a_newer_release_is_rejected(tmp_path, monkeypatch):
+    with monkeypatch.context() as newer_release:
+        newer_release.setattr(saving, "FORMAT_VERSION", 3)
+        Learner(CustomNetwork(), loss="cross_entropy").save(tmp_path / "saved")
     with pytest.raises(InputError, match="Upgrade"):
-        Learner.load(path, Own())
+        Learner.load(tmp_path / "saved", CustomNetwork())
 
 
 @pytest.mark.parametrize(
@@ -131,7 +156,7 @@ def test_files_that_are_not_saved_learners_are_refused(tmp_path, monkeypatch):
     ],
 )
 def test_the_context_recalls_an_early_task_and_a_wrong_context_does_not(method, values):
-    """The paper's central point: the tasks give the same inputs conflicting labels."""
+    """The tasks give the same inputs conflicting labels, so only a context tells them apart (He et al. 2019)."""
 
     def batch(task, size=32):
         labels = torch.randint(3, (size,))
@@ -143,6 +168,10 @@ def test_the_context_recalls_an_early_task_and_a_wrong_context_does_not(method, 
         for _ in range(60):
             learner.observe(*batch(task))
     x, y = batch(0, 300)
-    right, wrong = ((learner.recall(*batch(task))(x).argmax(1) == y).float().mean() for task in (0, 2))
-    assert right > 0.9
-    assert wrong < 0.1
+
+    def accuracy_with_context_from(task):
+        predict = learner.recall(*batch(task))
+        return (predict(x).argmax(1) == y).float().mean()
+
+    assert accuracy_with_context_from(0) > 0.9
+    assert accuracy_with_context_from(2) < 0.1

@@ -1,3 +1,5 @@
+"""The command `python -m tacl`."""
+
 import json
 import subprocess
 import sys
@@ -28,13 +30,13 @@ def test_json_holds_the_score_and_the_tasks():
         ("adam --set lr=1", 2, "learner.KEY=VALUE"),
     ],
 )
-def test_what_is_printed_and_the_exit_status(arguments, status, shown):
+def test_the_output_and_the_exit_status_match_the_outcome(arguments, status, shown):
     result = CliRunner().invoke(app, ["sine", *arguments.split(), *SMALL])
     assert result.exit_code == status
     assert shown in result.output
 
 
-def test_the_library_imports_no_sweep_machinery():
+def test_the_library_imports_no_sweep_dependencies():
     command = [sys.executable, "-X", "importtime", "-m", "tacl", "sine", "adam", *SMALL]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.split("|")[-1].strip().partition(".")[0] for line in lines}
@@ -42,11 +44,13 @@ def test_the_library_imports_no_sweep_machinery():
     assert not imported & {"ray", "optuna", "mlflow", "sweeps"}
 
 
-def test_a_program_can_call_it_with_a_schedule_and_a_score(capsys):
-    assert (
-        main(["sine", "er", *SMALL, "--set", "benchmark.schedule={recurring: 0.5}", "--score", "online", "--json"]) == 0
-    )
+def test_main_takes_a_schedule_and_a_score(capsys):
+    options = ["--set", "benchmark.schedule={recurring: 0.5}", "--score", "online", "--json"]
+    assert main(["sine", "er", *SMALL, *options]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert printed["score"] == printed["online_score"]
     assert "forgetting" not in printed
+
+
+def test_main_returns_the_exit_status_of_an_input_error():
     assert main(["sine", "nothing"]) == 2

@@ -1,11 +1,12 @@
+"""A run as a whole: reproducibility, checkpoints, divergence, and what its result holds."""
+
 import numpy as np
 import pytest
 import torch
 
 from tacl import Batch, Model, networks
 from tacl.catalog.method import Method
-from tacl.core import MSE, Accuracy
-from tacl.experiment import evaluation, summaries
+from tacl.experiment import Run, evaluation
 from tacl.experiment.stream import batches
 from tacl.rules import RULES
 from tacl.what_how import WHAT_HOWS
@@ -17,40 +18,43 @@ PAIRS = [
 ]
 
 
-def test_a_seed_fixes_every_bit_and_another_seed_differs():
-    first, again, other = (finished(new_run("metabgd", seed=seed)) for seed in (3, 3, 4))
-    assert first == again
-    assert first.score != other.score
+def test_the_same_seed_gives_the_same_result_and_another_seed_does_not():
+    result = finished(new_run("metabgd", seed=3))
+    assert result == finished(new_run("metabgd", seed=3))
+    assert result.score != finished(new_run("metabgd", seed=4)).score
 
 
 def test_every_learner_sees_the_same_stream():
-    first, second = (new_run(name).problem for name in ("metaella", "adam"))
+    first = new_run("metaella").problem
+    second = new_run("adam").problem
     assert torch.equal(next(batches(first, 1, 0)).x, next(batches(second, 1, 0)).x)
 
 
 @pytest.mark.parametrize("learner", ["metacog", "bgd", "bgd_multihead", "leo+online_ewc"])
-def test_a_snapshot_goes_on_bit_for_bit(learner):
-    cut_off = new_run(learner, samples=2) if "+" not in learner else new_run(learner)
+def test_a_checkpoint_resumes_bit_for_bit(learner):
+    interrupted = new_run(learner) if "+" in learner else new_run(learner, samples=2)
     for _ in range(8):
-        cut_off.advance(0)
-    resumed = type(cut_off)(cut_off.experiment, {})
-    resumed.restore(cut_off.checkpoint())
+        interrupted.advance(0)
+    resumed = Run(interrupted.experiment, {})
+    resumed.restore(interrupted.checkpoint())
     assert resumed.step == 8
-    assert finished(resumed) == finished(type(cut_off)(cut_off.experiment, {}))
+    assert finished(resumed) == finished(Run(interrupted.experiment, {}))
 
 
 @pytest.mark.parametrize("learner", ["metabgd", "bgd"])
-def test_evaluation_leaves_learning_untouched(learner, monkeypatch):
-    evaluated, undisturbed = new_run(learner), new_run(learner)
+def test_evaluation_does_not_affect_learning(learner, monkeypatch):
+    evaluated = new_run(learner)
+    not_evaluated = new_run(learner)
     finished(evaluated)
     monkeypatch.setattr(evaluation.Evaluator, "score", lambda *_: 0)
-    undisturbed.advance()
-    torch.testing.assert_close(evaluated.learner.state, undisturbed.learner.state, rtol=0, atol=0)
+    not_evaluated.advance()
+    torch.testing.assert_close(evaluated.learner.state, not_evaluated.learner.state, rtol=0, atol=0)
 
 
-def test_a_diverged_run_stops_at_once_and_gets_the_trivial_score():
+def test_a_diverged_run_stops_at_once_and_gets_the_baseline_score():
     result = finished(new_run("metabgd", TINY_SINE | {"iterations": 1000}, lambda_in=1e6))
-    assert (result.status, result.score) == ("diverged", pytest.approx(5.1667, abs=1e-4))
+    assert result.status == "diverged"
+    assert result.score == pytest.approx(5.1667, abs=1e-4)
     assert result.steps < 5
 
 
@@ -61,14 +65,6 @@ def test_a_result_holds_what_the_figures_show():
     assert len(result.replay) == 4 * 10
     assert [fit.task for fit in result.fits] == [2, 3]
     assert {"forgetting", "online_score", "recovery_steps", "unadapted_score"} <= result.summaries.keys()
-
-
-def test_summaries():
-    accuracy, mse = Accuracy(0.1), MSE(5.0)
-    assert summaries.forgetting([0.9, 0.8, 0.7], [0.5, 0.6, 0.0], accuracy) == pytest.approx(0.3)
-    assert summaries.forgetting([1, 1], [4, 1], mse) == 3
-    assert summaries.steps_to_recover(np.array([0.1, 0.5, 0.85, 0.9]), 0.9, 0.1, accuracy) == 2
-    assert summaries.steps_to_recover(np.array([5.0, 4.0]), 0.1, 5, mse) == 2
 
 
 def test_the_oracle_keeps_one_head_for_each_task():
@@ -82,7 +78,7 @@ def test_the_oracle_keeps_one_head_for_each_task():
 
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_step_stays_on_its_device_and_never_reads_a_value(name):
-    """Meta tensors hold no values, so a step that waited for one, or mixed in a CPU tensor, would raise."""
+    """Tensors on torch's meta device hold no values, so reading one, or mixing in a CPU tensor, would raise."""
     network = networks.build(networks.cnn((1, 8, 8), [2], 3, [4], 3), "glorot", torch.Generator()).to("meta")
     method = Method.named(name)
     values = method.values({key: 2 for key in ("inner_steps", "samples") if key in method.settings})

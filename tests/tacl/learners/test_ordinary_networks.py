@@ -1,4 +1,4 @@
-"""Modules as people write them learn, or are refused by name."""
+"""Networks as people usually write them either learn, or are rejected with an error that names the cause."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,9 @@ from tacl import InputError, Learner
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
-class Calls(nn.Module):
+class FunctionModule(nn.Module):
+    """A module with the given layers, whose forward pass is `forward(module, x)`."""
+
     def __init__(self, forward, **layers):
         super().__init__()
         self.call = forward
@@ -24,24 +26,30 @@ class Calls(nn.Module):
 
 
 class Doubled(torch.autograd.Function):
+    """A function with a custom backward pass."""
+
     @staticmethod
     def forward(ctx, x):
         return 2 * x
 
     @staticmethod
-    def backward(ctx, slope):
-        return 2 * slope
+    def backward(ctx, gradient):
+        return 2 * gradient
 
 
 def last_state(net, x):
+    """Return the GRU's final hidden state on `x` as packed sequences."""
     return net.gru(nn.utils.rnn.pack_sequence(list(x[..., None])))[1][0]
 
 
 def named_twice():
-    return Calls(lambda net, x: net.stack(x), layer=(layer := nn.Linear(2, 6)), stack=nn.Sequential(layer, nn.Tanh()))
+    """Return a network in which one layer is registered under two names."""
+    layer = nn.Linear(2, 6)
+    return FunctionModule(lambda net, x: net.stack(x), layer=layer, stack=nn.Sequential(layer, nn.Tanh()))
 
 
 def tied():
+    """Return a network in which two layers share their weight."""
     stack = nn.Sequential(nn.Linear(2, 6), nn.Linear(6, 6), nn.Tanh(), nn.Linear(6, 6))
     stack[3].weight = stack[1].weight
     return stack
@@ -51,9 +59,9 @@ BODIES = {
     "lazy": lambda: nn.LazyLinear(6),
     "weight norm": lambda: nn.utils.weight_norm(nn.Linear(2, 6)),
     "spectral norm": lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(2, 6)),
-    "checkpoint": lambda: Calls(lambda net, x: checkpoint(net.f, x, use_reentrant=False), f=nn.Linear(2, 6)),
-    "own derivative": lambda: Calls(lambda net, x: Doubled.apply(net.f(x)), f=nn.Linear(2, 6)),
-    "packed": lambda: Calls(last_state, gru=nn.GRU(1, 6)),
+    "checkpoint": lambda: FunctionModule(lambda net, x: checkpoint(net.f, x, use_reentrant=False), f=nn.Linear(2, 6)),
+    "custom backward": lambda: FunctionModule(lambda net, x: Doubled.apply(net.f(x)), f=nn.Linear(2, 6)),
+    "packed": lambda: FunctionModule(last_state, gru=nn.GRU(1, 6)),
     "in place": lambda: nn.Sequential(nn.LeakyReLU(0.5, inplace=True), nn.Linear(2, 6)),
     "hard sigmoid": lambda: nn.Sequential(nn.Linear(2, 6), nn.Hardsigmoid()),
     "sparse": lambda: nn.Sequential(nn.Embedding(3, 3, sparse=True), nn.Flatten()),
@@ -62,7 +70,10 @@ BODIES = {
     "named twice": named_twice,
     "tied": tied,
 }
-X, Y = torch.tensor([[0, 0], [0, 1], [2, 2], [2, 1]]), torch.tensor([0, 0, 1, 1])
+EMBEDDINGS = ("sparse", "renormed", "bag")
+NO_SECOND_DERIVATIVE = ("checkpoint", "custom backward", "packed", "hard sigmoid", "bag")
+X = torch.tensor([[0, 0], [0, 1], [2, 2], [2, 1]])
+Y = torch.tensor([0, 0, 1, 1])
 
 
 @pytest.fixture(autouse=True)
@@ -74,19 +85,18 @@ def seeded():
     ("method", "values"), [("adam", {"lr": 0.1}), ("mas", {"lr": 0.5}), ("maml+adam", {"lr": 0.1, "inner_steps": 1})]
 )
 @pytest.mark.parametrize("body", BODIES)
-def test_each_learns_saves_and_loads(body, method, values, tmp_path):
+def test_each_network_learns_saves_and_loads(body, method, values, tmp_path):
     network = nn.Sequential(BODIES[body](), nn.Linear(6, 2))
-    learner, x = (
-        Learner(network, method, loss="cross_entropy", **values),
-        X if body in ("sparse", "renormed", "bag") else X - 1.0,
-    )
+    learner = Learner(network, method, loss="cross_entropy", **values)
+    x = X if body in EMBEDDINGS else X - 1.0
     try:
         for _ in range(25):
             learner.observe(x, Y)
     except InputError as error:
-        refusal = str(error)
-        assert (method, "differentiated twice" in refusal) == ("maml+adam", True)
-        assert body in ("checkpoint", "own derivative", "packed", "hard sigmoid", "bag")
+        message = str(error)
+        assert "differentiated twice" in message
+        assert method == "maml+adam"
+        assert body in NO_SECOND_DERIVATIVE
         return
     learner.save(tmp_path / "saved")
     assert torch.equal(learner.predict(x).argmax(1), Y)
@@ -98,7 +108,7 @@ def test_the_order_of_use_decides_which_layers_are_first_and_last(method, tmp_pa
     layers = {"body": nn.Linear(2, 6), "head": nn.Linear(6, 2), "spare": nn.Linear(3, 3)}
     predictions = []
     for order in (["body", "head"], ["head", "spare", "body"], ["body", "head", "spare"]):
-        network = Calls(lambda net, x: net.head(net.body(x).tanh()), **{name: layers[name] for name in order})
+        network = FunctionModule(lambda net, x: net.head(net.body(x).tanh()), **{name: layers[name] for name in order})
         learner = Learner(network, method, loss="cross_entropy")
         learner.observe(X, Y)
         learner.save(tmp_path / "saved")
@@ -107,6 +117,7 @@ def test_the_order_of_use_decides_which_layers_are_first_and_last(method, tmp_pa
 
 
 def accumulating(net, x):
+    """A forward pass that keeps state in a plain attribute."""
     net.total = getattr(net, "total", 0) + x.sum()
     return net.f(x) + net.total
 
@@ -114,16 +125,18 @@ def accumulating(net, x):
 @pytest.mark.parametrize(
     ("forward", "reason"), [(accumulating, "attribute 'total'"), (lambda net, x: (net.f(x), x), "returns a tuple")]
 )
-def test_refusals_name_the_cause(forward, reason):
+def test_the_error_for_a_rejected_network_names_the_cause(forward, reason):
     with pytest.raises(InputError, match=reason):
-        Learner(Calls(forward, f=nn.Linear(2, 2)), loss="cross_entropy").predict(X)
+        Learner(FunctionModule(forward, f=nn.Linear(2, 2)), loss="cross_entropy").predict(X)
 
 
 def test_a_dataframe_and_a_reversed_array_learn_like_tensors():
     frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": Y}, index=[7, 5, 3, 1])
-    network, predictions = nn.Linear(2, 2), []
+    network = nn.Linear(2, 2)
+    predictions = []
     for x, y in [(X, Y), (frame[["a", "b"]], frame.y), (np.flip(X.flip(0).numpy(), 0), Y.tolist())]:
-        (learner := Learner(network, "adam", loss="cross_entropy")).observe(x, y)
+        learner = Learner(network, "adam", loss="cross_entropy")
+        learner.observe(x, y)
         predictions.append(learner.predict(x))
     torch.testing.assert_close(predictions[1:], predictions[:1] * 2)
 
