@@ -21,7 +21,6 @@ from sweeps.execution.ray_session import RayOnDemand
 from sweeps.execution.trainable import WorkerConfig
 from sweeps.execution.tuning import run_trials
 from sweeps.host.interrupts import Interrupts
-from sweeps.report.comparison import Comparison
 from sweeps.results import Results
 from sweeps.search.planner import Planner
 from sweeps.search.progress import Pace
@@ -74,7 +73,7 @@ class Invocation:
             complete = [_SweepDriver(self, request, cluster).run() for request in self.request.sweeps]
         if self.comparison:
             sweeps = [folder.open() for folder in self.folders]
-            if scored := [sweep for sweep in sweeps if Comparison(sweep).entries]:
+            if scored := [sweep for sweep in sweeps if Results.of(sweep).has_test_results]:
                 publish_comparison(scored, self.comparison, self.terminal)
         return all(complete)
 

@@ -66,7 +66,7 @@ REFUSED = [
     ("gamma: 1", "gamma", "metaella has no such setting"),
     ("eta: {min: -3, max: 0, distribution: log_uniform}", "eta.distribution", "exponents"),
     ("eta: [1, 10]", "eta", "range or a choice"),
-    ("samples: 2.5", "samples", "whole number"),
+    ("samples: 2.5", "samples", "an integer"),
     ("eta: !!python/object/apply:os.getcwd []", "eta", "tag"),
     ("reference: {eta: -1}", "reference.eta", "above 0"),
 ]
