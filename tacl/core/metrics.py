@@ -1,4 +1,9 @@
-"""Metrics: how predictions are scored, and how scores are compared. A metric is independent of the training loss."""
+"""Metrics: how predictions are scored, and how scores are compared and shown. A metric is independent of the loss.
+
+`Metric` lists all that the search and the report ask of a metric. Its two subclasses answer most of that:
+`ErrorMetric` for a positive error such as MSE, and `RateMetric` for a share between 0 and 1 such as accuracy. A new
+metric extends one of them with a `name` and a `score`.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,10 +19,22 @@ class Metric(ABC):
     """A way to score predictions on one problem.
 
     A *score* is what tables show. A *cost* is the same number on the scale on which seeds are averaged and configs
-    are ranked, and is always lower for a better run.
+    are ranked, and is always lower for a better run. An *effect* compares two configs: it is `score_from_cost` of the
+    difference of their costs, which makes it a ratio of errors or a difference of rates.
 
     Args:
         baseline: The score of a predictor that has learned nothing: chance, or a constant prediction.
+
+    Attributes:
+        name: The name within a sentence, such as "accuracy".
+        higher_is_better: Whether a higher score is better.
+        compares_by_ratio: Whether an effect is a ratio of scores, and not a difference.
+        mean_name: The kind of mean score that a mean of costs stands for.
+        mean_heading: The heading of a column with that mean, or None if it is the arithmetic mean.
+        effect_name: What an effect is called, as in "paired ratios of test MSE".
+        effect_heading: The heading of a column with the effect of A against B.
+        display_scale: The factor by which a paper's table multiplies scores, which is 100 for percent.
+        is_bounded: Whether all scores lie within `color_limits`.
     """
 
     baseline: float
@@ -25,6 +42,14 @@ class Metric(ABC):
     name: ClassVar[str]
     higher_is_better: ClassVar[bool]
     compares_by_ratio: ClassVar[bool]
+    mean_name: ClassVar[str]
+    mean_heading: ClassVar[str | None]
+    effect_name: ClassVar[str]
+    effect_heading: ClassVar[str]
+    display_scale: ClassVar[int]
+    is_bounded: ClassVar[bool]
+
+    # Scores and costs
 
     @abstractmethod
     def score(self, outputs: Tensor, y: Tensor) -> Tensor:
@@ -36,7 +61,7 @@ class Metric(ABC):
 
     @abstractmethod
     def score_from_cost(self, cost: float) -> float:
-        """Invert `cost`. A mean of costs becomes a mean score, and a difference of costs a ratio or a gain."""
+        """Invert `cost`. A mean of costs becomes a mean score, and a difference of costs an effect."""
 
     @abstractmethod
     def has_diverged(self, score: float) -> bool:
@@ -50,58 +75,233 @@ class Metric(ABC):
         """Return a score, or a difference of scores, with the sign that makes lower better."""
         return -score if self.higher_is_better else score
 
+    # Tables and text
 
-class MSE(Metric):
-    """Mean squared error. It spans orders of magnitude, so its cost is its logarithm."""
+    @property
+    @abstractmethod
+    def heading(self) -> str:
+        """The heading of a column of scores that are multiplied by `display_scale`."""
 
-    name = "MSE"
+    @property
+    @abstractmethod
+    def cost_name(self) -> str:
+        """The name of the quantity that ranks and significance tests use."""
+
+    @property
+    @abstractmethod
+    def ranking_note(self) -> str:
+        """A sentence that says how ranks and significance tests treat a diverged run."""
+
+    @abstractmethod
+    def display_decimals(self, needed: int) -> int:
+        """Return the decimals of a paper's table whose smallest score has two significant digits at `needed`."""
+
+    @abstractmethod
+    def format_effect(self, effect: float) -> str:
+        """Return an effect, or an end of its confidence interval, as a number within a sentence."""
+
+    @abstractmethod
+    def describe_effect(self, effect: float, other: str) -> str:
+        """Return how a score compares with the score that `other` names. The phrase completes "the score is ..."."""
+
+    @abstractmethod
+    def effect_cell(self, effect: float) -> str | float:
+        """Return an effect as a table cell, for a column that mixes the effects of several metrics."""
+
+    # Figures
+
+    @abstractmethod
+    def axis_limits(self, highest: float | None = None) -> tuple[float, float | None]:
+        """Return the limits of an axis that shows scores up to `highest`. A top of None is left to autoscaling."""
+
+    @property
+    def axis_note(self) -> str:
+        """A sentence for the caption if `axis_limits` can cut scores off, and otherwise ""."""
+        return ""
+
+    def needs_log_axis(self, lowest: float, highest: float) -> bool:
+        """Return whether scores in this range are easier to read on a logarithmic axis."""
+        return False
+
+    @property
+    @abstractmethod
+    def color_limits(self) -> tuple[float, float]:
+        """The scores at the two ends of a heat map's colour scale."""
+
+
+class ErrorMetric(Metric):
+    """A positive error, of which lower is better. It can span orders of magnitude, so its cost is its logarithm."""
+
     higher_is_better = False
     compares_by_ratio = True
+    mean_name = "geometric mean"
+    mean_heading = "geo. mean"
+    effect_name = "ratios of"
+    effect_heading = "A / B"
+    display_scale = 1
+    is_bounded = False
 
-    # Both are multiples of the baseline. An MSE above the limit has diverged, even if it is still finite.
+    # These four are multiples of the baseline. An error above the limit has diverged, even if it is still finite.
     DIVERGENCE_LIMIT = 10
     DIVERGED_SCORE = 20
+    AXIS_LIMIT = 4  # so that one outlier does not flatten every other curve
+    COLOR_LIMIT = 2
 
-    def score(self, outputs: Tensor, y: Tensor) -> Tensor:
-        return example_losses("mse", outputs, y).mean()
+    LOG_AXIS_RATIO = 5  # of the highest score to the lowest
 
     def cost(self, score: float) -> float:
+        """Return the logarithm of the error, which is finite even for an error of 0."""
         return math.log(max(score, 1e-30))
 
     def score_from_cost(self, cost: float) -> float:
+        """Return the exponential: a geometric mean for a mean of costs, and a ratio for a difference."""
         return math.exp(cost)
 
     def has_diverged(self, score: float) -> bool:
+        """Return whether the error is NaN, or far above the baseline."""
         return math.isnan(score) or score > self.DIVERGENCE_LIMIT * self.baseline
 
     def diverged_cost(self) -> float:
+        """Return the cost of an error beyond the divergence limit."""
         return self.cost(self.DIVERGED_SCORE * self.baseline)
 
+    @property
+    def heading(self) -> str:
+        return self.name
 
-class Accuracy(Metric):
-    """The share of examples whose highest output is that of their class."""
+    @property
+    def cost_name(self) -> str:
+        return f"log {self.name}"
 
-    name = "accuracy"
+    @property
+    def ranking_note(self) -> str:
+        return (
+            f"Ranks and tests use {self.cost_name}, and count a diverged run as {self.DIVERGED_SCORE} times the "
+            f"baseline {self.name}."
+        )
+
+    def display_decimals(self, needed: int) -> int:
+        """Return two, or more if the smallest error needs them."""
+        return max(2, needed)
+
+    def format_effect(self, effect: float) -> str:
+        """Return the ratio to two significant digits."""
+        return f"{effect:.2g}"
+
+    def describe_effect(self, effect: float, other: str) -> str:
+        """Return a phrase such as "0.4 times that of the reference values"."""
+        return f"{self.format_effect(effect)} times {other}"
+
+    def effect_cell(self, effect: float) -> str | float:
+        """Return the ratio with a multiplication sign, which sets it apart from a difference."""
+        return f"{effect:.3g}×"
+
+    def axis_limits(self, highest: float | None = None) -> tuple[float, float | None]:
+        """Return limits from 0 to just above `highest`, but to no more than `AXIS_LIMIT` times the baseline."""
+        if highest is None:
+            return 0, None
+        top = min(1.05 * highest, self.AXIS_LIMIT * self.baseline)
+        return 0, top or 1
+
+    @property
+    def axis_note(self) -> str:
+        return f"The axis is cut off at {self.AXIS_LIMIT} times the baseline score."
+
+    def needs_log_axis(self, lowest: float, highest: float) -> bool:
+        """Return whether the errors are all positive, and several times apart."""
+        return lowest > 0 and highest > self.LOG_AXIS_RATIO * lowest
+
+    @property
+    def color_limits(self) -> tuple[float, float]:
+        return 0, self.COLOR_LIMIT * self.baseline
+
+
+class RateMetric(Metric):
+    """A share between 0 and 1, of which higher is better. Its cost is its negative, and papers print it in percent."""
+
     higher_is_better = True
     compares_by_ratio = False
+    mean_name = "mean"
+    mean_heading = None
+    effect_name = "differences in"
+    effect_heading = "A − B"
+    display_scale = 100
+    is_bounded = True
 
     DIVERGED_SCORE = -0.01
 
-    def score(self, outputs: Tensor, y: Tensor) -> Tensor:
-        accuracy = (outputs.argmax(1) == y).double().mean()
-        return torch.where(outputs.isfinite().all(), accuracy, torch.nan)
-
     def cost(self, score: float) -> float:
+        """Return the negative of the rate."""
         return -score
 
     def score_from_cost(self, cost: float) -> float:
+        """Return the negative: a mean rate for a mean of costs, and a gain for a difference."""
         return -cost
 
     def has_diverged(self, score: float) -> bool:
+        """Return whether the rate is NaN. No finite rate counts as divergence, however low."""
         return math.isnan(score)
 
     def diverged_cost(self) -> float:
+        """Return the cost of a rate just below 0."""
         return self.cost(self.DIVERGED_SCORE)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name[0].upper()}{self.name[1:]} (%)"
+
+    @property
+    def cost_name(self) -> str:
+        return self.name
+
+    @property
+    def ranking_note(self) -> str:
+        return f"Ranks and tests count the {self.name} of a diverged run as just below 0."
+
+    def display_decimals(self, needed: int) -> int:
+        """Return two, as is usual for percentages."""
+        return 2
+
+    def format_effect(self, effect: float) -> str:
+        """Return the difference with its sign, to three decimals."""
+        return f"{effect:+.3f}"
+
+    def describe_effect(self, effect: float, other: str) -> str:
+        """Return a phrase such as "+0.012 relative to that of the reference values"."""
+        return f"{self.format_effect(effect)} relative to {other}"
+
+    def effect_cell(self, effect: float) -> str | float:
+        """Return the difference as a number."""
+        return effect + 0  # turns -0.0 into 0.0
+
+    def axis_limits(self, highest: float | None = None) -> tuple[float, float | None]:
+        """Return the full range, with room for a marker at 1."""
+        return 0, 1.02
+
+    @property
+    def color_limits(self) -> tuple[float, float]:
+        return 0, 1
+
+
+class MSE(ErrorMetric):
+    """Mean squared error."""
+
+    name = "MSE"
+
+    def score(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Return the batch's mean of the squared error that the "mse" loss gives each example."""
+        return example_losses("mse", outputs, y).mean()
+
+
+class Accuracy(RateMetric):
+    """The share of examples whose highest output is that of their class."""
+
+    name = "accuracy"
+
+    def score(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """Return the accuracy of logits `[batch, classes]` on labels `[batch]`, or NaN if any logit is not finite."""
+        accuracy = (outputs.argmax(1) == y).double().mean()
+        return torch.where(outputs.isfinite().all(), accuracy, torch.nan)
 
 
 def default_metric(loss: LossName, baseline: float) -> Metric:
