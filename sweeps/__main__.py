@@ -1,4 +1,7 @@
-"""python -m sweeps COMMAND"""
+"""The command line, `python -m sweeps COMMAND`. Each command's docstring is its help text.
+
+Modules that need Matplotlib, SciPy or torch take seconds to import, so only the commands that use them import them.
+"""
 
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -11,10 +14,8 @@ from sweeps.console.announcement import command
 from sweeps.console.terminal import Terminal
 from sweeps.host import machine
 from sweeps.host.interrupts import Interrupts
-from sweeps.report import audit
-from sweeps.results import Results
+from sweeps.results import Results, audit
 from sweeps.run import run
-from sweeps.search.progress import LearnerProgress
 from sweeps.spec import Request, document, overlays, resolve
 from sweeps.spec.starter_files import TEMPLATES, write_template
 from sweeps.store import SweepFolder, latest_faults
@@ -40,56 +41,66 @@ def check(
     with options.exit_statuses():
         changes = [overlays.parse_assignment(assignment) for assignment in assignments or []]
         request = Request.read(file, profile, changes, learners or [], on_cluster=bool(machine.cluster_address()))
-        root = document.read(file)
-        for other in [resolve.FULL, *resolve.profiles_of(root)] if not (profile or changes) else []:
-            Request.read(file, other, [], [], on_cluster=False)
-        specs = "---\n".join(document.dump(each.spec.to_plain()) for each in request.sweeps)
+        if not profile and not changes:
+            for name in [resolve.FULL, *resolve.profiles_of(document.read(file))]:
+                Request.read(file, name, [], [], on_cluster=False)  # Raises if that profile is invalid.
+        specs = "---\n".join(document.dump(sweep.spec.to_plain()) for sweep in request.sweeps)
         Terminal().say(f"# {request.heading}\n{specs.rstrip()}")
 
 
 @app.command()
 def status(folder: Folder) -> None:
-    """Show how far a sweep has come, during a run or after it."""
+    """Show a sweep's progress, while it runs or afterwards."""
     with options.exit_statuses():
-        sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
-        standings, learners = Results.of(sweep), sweep.spec.learners.values()
-        owner = sweep.folder.owner()
-        state = f"running, as {owner}" if owner else "complete" if standings.complete else "incomplete, and not running"
-        terminal.say(f"{sweep.folder.path.name} (profile {sweep.provenance.profile}) is {state}.\n")
-        for warning in audit.warnings(sweep) if not owner else []:
-            terminal.warn(warning)
-        terminal.standings([LearnerProgress.of(standings, learner) for learner in learners], standings.metric.name)
-        if faults := latest_faults(sweep.folder.faults):
-            terminal.say("\n".join([f"\nThe latest faults, from {sweep.folder.faults}:", *faults]))
+        results = Results.of(SweepFolder(folder.resolve()).open())
+        terminal = Terminal()
+        owner = results.folder.owner()
+        if owner:
+            state = f"running, as {owner}"
+        elif results.complete:
+            state = "complete"
+        else:
+            state = "incomplete, and not running"
+        terminal.say(f"{results.folder.path.name} (profile {results.provenance.profile}) is {state}.\n")
+        if not owner:  # The warnings assume that the sweep has stopped.
+            for warning in audit.warnings(results):
+                terminal.warn(warning)
+        progress = [results.progress(learner) for learner in results.spec.learners.values()]
+        terminal.standings(progress, results.metric.name)
+        if faults := latest_faults(results.folder.faults):
+            terminal.say("\n".join([f"\nThe latest faults, from {results.folder.faults}:", *faults]))
 
 
 @app.command()
 def report(folder: Folder, tracking_uri: options.TrackingUri = None) -> None:
-    """Rebuild the tables and the report from the records, and fill in what MLflow lacks. Needs no Ray."""
-    from sweeps.console.publishing import publish  # Matplotlib and SciPy take seconds to import
+    """Rebuild the tables and the report from the records, and add any missing runs to MLflow. Needs no Ray."""
+    from sweeps.console.publishing import publish
 
     with options.exit_statuses(), ExitStack() as stack:
-        sweep, terminal = SweepFolder(folder.resolve()).open(), Terminal()
-        store, mirror = MlflowStore(sweep.folder.path.parent, tracking_uri or None), None
-        if not sweep.folder.owner():  # a running sweep fills MLflow itself
+        sweep = SweepFolder(folder.resolve()).open()
+        terminal = Terminal()
+        store = MlflowStore(sweep.folder.path.parent, tracking_uri or None)
+        mirror = None
+        if not sweep.folder.owner():  # A running sweep writes to MLflow itself.
             mirror = stack.enter_context(closing(MirrorProcess(sweep.folder, store, terminal.warn)))
         publish(sweep, mirror, store, terminal)
 
 
 @app.command()
 def compare(
-    folders: Annotated[list[Path], typer.Argument(metavar="SWEEP_DIR...", help="The folders of any sweeps.")],
-    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: comparison, beside the first.")] = None,
+    folders: Annotated[list[Path], typer.Argument(metavar="SWEEP_DIR...", help="The sweeps' folders.")],
+    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: comparison/ next to the first.")] = None,
 ) -> None:
     """Make one table and one figure over several sweeps, with a column for each. Needs no Ray."""
     from sweeps.console.publishing import publish_comparison
     from sweeps.report.write import is_comparison
 
     with options.exit_statuses():
-        paths = dict.fromkeys(folder.resolve() for folder in folders)
-        # A shell pattern also matches an earlier comparison.
-        sweeps = [SweepFolder(path).open() for path in paths if len(paths) == 1 or not is_comparison(path)]
-        publish_comparison(sweeps, (output or next(iter(paths)).with_name("comparison")).resolve(), Terminal())
+        paths = list(dict.fromkeys(folder.resolve() for folder in folders))
+        destination = output or paths[0].with_name("comparison")
+        if len(paths) > 1:  # A shell pattern also matches the folder of an earlier comparison.
+            paths = [path for path in paths if not is_comparison(path)]
+        publish_comparison([SweepFolder(path).open() for path in paths], destination.resolve(), Terminal())
 
 
 @app.command()
@@ -97,25 +108,28 @@ def rerun(
     folder: Folder,
     learner: str,
     config: Annotated[int | None, typer.Option(metavar="N", help="Default: the winner.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="S", help="Default: its first fresh seed.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="Default: its first test seed.")] = None,
     data_dir: options.DataDir = None,
 ) -> None:
     """Repeat one recorded run in this process, where a debugger works, and say whether its score is the same."""
     from sweeps.rerun import rerun as rerun_recorded
 
     with options.exit_statuses():
-        if not rerun_recorded(SweepFolder(folder.resolve()).open(), learner, config, seed, data_dir, Terminal()):
+        sweep = SweepFolder(folder.resolve()).open()
+        if not rerun_recorded(sweep, learner, config, seed, data_dir, Terminal()):
             raise typer.Exit(options.INCOMPLETE)
 
 
 @app.command()
 def ui(output: options.Output = Path("results"), port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
-    """Open the MLflow UI on an output folder's store, on loopback."""
+    """Open the MLflow UI on an output folder's store, reachable only from this machine."""
     with options.exit_statuses(), Interrupts().handled():
         output = output.expanduser().resolve()
         if not output.is_dir():
             raise InputError(f"There is no folder {output}. Run a sweep first, or name its folder with --output.")
-        serve(MlflowStore(output.parent if (output / "spec.yaml").exists() else output), port, Terminal().say)
+        if (output / "spec.yaml").exists():  # This is one sweep's folder. The store is in the folder above.
+            output = output.parent
+        serve(MlflowStore(output), port, Terminal().say)
 
 
 @app.command()

@@ -1,36 +1,54 @@
-"""The end of an invocation: every view rebuilt from the records, and the results said."""
+"""Publishes results at the end of a command: writes the exports and the report, and prints a summary."""
 
 from pathlib import Path
 
 from sweeps.console import announcement
 from sweeps.console.terminal import Terminal
-from sweeps.report import audit, result_tables
-from sweeps.report.across import Across
-from sweeps.report.comparison import Comparison
-from sweeps.report.exports import write_tables
+from sweeps.report.across import AcrossReport
+from sweeps.report.exports import write_exports
+from sweeps.report.remarks import remarks
+from sweeps.report.result_tables import main_table
 from sweeps.report.write import write_comparison, write_report
+from sweeps.results import Results, audit
+from sweeps.results.across import AcrossSweeps
+from sweeps.results.comparison import Comparison
 from sweeps.store import Sweep
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.mlflow_store import MlflowStore
 
 
 def publish(sweep: Sweep, mirror: MirrorProcess | None, store: MlflowStore, terminal: Terminal) -> None:
-    write_tables(sweep)
-    comparison = Comparison(sweep)
-    if comparison.entries:
-        terminal.table(
-            result_tables.results(comparison), f" ({sweep.spec.benchmark}, profile {sweep.provenance.profile})"
-        )
-    terminal.say("".join(f"\n{remark}" for remark in comparison.remarks()))
-    for warning in audit.warnings(sweep):
-        terminal.warn(warning)
-    write_report(sweep, comparison)
-    terminal.say(announcement.report_line(sweep.folder))
-    has_everything = not mirror or mirror.finish(terminal.say)
-    terminal.say(announcement.mlflow_line(sweep.folder, store, mirror, has_everything))
+    """Rebuild a sweep's exports and report from its records, print its results, and let MLflow catch up.
+
+    Args:
+        sweep: The sweep.
+        mirror: The process that copies the records to MLflow, if this command has one.
+        store: The MLflow store, which the last line points to.
+        terminal: Where to print.
+    """
+    results = Results.of(sweep)
+    write_exports(results)
+    comparison = Comparison(results)
+    _print_summary(comparison, terminal)
+    write_report(comparison)
+    terminal.say(announcement.report_line(results.folder))
+    mlflow_is_complete = mirror is None or mirror.finish(terminal.say)
+    terminal.say(announcement.mlflow_line(results.folder, store, mirror, mlflow_is_complete))
 
 
 def publish_comparison(sweeps: list[Sweep], folder: Path, terminal: Terminal) -> None:
-    write_comparison(across := Across(sweeps), folder)
-    terminal.table(across.results())
+    """Write the comparison of several sweeps into `folder`, and print its main table."""
+    report = AcrossReport(AcrossSweeps([Results.of(sweep) for sweep in sweeps]))
+    write_comparison(report, folder)
+    terminal.table(report.main_table())
     terminal.say(f"\n{announcement.comparison_line(folder)}")
+
+
+def _print_summary(comparison: Comparison, terminal: Terminal) -> None:
+    """Print the main table, the remarks and the warnings."""
+    results = comparison.results
+    if comparison.entries:
+        terminal.table(main_table(comparison), f" ({results.spec.benchmark}, profile {results.provenance.profile})")
+    terminal.say("".join(f"\n{remark}" for remark in remarks(comparison)))
+    for warning in audit.warnings(results):
+        terminal.warn(warning)

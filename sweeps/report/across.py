@@ -1,112 +1,161 @@
-"""Several sweeps side by side: learners as rows, and as columns whatever differs between the sweeps."""
+"""The tables and the figure that compare several sweeps, with a row for each learner and a column for each sweep."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 
-from sweeps.report import contrast, statistics, style
-from sweeps.report.comparison import Comparison, Entry
-from sweeps.report.latex import Named
-from sweeps.report.paper_table import footnote, mean_and_sd, measure
-from sweeps.report.prose import and_listed, benchmark_name
+from sweeps.report import style
+from sweeps.report.names import Name, entry_name, learner_name, setting_symbol
+from sweeps.report.paper_table import bold_cells, footnote, mean_and_sd
+from sweeps.report.prose import benchmark_name, join_with_and
 from sweeps.report.report_table import Cell, ReportTable
-from sweeps.store import Sweep
-from tacl.core import InputError
+from sweeps.report.style import ReportFigure
+from sweeps.results import Results, statistics
+from sweeps.results.across import AcrossSweeps, Row
+from sweeps.results.contrast import differing_settings, setting_name
+from tacl.experiment import SCORES_IN_WORDS
+
+_MAX_SETTINGS_IN_HEADING = 3
 
 
-class Across:
-    def __init__(self, sweeps: Sequence[Sweep]) -> None:
-        self.columns = [Comparison(sweep) for sweep in sweeps]
-        if empty := [str(each.sweep.folder.path) for each in self.columns if not each.entries]:
-            raise InputError(f"{empty[0]} has no results on fresh seeds yet. Finish it, or leave it out.")
-        self.differing = contrast.differing(sweeps)
-        self.headings = contrast.headings(sweeps)
-        self.rows: dict[Named, dict[int, Entry]] = {}
-        for index, column in enumerate(self.columns):
-            for entry in column.entries:
-                suffix = f", {entry.values}" * (not entry.leads)
-                self.rows.setdefault(Named(entry.learner.title + suffix, entry.title.proper), {})[index] = entry
+class AcrossReport:
+    """Presents several sweeps side by side.
 
-    def results(self) -> ReportTable:
-        """Learners are tested against each other within a column."""
-        cells = [[row.get(index) for index in range(len(self.columns))] for row in self.rows.values()]
+    Attributes:
+        across: The sweeps and their numbers.
+        differing: The settings in which the sweeps differ, each with its value in every sweep.
+        headings: The name of each sweep's column.
+    """
+
+    def __init__(self, across: AcrossSweeps) -> None:
+        self.across = across
+        self._benchmarks = [benchmark_name(results.spec) for results in across.sweeps]
+        self.differing = differing_settings(across.sweeps, self._benchmarks)
+        self.headings = _headings(across.sweeps, self.differing)
+
+    def main_table(self) -> ReportTable:
+        """Tabulate each learner's mean ± SD in each sweep. Bold marks the leaders within a column."""
+        columns = self.across.columns
+        grid = [[row.get(index) for index in range(len(columns))] for row in self.across.rows]
         rows: list[list[Cell]] = [
-            [name, *map(mean_and_sd, self.columns, row)] for name, row in zip(self.rows, cells, strict=True)
+            [_row_name(row), *map(mean_and_sd, columns, entries)]
+            for row, entries in zip(self.across.rows, grid, strict=True)
         ]
-        leaders = [entry for column in self.columns for entry in column.leaders()]
-        bold = {(r, c + 1) for r, row in enumerate(cells) for c, entry in enumerate(row) if entry in leaders}
-        measures, names, scores = (
-            list(dict.fromkeys(map(describe, self.columns)))
-            for describe in (measure, lambda each: benchmark_name(each.sweep.spec), lambda each: each.score_in_words)
-        )
-        headings = [
-            Named(*(f"{text}, {measure(column)}" if len(measures) > 1 else text for text in (heading, heading.proper)))
-            for heading, column in zip(self.headings, self.columns, strict=True)
-        ]
-        title = f"{and_listed(measures)} on {and_listed(names)}" + f", {scores[0]}" * (len(scores) == 1)
-        return ReportTable("comparison", title, footnote(self.columns), ["Method", *headings], rows, bold)
+        leaders = [entry for column in columns for entry in column.leaders()]
 
-    def differences(self) -> ReportTable:
+        metrics = _unique(column.metric.heading for column in columns)
+        headings = self.headings
+        if len(metrics) > 1:
+            headings = [
+                Name(f"{heading}, {column.metric.heading}", f"{heading.proper}, {column.metric.heading}")
+                for heading, column in zip(headings, columns, strict=True)
+            ]
+        title = f"{join_with_and(metrics)} on {join_with_and(_unique(self._benchmarks))}"
+        scores = _unique(SCORES_IN_WORDS[column.score_name] for column in columns)
+        if len(scores) == 1:
+            title += f", {scores[0]}"
+        header = ["Method", *headings]
+        return ReportTable("comparison", title, footnote(columns), header, rows, bold_cells(grid, leaders))
+
+    def differences_table(self) -> ReportTable:
+        """Tabulate each learner's comparisons between pairs of sweeps, with their p-values."""
         rows: list[list[Cell]] = []
-        p_values = []
-        for name, row in self.rows.items():
-            for (i, a), (j, b) in combinations(row.items(), 2):
-                first, second = self.columns[i], self.columns[j]
-                if first.metric != second.metric or not (a.group.complete and b.group.complete):
-                    continue
-                if paired := first.sweep.learner_identity(a.learner.label).has_same_batches(
-                    second.sweep.learner_identity(b.learner.label)
-                ):
-                    gaps = [cost - b.group.costs[seed] for seed, cost in a.group.costs.items() if seed in b.group.costs]
-                    gap, p = statistics.estimate(gaps).mean, statistics.paired_p_value(gaps)
-                else:
-                    costs = (list(entry.group.costs.values()) for entry in (a, b))
-                    gap, p = a.group.cost - b.group.cost, statistics.unpaired_p_value(*costs)
-                effect = (
-                    f"{first.metric.score_from_cost(gap):.3g}×"
-                    if first.metric.compares_by_ratio
-                    else first.metric.score_from_cost(gap) + 0
-                )
-                rows.append([name, self.headings[i], self.headings[j], effect, "paired" if paired else "unpaired"])
-                p_values.append(p)
-        rows = [[*row, p] for row, p in zip(rows, statistics.holm(p_values), strict=True)]
+        for difference in self.across.differences():
+            sweeps = [self.headings[difference.first], self.headings[difference.second]]
+            effect = self.across.sweeps[difference.first].metric.effect_cell(difference.effect)
+            test = "paired" if difference.paired else "unpaired"
+            rows.append([_row_name(difference.row), *sweeps, effect, test, difference.p_value])
+        effects = _unique(f"{results.metric.effect_name} {results.metric.name}" for results in self.across.sweeps)
         note = (
-            "A ratio of MSEs, or a difference of accuracies. Seeds are paired only where both sweeps have the same "
-            "stream; otherwise the test is Welch's. The p values are Holm-corrected over all rows."
+            f"A is compared with B by {join_with_and(effects)}. Seeds are paired only where both sweeps have the same "
+            "stream; otherwise the test is Welch's. The p-values are Holm-corrected over all rows."
         )
         header = ["learner", "A", "B", "A against B", "test", "p"]
         return ReportTable("differences", "Each learner between the sweeps", note, header, rows, number_format=".3g")
 
-    def __iter__(self) -> Iterator[style.Picture]:
-        metrics = list(dict.fromkeys(column.metric for column in self.columns))
-        figure, (axes,) = style.grid(1, len(metrics))
+    def figures(self) -> Iterator[ReportFigure]:
+        """Yield the figure of each learner's score in each sweep, with a panel for each metric."""
+        panels = self.across.columns_by_metric()
+        figure, (axes,) = style.subplots(1, len(panels))
         handles: dict[str, Any] = {}
-        for ax, metric in zip(axes, metrics, strict=True):
-            handles |= self._panel(ax, [index for index, column in enumerate(self.columns) if column.metric == metric])
-            ax.set_ylabel(f"test {metric.name}")
-            ax.set_ylim(0, 1.02 if metric.higher_is_better else None)
-        style.legend(figure, handles)
-        yield style.Picture("comparison", "Mean ± SD over the fresh seeds of each sweep.", figure)
+        for ax, columns in zip(axes, panels, strict=True):
+            handles |= self._draw_panel(ax, columns)
+        style.add_legend(figure, handles)
+        yield ReportFigure("comparison", "Mean ± SD over the test seeds of each sweep.", figure)
 
-    def _panel(self, ax: Axes, shown: list[int]) -> dict[str, Any]:
-        looks = style.looks(dict.fromkeys(e.learner.label for row in self.rows.values() for e in row.values()))
-        is_a_scale = len(self.differing) == 1 and all(
-            type(v) in (int, float) for v in next(iter(self.differing.values()))
-        )
+    def _draw_panel(self, ax: Axes, columns: list[int]) -> dict[str, Any]:
+        """Plot the sweeps with the indices `columns`, and return the legend's handles."""
+        rows = self.across.rows
+        styles = style.line_styles(entry.learner.label for row in rows for entry in row.values())
+        linestyle = "-" if self._differ_in_one_number() else ""
         handles = {}
-        for number, (name, row) in enumerate(self.rows.items()):
-            if points := {x: row[index] for x, index in enumerate(shown) if index in row}:
-                entry, estimates = (
-                    next(iter(row.values())),
-                    [statistics.estimate(e.group.scores) for e in points.values()],
-                )
-                x = [place + 0.3 * ((number + 0.5) / len(self.rows) - 0.5) for place in points]
-                look: dict[str, Any] = looks[entry.learner.label]._asdict() | {"ls": "-" if is_a_scale else ""}
-                look |= {} if entry.leads else {"markerfacecolor": "none", "alpha": 0.6}
-                means, sds = [each.mean for each in estimates], [each.sd or 0 for each in estimates]
-                handles[name.proper] = ax.errorbar(x, means, sds, elinewidth=0.8, **look)
-        ax.set_xticks(range(len(shown)), [style.literal(self.headings[i].proper.replace(", ", "\n")) for i in shown])
-        ax.set_xlim(-0.5, len(shown) - 0.5)
+        for row_index, row in enumerate(rows):
+            positions = [position for position, column in enumerate(columns) if column in row]
+            if not positions:
+                continue
+            estimates = [statistics.estimate(row[columns[position]].group.scores) for position in positions]
+            first_entry = next(iter(row.values()))
+            options: dict[str, Any] = styles[first_entry.learner.label]._asdict()
+            if not first_entry.is_main:
+                options |= {"markerfacecolor": "none", "alpha": 0.6}
+            handles[_row_name(row).proper] = ax.errorbar(
+                [position + style.dodge(row_index, len(rows), width=0.3) for position in positions],
+                [estimate.mean for estimate in estimates],
+                [estimate.sd or 0 for estimate in estimates],
+                linestyle=linestyle,
+                elinewidth=0.8,
+                **options,
+            )
+        tick_labels = [style.escape(self.headings[column].proper.replace(", ", "\n")) for column in columns]
+        ax.set_xticks(range(len(columns)), tick_labels)
+        ax.set_xlim(-0.5, len(columns) - 0.5)
+        metric = self.across.sweeps[columns[0]].metric
+        ax.set_ylabel(f"test {metric.name}")
+        ax.set_ylim(*metric.axis_limits())
         return handles
+
+    def _differ_in_one_number(self) -> bool:
+        """Return whether the sweeps lie on one numeric scale, so that lines between them have a meaning."""
+        if len(self.differing) != 1:
+            return False
+        (values,) = self.differing.values()
+        return all(type(value) in (int, float) for value in values)
+
+
+def _row_name(row: Row) -> Name:
+    entry = next(iter(row.values()))
+    return learner_name(entry.learner) if entry.is_main else entry_name(entry)
+
+
+def _headings(sweeps: Sequence[Results], differing: dict[str, list[Any]]) -> list[Name]:
+    """Name each sweep by the first of these that is unique: a few differing settings, name, folder, or full path."""
+    candidates = []
+    if 0 < len(differing) <= _MAX_SETTINGS_IN_HEADING:
+        candidates.append([_heading_from_settings(differing, index) for index in range(len(sweeps))])
+    candidates.append([Name(results.spec.name) for results in sweeps])
+    candidates.append([Name(results.folder.path.name) for results in sweeps])
+    for headings in candidates:
+        if len(set(headings)) == len(sweeps):
+            return headings
+    return [Name(str(results.folder.path)) for results in sweeps]
+
+
+def _heading_from_settings(differing: dict[str, list[Any]], index: int) -> Name:
+    """Return a heading such as "batch_size = 8, hidden = 4". A key keeps its owner only if it would be ambiguous."""
+    name_counts = Counter(map(setting_name, differing))
+    plain = []
+    proper = []
+    for key, values in differing.items():
+        name = setting_name(key) if name_counts[setting_name(key)] == 1 else key
+        plain.append(f"{name} = {values[index]}")
+        if key == "benchmark":
+            proper.append(str(values[index]))
+        else:
+            proper.append(f"{setting_symbol(name).proper.replace('_size', ' size')} = {values[index]}")
+    return Name(", ".join(plain), ", ".join(proper))
+
+
+def _unique(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(texts))

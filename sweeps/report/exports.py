@@ -1,4 +1,7 @@
-"""The records as Parquet tables, and the winners as a search-space file."""
+"""Exports a sweep for other tools: its records as Parquet tables, and its winners as a search-space file.
+
+docs/results.md describes the columns.
+"""
 
 from __future__ import annotations
 
@@ -11,113 +14,145 @@ import pyarrow.parquet as pq
 
 from sweeps.results import Results
 from sweeps.spec import document, split_of
-from sweeps.store import Job, RunRecord, Sweep
-from tacl.core import write_atomically
+from sweeps.store import Job, RunRecord
+from tacl.core import Values, write_atomically
 
 FORMAT_VERSION = 1
 
-_WHO = {"learner": pa.string(), "stage": pa.string(), "config": pa.int64(), "seed": pa.int64()}
-_RUNS = _WHO | {"status": pa.string(), "score": pa.float64(), "seconds": pa.float64()}
-_RUNS |= {"current": pa.bool_(), "config_state": pa.string(), "oracle": pa.bool_()}
-_SCORES = _WHO | {"task": pa.int64(), "moment": pa.string(), "split": pa.string(), "adapted": pa.bool_()}
-_SCORES |= {"score": pa.float64(), "oracle": pa.bool_()}
-_CURVES = _WHO | {"curve": pa.string(), "step": pa.int64(), "score": pa.float64(), "oracle": pa.bool_()}
-_MATRIX = _WHO | {"tasks_learned": pa.int64(), "task": pa.int64(), "score": pa.float64(), "oracle": pa.bool_()}
+_JOB_COLUMNS = {"learner": pa.string(), "stage": pa.string(), "config": pa.int64(), "seed": pa.int64()}
+_RUN_COLUMNS = {
+    **_JOB_COLUMNS,
+    "status": pa.string(),
+    "score": pa.float64(),
+    "seconds": pa.float64(),
+    "current": pa.bool_(),
+    "config_state": pa.string(),
+    "oracle": pa.bool_(),
+}
+_SCORE_COLUMNS = {
+    **_JOB_COLUMNS,
+    "task": pa.int64(),
+    "moment": pa.string(),
+    "split": pa.string(),
+    "adapted": pa.bool_(),
+    "score": pa.float64(),
+    "oracle": pa.bool_(),
+}
+_CURVE_COLUMNS = {**_JOB_COLUMNS, "curve": pa.string(), "step": pa.int64(), "score": pa.float64(), "oracle": pa.bool_()}
+_MATRIX_COLUMNS = {
+    **_JOB_COLUMNS,
+    "tasks_learned": pa.int64(),
+    "task": pa.int64(),
+    "score": pa.float64(),
+    "oracle": pa.bool_(),
+}
+_MAX_NAME_PREFIX = 40  # The characters of the folder's name that go into the name in best.yaml.
 
 
-def write_tables(sweep: Sweep) -> None:
-    runs = [run for job, run in sorted(sweep.records.runs.items()) if job.learner in sweep.spec.learners]
-    for name, build in {"runs": _runs, "scores": _scores, "curves": _curves, "matrix": _matrix}.items():
-        metadata = {"tacl_format": str(FORMAT_VERSION), "metric": sweep.metric.name}
-        pq.write_table(build(sweep, runs).replace_schema_metadata(metadata), sink := pa.BufferOutputStream())
-        write_atomically(sweep.folder.path / f"{name}.parquet", sink.getvalue().to_pybytes())
-    _write_best(sweep)
+def write_exports(results: Results) -> None:
+    """Write the four Parquet files and best.yaml into the sweep's folder."""
+    runs = [run for job, run in sorted(results.records.runs.items()) if job.learner in results.spec.learners]
+    metadata = {"tacl_format": str(FORMAT_VERSION), "metric": results.metric.name}
+    builders = {"runs": _runs_table, "scores": _scores_table, "curves": _curves_table, "matrix": _matrix_table}
+    for name, build in builders.items():
+        buffer = pa.BufferOutputStream()
+        pq.write_table(build(results, runs).replace_schema_metadata(metadata), buffer)
+        write_atomically(results.folder.path / f"{name}.parquet", buffer.getvalue().to_pybytes())
+    _write_best(results)
 
 
-def _runs(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
-    states = {job: group.state for job, group in Results.of(sweep).current().items()}
+def _runs_table(results: Results, runs: list[RunRecord]) -> pa.Table:
+    """Return a row for each run, with a further column for each summary statistic and each hyperparameter."""
+    states = {job: group.state for job, group in results.current().items()}
+    rows = []
+    for run in runs:
+        job = run.job
+        score = run.result.score if run.result else None
+        rows.append((*job, run.status, score, run.seconds, job in states, states.get(job), _is_oracle(results, job)))
+    table = _table(_RUN_COLUMNS, rows)
+    table = _with_columns(table, [run.result.summaries if run.result else {} for run in runs])
+    return _with_columns(table, [results.records.config_of(run.job).values for run in runs])
+
+
+def _scores_table(results: Results, runs: list[RunRecord]) -> pa.Table:
+    """Return a row for each score of a single task."""
     rows = [
-        (
-            *run.job,
-            run.status,
-            run.result and run.result.score,
-            run.seconds,
-            run.job in states,
-            states.get(run.job),
-            _oracle(sweep, run.job),
-        )
+        (*run.job, task, moment, split_of(run.job.stage), adapted, score, _is_oracle(results, run.job))
         for run in runs
+        if run.result
+        for task, moment, adapted, score in run.result.scores
     ]
-    table = _table(_RUNS, rows)
-    summaries = [run.result.summaries if run.result else {} for run in runs]
-    for per_run in (summaries, [sweep.records.config_of(run.job).values for run in runs]):
-        for key in dict.fromkeys(key for values in per_run for key in values):
-            name = f"param_{key}" if key in table.column_names else key
-            table = table.append_column(name, _column([values.get(key) for values in per_run]))
-    return table
+    return _table(_SCORE_COLUMNS, rows)
 
 
-def _scores(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
-    rows = [
-        (*job, task, moment, split_of(job.stage), adapted, score, _oracle(sweep, job))
-        for job, result in ((run.job, run.result) for run in runs if run.result)
-        for task, moment, adapted, score in result.scores
-    ]
-    return _table(_SCORES, rows)
-
-
-def _curves(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
-    tables = [_table(_CURVES, [])]
-    for job, result in ((run.job, run.result) for run in runs if run.result):
-        points = [("online", *point) for point in zip(result.online_steps, result.online, strict=True)]
-        points += [("replay", *point) for point in enumerate(result.replay)]
-        tables.append(_table(_CURVES, [(*job, *point, _oracle(sweep, job)) for point in points]))
+def _curves_table(results: Results, runs: list[RunRecord]) -> pa.Table:
+    """Return a row for each point of the online and relearning curves. They are many, so it is built run by run."""
+    tables = [_table(_CURVE_COLUMNS, [])]
+    for run in runs:
+        if result := run.result:
+            points = [("online", step, score) for step, score in zip(result.online_steps, result.online, strict=True)]
+            points += [("replay", step, score) for step, score in enumerate(result.replay)]
+            is_oracle = _is_oracle(results, run.job)
+            tables.append(_table(_CURVE_COLUMNS, [(*run.job, *point, is_oracle) for point in points]))
     return pa.concat_tables(tables)
 
 
-def _matrix(sweep: Sweep, runs: list[RunRecord]) -> pa.Table:
+def _matrix_table(results: Results, runs: list[RunRecord]) -> pa.Table:
+    """Return a row for each cell of each run's matrix of task scores."""
     rows = [
-        (*run.job, after, task, score, _oracle(sweep, run.job))
+        (*run.job, tasks_learned, task, score, _is_oracle(results, run.job))
         for run in runs
-        for after, scores in enumerate(run.result.matrix if run.result else [])
+        if run.result
+        for tasks_learned, scores in enumerate(run.result.matrix)
         for task, score in enumerate(scores)
     ]
-    return _table(_MATRIX, rows)
+    return _table(_MATRIX_COLUMNS, rows)
 
 
-def _oracle(sweep: Sweep, job: Job) -> bool:
-    return sweep.spec.learners[job.learner].traits.is_bound
+def _is_oracle(results: Results, job: Job) -> bool:
+    """Return the `oracle` column's value, which is true for every kind of upper bound."""
+    return results.spec.learners[job.learner].traits.is_bound
 
 
-def _table(columns: dict[str, pa.DataType], rows: list[tuple[Any, ...]]) -> pa.Table:
-    values = list(zip(*rows, strict=True)) or [()] * len(columns)
-    return pa.table(
-        {name: pa.array(column, kind) for (name, kind), column in zip(columns.items(), values, strict=True)}
-    )
+def _table(types: dict[str, pa.DataType], rows: list[tuple[Any, ...]]) -> pa.Table:
+    """Return a table whose columns have the given names and types, even if there are no rows."""
+    columns = list(zip(*rows, strict=True)) if rows else [()] * len(types)
+    return pa.table({name: pa.array(column, types[name]) for name, column in zip(types, columns, strict=True)})
+
+
+def _with_columns(table: pa.Table, values_by_row: list[Values]) -> pa.Table:
+    """Append a column for each key that any row has. A name that is taken gets the prefix "param_"."""
+    for key in dict.fromkeys(key for values in values_by_row for key in values):
+        name = f"param_{key}" if key in table.column_names else key
+        table = table.append_column(name, _column([values.get(key) for values in values_by_row]))
+    return table
 
 
 def _column(values: list[Any]) -> pa.Array:
+    """Return a column of the inferred type, or of JSON text if learners use one name for values of different types."""
     try:
         return pa.array(values)
-    except (pa.ArrowException, OverflowError):  # learners use this name for values of different types
+    except (pa.ArrowException, OverflowError):
         return pa.array([None if value is None else json.dumps(value) for value in values])
 
 
-def _write_best(sweep: Sweep) -> None:
-    standings, path = Results.of(sweep), sweep.folder.path / "best.yaml"
-    winners, notes = {}, [f"# The best config of each learner in {sweep.folder.path.name}. Run it like any other file."]
-    for label, learner in sweep.spec.learners.items():
-        if best := standings.best(standings.searched(learner)):
-            winners[label] = replace(learner, fixed=best.config.values, space={}, reference=None)
-            so_far = "" if standings.is_complete(learner) else ", best so far"
-            notes.append(
-                f"# {learner.title}: config {best.config.number}, "
-                f"validation {standings.metric.name} {best.mean:.4g}{so_far}"
-            )
+def _write_best(results: Results) -> None:
+    """Write best.yaml, in which each learner is fixed to its best config. A search with no winner is left out."""
+    folder = results.folder.path
+    learners = {}
+    comments = [f"# The best config of each learner in {folder.name}. Run it like any other file."]
+    for label, learner in results.spec.learners.items():
+        if best := results.best(results.searched(learner)):
+            learners[label] = replace(learner, fixed=best.config.values, space={}, reference=None)
+            score = f"validation {results.metric.name} {best.mean:.4g}"
+            comment = f"# {learner.title}: config {best.config.number}, {score}"
+            comments.append(comment if results.is_complete(learner) else f"{comment}, best so far")
         elif not learner.space:
-            winners[label] = learner
-    if not winners:
+            learners[label] = learner
+
+    path = folder / "best.yaml"
+    if not learners:
         path.unlink(missing_ok=True)
         return
-    best_spec = replace(sweep.spec, name=f"{sweep.folder.path.name[:40]}-best", learners=winners)
-    write_atomically(path, "\n".join([*notes, document.dump(best_spec.to_plain(sweep.folder.path))]).encode())
+    spec = replace(results.spec, name=f"{folder.name[:_MAX_NAME_PREFIX]}-best", learners=learners)
+    write_atomically(path, "\n".join([*comments, document.dump(spec.to_plain(folder))]).encode())

@@ -1,13 +1,12 @@
-"""Tables as a paper prints them. A user's text stays text."""
+"""Typesets text, numbers and tables for pdfLaTeX. Text from a user is escaped, so it can never run as a command."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Self
 
-_SPECIAL = {
+_REPLACEMENTS = {
     **{special: f"\\{special}" for special in "&%$#_{}"},
-    **{opener: f"{{{opener}}}" for opener in "[*"},  # after \\ they would be read as its arguments
+    **{opener: f"{{{opener}}}" for opener in "[*"},  # After \\, they would be read as its arguments.
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -20,75 +19,92 @@ _SPECIAL = {
     "†": r"$^\dagger$",
     "\u00a0": "~",
 }
-_GREEK = "αβγδεηθλμσφω"
 _SUBSCRIPTED = {"λ_in": r"$\lambda_{in}$", "σ₀": r"$\sigma_0$"}
-_SYMBOLS = {"lambda_in": "λ_in", "sigma_0": "σ₀", "eta": "η", "gamma": "γ", "mu": "μ", "alpha": "α", "beta": "β"}
-# The characters that fit across the 345 points of an article, by font size.
-_FONTS = {"small": 66, "footnotesize": 72, "scriptsize": 80}
-_ROWS_ON_A_PAGE = 36
+_TOKEN = re.compile("|".join([*_SUBSCRIPTED, "."]))
+_GREEK = "αβγδεηθλμσφω"
+# The number of characters that fit across the 345 points of an article, by font size.
+_LINE_WIDTHS = {"small": 66, "footnotesize": 72, "scriptsize": 80}
+_ROWS_PER_PAGE = 36
 
 
-class Named(str):
-    """A name as files and commands have it, which a paper prints as `proper`."""
-
-    proper: str
-
-    def __new__(cls, plain: str, proper: str = "") -> Self:
-        (named := super().__new__(cls, plain)).proper = proper or plain
-        return named
+def escape(text: str) -> str:
+    """Return LaTeX that prints `text`. A character that pdfLaTeX lacks is printed as its code point."""
+    return _TOKEN.sub(lambda match: _escape_token(match[0]), text)
 
 
-def symbol(key: str) -> Named:
-    return Named(key, _SYMBOLS.get(key, key))
+def _escape_token(token: str) -> str:
+    """Escape a single character, or one of the subscripted symbols."""
+    if token in _SUBSCRIPTED:
+        return _SUBSCRIPTED[token]
+    if token in _REPLACEMENTS:
+        return _REPLACEMENTS[token]
+    if token in _GREEK:
+        letter = unicodedata.name(token).split()[-1].lower().replace("lamda", "lambda")  # Unicode's spelling
+        return f"$\\{letter}$"
+    # Without further packages, pdfLaTeX knows ASCII and Western European letters.
+    is_ascii_or_accented = token <= "ÿ" and unicodedata.normalize("NFD", token)[0].isascii()
+    if is_ascii_or_accented or token in "ßøØæÆ":
+        return token
+    return f"{{[}}U+{ord(token):04X}]"
 
 
-def escaped(text: str) -> str:
-    def one(match: re.Match[str]) -> str:
-        if special := (_SUBSCRIPTED | _SPECIAL).get(character := match[0]):
-            return special
-        if character in _GREEK:
-            return f"$\\{unicodedata.name(character).split()[-1].lower().replace('lamda', 'lambda')}$"
-        # pdfLaTeX knows ASCII and Western accents without further packages.
-        accented = character <= "ÿ" and unicodedata.normalize("NFD", character)[0].isascii()
-        return character if accented or character in "ßøØæÆ" else f"{{[}}U+{ord(character):04X}]"
+def typeset_numbers(text: str) -> str:
+    """Return escaped text with 2e-05 written as a power of ten, and with a leading hyphen as a minus sign."""
 
-    return re.sub("|".join([*_SUBSCRIPTED, "."]), one, text)
+    def power_of_ten(match: re.Match[str]) -> str:
+        mantissa, sign, exponent = match.groups()
+        return rf"${mantissa}\times10^{{{sign.strip('+')}{exponent}}}$"
 
-
-def number(text: str) -> str:
-    text = re.sub(r"(-?[\d.]+)e([-+])0*(\d+)", lambda m: rf"${m[1]}\times10^{{{m[2].strip('+')}{m[3]}}}$", text)
-    return re.sub("^-", "$-$", text.replace(r"$1\times", "$"))
+    text = re.sub(r"(-?[\d.]+)e([-+])0*(\d+)", power_of_ten, text)
+    text = text.replace(r"$1\times", "$")
+    return re.sub("^-", "$-$", text)
 
 
 def table(label: str, caption: str, alignment: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """From cells that are LaTeX already. A long table goes on in further floats, and a wide one is set smaller."""
+    """Return a booktabs table. A long table continues in further floats, and a wide one gets a smaller font.
+
+    Args:
+        label: The LaTeX label, without "tab:".
+        caption: The caption, as plain text.
+        alignment: "l" or "r" for each column.
+        header: The headings, as LaTeX.
+        rows: The cells, as LaTeX.
+    """
     width = _width([header, *rows])
-    if width > max(_FONTS.values()):
-        halves = [cell.rsplit(" ", 1) if "$" not in cell else [cell] for cell in header]
-        width = _width([[max(lines, key=len) for lines in halves], *rows])
-        header = [r"\shortstack{" + r"\\".join(lines) + "}" for lines in halves]
-    font = next((font for font, most in _FONTS.items() if width <= most), "tiny")
+    if width > max(_LINE_WIDTHS.values()):
+        wrapped = [_wrap(heading) for heading in header]
+        width = _width([[max(lines, key=len) for lines in wrapped], *rows])
+        header = [r"\shortstack{" + r"\\".join(lines) + "}" for lines in wrapped]
+    font = next((font for font, line_width in _LINE_WIDTHS.items() if width <= line_width), "tiny")
+    column_gap = 2 if font == "tiny" else 4
+
     lines = [r"% Needs \usepackage{booktabs}. With graphicx it also shrinks to a narrower column."]
-    for start in range(0, len(rows), _ROWS_ON_A_PAGE):
+    for start in range(0, len(rows), _ROWS_PER_PAGE):
         lines += [
             r"\begin{table}",
             r"\centering",
-            rf"\caption{{{'Continued.' if start else escaped(caption)}}}" + rf"\label{{tab:{label}}}" * (not start),
-            rf"\sbox0{{\{font}\setlength{{\tabcolsep}}{{{2 if font == 'tiny' else 4}pt}}%",
+            r"\caption{Continued.}" if start else rf"\caption{{{escape(caption)}}}\label{{tab:{label}}}",
+            rf"\sbox0{{\{font}\setlength{{\tabcolsep}}{{{column_gap}pt}}%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             " & ".join(header) + r" \\",
             r"\midrule",
-            *(" & ".join(row) + r" \\" for row in rows[start : start + _ROWS_ON_A_PAGE]),
+            *(" & ".join(row) + r" \\" for row in rows[start : start + _ROWS_PER_PAGE]),
             r"\bottomrule",
             r"\end{tabular}}",
             r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0",
             r"\end{table}",
         ]
-    return "\n".join([*lines, ""])
+    return "\n".join(lines) + "\n"
+
+
+def _wrap(heading: str) -> list[str]:
+    """Break a heading before its last word, unless it contains mathematics."""
+    return [heading] if "$" in heading else heading.rsplit(" ", 1)
 
 
 def _width(rows: Sequence[Sequence[str]]) -> int:
-    """In characters, roughly: a command counts as two."""
-    printed = ([re.sub(r"\\textbf|[${}^]|(?<=\\\w\w)[a-z]+|\\", "", cell) for cell in row] for row in rows)
+    """Estimate a table's width in characters. A command counts as two, and so does the gap after a column."""
+    markup = r"\\textbf|[${}^]|(?<=\\\w\w)[a-z]+|\\"
+    printed = [[re.sub(markup, "", cell) for cell in row] for row in rows]
     return sum(max(map(len, column)) + 2 for column in zip(*printed, strict=True))

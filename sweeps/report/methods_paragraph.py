@@ -1,109 +1,147 @@
-"""What was done, in sentences for a paper. It goes by the records, which may show more than today's spec does."""
+"""Writes the methods paragraph, which says in sentences for a paper how the results were obtained.
+
+It describes the records, which may show more than the present spec does, such as the configs of earlier ranges.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from sweeps.report.audit import configs_proposed, repeated_looks
-from sweeps.report.comparison import Comparison
-from sweeps.report.latex import symbol
-from sweeps.report.prose import and_listed, seeds_in_words, the_stream
-from sweeps.report.result_tables import how_runs_are_ranked
-from sweeps.results import Results
+from sweeps.report.names import setting_symbol
+from sweeps.report.prose import describe_benchmark, join_with_and, seed_counts
+from sweeps.results import Results, audit
+from sweeps.results.comparison import Comparison
 from sweeps.spec import LearnerSpec
-from sweeps.store import Config, Sweep
+from sweeps.store import Config
 from tacl.core import counted
+from tacl.experiment import SCORES_IN_WORDS
 
-_PROPOSED = {
+# By a config's sampler, or else by its origin.
+_HOW_PROPOSED = {
     "gp": "proposed by Gaussian-process Bayesian optimisation",
     "tpe": "proposed by a tree-structured Parzen estimator",
-    "model": "proposed by a model-based sampler",  # format 1 did not note which
+    "model": "proposed by a model-based sampler",  # Format 1 did not record which.
     "random": "drawn at random",
     "grid": "taken from a grid",
     "start": "set to the reference values",
     "corner": "set to the ends of the ranges",
 }
+_PRECISIONS = {"float32": "float32", "tf32": "float32 with TF32 products on GPUs"}
 
 
 def methods_paragraph(comparison: Comparison) -> str:
-    sweep, versions = comparison.sweep, comparison.sweep.provenance.versions
-    precision = {"float32": "float32", "tf32": "float32 with TF32 products on GPUs"}[sweep.spec.options.precision]
-    optuna = f", Optuna {versions['optuna']}" * any(configs_proposed(sweep, e) for e in sweep.spec.learners.values())
-    software = (
-        f"All runs used tacl-sweeps {versions['tacl-sweeps']}{optuna} and PyTorch {versions['torch']}, in {precision}."
-    )
-    return " ".join([the_stream(sweep), *_tuning(sweep), *_testing(comparison), software])
+    """Describe the benchmark, the tuning, the testing and the software of a sweep."""
+    results = comparison.results
+    return " ".join([describe_benchmark(results), *_tuning(results), *_testing(comparison), _software(results)])
 
 
-def _tuning(sweep: Sweep) -> Iterator[str]:
-    standings, learners = Results.of(sweep), sweep.spec.learners.values()
-    proposed = {each.label: _that_ran(sweep, each) if standings.is_tuned(each) else [] for each in learners}
-    alike: dict[tuple[int, str], list[str]] = defaultdict(list)
-    for each in (each for each in learners if proposed[each.label]):
-        alike[len(proposed[each.label]), _searched_keys(each, proposed[each.label])].append(each.proper_title)
-    if alike:
-        budgets = [
-            f"{counted(count, 'configuration')}{keys} for {'each of ' * (len(names) > 1)}{and_listed(names)}"
-            for (count, keys), names in alike.items()
-        ]
-        online = any(run.result and run.result.task_scores("online") for run in sweep.records.runs.values())
-        data = "the first part of the stream" if online else "validation data held out from the training data"
-        yield f"On {data}, we tried {'; '.join(budgets)}."
-        ways = Counter(config.sampler or config.origin for configs in proposed.values() for config in configs)
-        shares = [f"{count} {'was' if count == 1 else 'were'} {_PROPOSED[way]}" for way, count in ways.most_common()]
-        yield f"Of these, {and_listed(shares)}." if len(ways) > 1 else f"All were {_PROPOSED[next(iter(ways))]}."
-        yield from _selection(standings)
-    for each in (each for each in learners if proposed[each.label]):
-        if settings := sweep.spec.fixed_unlike_reference(each):
-            listed = and_listed([f"{symbol(key).proper} = {value}" for key, value in settings.items()])
-            yield f"Unlike its reference, {each.proper_title} was tuned with {listed}."
-    for each in (each for each in learners if proposed[each.label] and not each.space):
-        yield f"The values of {each.proper_title} were then fixed by hand."
-    if fixed := [each.proper_title for each in learners if not proposed[each.label]]:
-        yield f"{and_listed(fixed)} {'was' if len(fixed) == 1 else 'were'} not tuned."
+def _tuning(results: Results) -> Iterator[str]:
+    """Yield the sentences on which learners were tuned, and how."""
+    learners = results.spec.learners.values()
+    tuned = [learner for learner in learners if results.is_tuned(learner)]
+    if tuned:
+        yield _budgets(results, tuned)
+        yield _samplers(results, tuned)
+        yield from _selection(results, tuned)
+    for learner in tuned:
+        if settings := results.spec.fixed_unlike_reference(learner):
+            listed = join_with_and([f"{setting_symbol(key).proper} = {value}" for key, value in settings.items()])
+            yield f"Unlike its reference, {learner.proper_title} was tuned with {listed}."
+    for learner in tuned:
+        if not learner.space:  # It was searched under an earlier spec.
+            yield f"The values of {learner.proper_title} were then fixed by hand."
+    if untuned := [learner.proper_title for learner in learners if not results.is_tuned(learner)]:
+        yield f"{join_with_and(untuned)} {_was_or_were(len(untuned))} not tuned."
 
 
-def _that_ran(sweep: Sweep, learner: LearnerSpec) -> list[Config]:
-    numbers = {job.config for job in sweep.records.runs if job[:2] == (learner.label, "search")}
-    return [config for config in configs_proposed(sweep, learner) if config.number in numbers]
-
-
-def _searched_keys(learner: LearnerSpec, configs: list[Config]) -> str:
-    varied = (key for key, value in configs[0].values.items() if any(c.values.get(key) != value for c in configs))
-    keys = [
-        symbol(key).proper if key != "lr" else "the learning rate" for key in dict.fromkeys([*learner.space, *varied])
+def _budgets(results: Results, tuned: list[LearnerSpec]) -> str:
+    """Say how many configs of which hyperparameters each learner tried. Learners with the same answer are merged."""
+    names_by_budget = defaultdict(list)
+    for learner in tuned:
+        configs = _configs_tried(results, learner)
+        budget = counted(len(configs), "configuration")
+        if hyperparameters := _searched_hyperparameters(learner, configs):
+            budget += f" of {join_with_and(hyperparameters)}"
+        names_by_budget[budget].append(learner.proper_title)
+    budgets = [
+        f"{budget} for each of {join_with_and(names)}" if len(names) > 1 else f"{budget} for {names[0]}"
+        for budget, names in names_by_budget.items()
     ]
-    return f" of {and_listed(keys)}" * bool(keys)
+    in_row_order = any(run.result and run.result.task_scores("online") for run in results.records.runs.values())
+    data = "the first part of the stream" if in_row_order else "validation data held out from the training data"
+    return f"On {data}, we tried {'; '.join(budgets)}."
 
 
-def _selection(standings: Results) -> Iterator[str]:
-    searches = [
-        standings.searched(learner) for learner in standings.spec.learners.values() if standings.is_tuned(learner)
-    ]
-    counts = sorted({len(group.costs) for groups in searches for group in groups if group.costs and group.is_healthy})
-    if any(group.dropped for groups in searches for group in groups) and len(counts) > 1:
-        later = and_listed(list(map(str, counts[1:])))
-        first = counted(counts[0], "seed").removeprefix("1 ")
-        yield f"All got the same {first}, and the more promising went on to {later}."
-    if winners := [best for groups in searches if (best := standings.best(groups))]:
-        mean = f"{'geometric mean' if standings.metric.compares_by_ratio else 'mean'} {standings.metric.name}"
-        yield f"The winner had the best {mean} over {seeds_in_words([len(winner.results) for winner in winners])}."
-    if any(group.diverged for groups in searches for group in groups):
-        yield "A configuration that diverged on any of them could win only if all did."
+def _samplers(results: Results, tuned: list[LearnerSpec]) -> str:
+    """Say how many of the configs each sampler proposed."""
+    configs = [config for learner in tuned for config in _configs_tried(results, learner)]
+    counts = Counter(_HOW_PROPOSED[config.sampler or config.origin] for config in configs)
+    if len(counts) == 1:
+        return f"All were {next(iter(counts))}."
+    shares = [f"{count} {_was_or_were(count)} {how}" for how, count in counts.most_common()]
+    return f"Of these, {join_with_and(shares)}."
+
+
+def _configs_tried(results: Results, learner: LearnerSpec) -> list[Config]:
+    """Return the proposed configs that have at least one run."""
+    numbers = results.configs_run(learner, "search")
+    return [config for config in results.configs_proposed(learner) if config.number in numbers]
+
+
+def _searched_hyperparameters(learner: LearnerSpec, configs: list[Config]) -> list[str]:
+    """Name the hyperparameters that are searched now, or that varied under an earlier spec."""
+    keys = list(learner.space)
+    for key, value in configs[0].values.items():
+        if key not in keys and any(config.values.get(key) != value for config in configs):
+            keys.append(key)
+    return ["the learning rate" if key == "lr" else setting_symbol(key).proper for key in keys]
+
+
+def _selection(results: Results, tuned: list[LearnerSpec]) -> Iterator[str]:
+    """Yield the sentences on racing, and on how the winners were chosen."""
+    searches = [results.searched(learner) for learner in tuned]
+    groups = [group for search in searches for group in search]
+    rounds = sorted({len(group.costs) for group in groups if group.costs and group.is_healthy})
+    if len(rounds) > 1 and any(group.dropped for group in groups):
+        first_seeds = "seed" if rounds[0] == 1 else counted(rounds[0], "seed")
+        later_seeds = join_with_and([str(seeds) for seeds in rounds[1:]])
+        yield f"All ran on the same {first_seeds}, and the more promising ones were promoted to {later_seeds} seeds."
+    if winners := [winner for winner in map(results.best, searches) if winner]:
+        seeds = seed_counts([len(winner.results) for winner in winners])
+        yield f"The winner had the best {results.metric.mean_name} {results.metric.name} over {seeds}."
+    if any(group.diverged for group in groups):
+        yield "A configuration that diverged on any seed could win only if all configurations did."
 
 
 def _testing(comparison: Comparison) -> Iterator[str]:
-    sweep, counts = comparison.sweep, sorted({len(entry.group.results) for entry in comparison.entries})
-    if not counts:
+    """Yield the sentences on the test runs and the significance tests, if there are any runs."""
+    results, metric = comparison.results, comparison.metric
+    if not comparison.entries:
         return
-    seeds = seeds_in_words(counts)
-    yield f"We measured test {comparison.metric.name} {comparison.score_in_words}."
+    seeds = seed_counts([len(entry.group.results) for entry in comparison.entries])
+    yield f"We measured test {metric.name} {SCORES_IN_WORDS[comparison.score_name]}."
     yield f"We report its mean over {seeds} that no search used, the same for every method."
     if any(entry.group.diverged for entry in comparison.entries):
-        yield f"In the means, a run that diverged counts at the trivial score of {sweep.provenance.trivial_score:.4g}."
-        yield how_runs_are_ranked(comparison)
-    for learner in sweep.spec.learners.values():
-        for looks in repeated_looks(sweep, learner):
-            yield f"In all, {looks} of {learner.proper_title} were run on test data."
+        yield f"In the means, a run that diverged counts as the baseline score of {metric.baseline:.4g}."
+        yield metric.ranking_note
+    for learner in results.spec.learners.values():
+        for configs in audit.repeated_tests(results, learner):
+            yield f"In all, {configs} of {learner.proper_title} were run on test data."
     if comparison.has_enough_seeds and comparison.differences:
-        of = " of log MSE" * comparison.metric.compares_by_ratio
-        yield f"Methods were compared by two-sided paired t-tests{of} at the 5% level, with Holm's correction."
+        yield (
+            f"Methods were compared by two-sided paired t-tests of {metric.cost_name} at the 5% level, with Holm's "
+            "correction."
+        )
+
+
+def _software(results: Results) -> str:
+    """Name the versions and the precision. Optuna is named only if there was a search."""
+    versions = results.provenance.versions
+    packages = [f"tacl-sweeps {versions['tacl-sweeps']}"]
+    if any(results.configs_proposed(learner) for learner in results.spec.learners.values()):
+        packages.append(f"Optuna {versions['optuna']}")
+    packages.append(f"PyTorch {versions['torch']}")
+    return f"All runs used {join_with_and(packages)}, in {_PRECISIONS[results.spec.options.precision]}."
+
+
+def _was_or_were(count: int) -> str:
+    return "was" if count == 1 else "were"

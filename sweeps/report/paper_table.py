@@ -1,68 +1,93 @@
-"""The main table as papers print it: a row for each learner, and mean ± SD in one cell."""
+"""The main table in the layout of a paper: a row for each learner, and mean ± SD in one cell."""
 
 import math
 from collections.abc import Sequence
 
-from sweeps.report import statistics
-from sweeps.report.comparison import Comparison, Entry, name_of
-from sweeps.report.prose import benchmark_name, seeds_in_words
-from sweeps.report.report_table import Cell, Numbers, ReportTable
+from sweeps.report.names import learner_name
+from sweeps.report.prose import benchmark_name, seed_counts
+from sweeps.report.report_table import Cell, NumericText, ReportTable
+from sweeps.results import statistics
+from sweeps.results.comparison import Comparison, Entry
+from tacl.experiment import SCORES_IN_WORDS
 
 
 def paper_table(comparison: Comparison) -> ReportTable:
-    others = {entry.learner.label: entry for entry in comparison.entries if not entry.leads}
-    grid = [[lead, *[others.get(lead.learner.label)] * bool(others)] for lead in comparison.entries if lead.leads]
-    rows: list[list[Cell]] = [
-        [name_of(row[0].learner), *(mean_and_sd(comparison, e) for e in row)] for row in grid if row[0]
-    ]
-    leaders = comparison.leaders()
-    bold = {(r, c + 1) for r, row in enumerate(grid) for c, entry in enumerate(row) if entry in leaders}
-    published = {entry.values for entry in others.values()} == {"Table 2"}
-    header = ["Method", measure(comparison), *["With published values" if published else "Untuned"] * bool(others)]
-    title = f"Test {comparison.metric.name} on {benchmark_name(comparison.sweep.spec)}, {comparison.score_in_words}"
-    return ReportTable("results", title, footnote([comparison]), header, rows, bold)
+    """Tabulate each learner's main entry, with its reference in a second column if any learner has both."""
+    references = {entry.learner.label: entry for entry in comparison.entries if not entry.is_main}
+    header = ["Method", comparison.metric.heading]
+    if references:
+        all_published = all(entry.is_published for entry in references.values())
+        header.append("With published values" if all_published else "Untuned")
+
+    rows: list[list[Cell]] = []
+    grid = []
+    for main in (entry for entry in comparison.entries if entry.is_main):
+        entries: list[Entry | None] = [main]
+        if references:
+            entries.append(references.get(main.learner.label))
+        grid.append(entries)
+        rows.append([learner_name(main.learner), *(mean_and_sd(comparison, entry) for entry in entries)])
+
+    benchmark = benchmark_name(comparison.results.spec)
+    title = f"Test {comparison.metric.name} on {benchmark}, {SCORES_IN_WORDS[comparison.score_name]}"
+    return ReportTable("results", title, footnote([comparison]), header, rows, bold_cells(grid, comparison.leaders()))
 
 
-def measure(comparison: Comparison) -> str:
-    return "MSE" if comparison.metric.compares_by_ratio else "Accuracy (%)"
+def bold_cells(grid: Sequence[Sequence[Entry | None]], leaders: list[Entry]) -> set[tuple[int, int]]:
+    """Return the positions of the leaders, in a table that has a column of names and then `grid`."""
+    return {
+        (row, column)
+        for row, entries in enumerate(grid)
+        for column, entry in enumerate(entries, start=1)
+        if entry in leaders
+    }
 
 
-def decimals(comparison: Comparison) -> int:
-    """Enough for two digits of the smallest mean."""
+def decimals_needed(comparison: Comparison) -> int:
+    """Return the number of decimals that shows two significant digits of the smallest positive mean score."""
     smallest = min((entry.group.mean for entry in comparison.entries if entry.group.mean > 0), default=1)
     return 1 - math.floor(math.log10(smallest))
 
 
 def mean_and_sd(comparison: Comparison, entry: Entry | None) -> Cell:
+    """Return a cell such as "91.00 ± 1.05", with the marks that `footnote` explains. No entry gives an empty cell."""
     if entry is None:
         return None
-    scale, places = (1, max(2, decimals(comparison))) if comparison.metric.compares_by_ratio else (100, 2)
-    mean, sd, n, _, _ = statistics.estimate([scale * score for score in entry.group.scores])
-    spread = "" if sd is None else f" ± {sd:.{places}f}"
-    marks = "†" if entry.group.diverged else ""
-    if _lacks_its_tuning(entry):
-        marks += "*"
+    metric = comparison.metric
+    decimals = metric.display_decimals(decimals_needed(comparison))
+    estimate = statistics.estimate([metric.display_scale * score for score in entry.group.scores])
+    text = f"{estimate.mean:.{decimals}f}"
+    if estimate.sd is not None:
+        text += f" ± {estimate.sd:.{decimals}f}"
+    if entry.group.diverged:
+        text += "†"
+    if _is_unexpectedly_untuned(entry):
+        text += "*"
     if not entry.group.complete:
-        marks += f" (n = {n})"
-    return Numbers(f"{mean:.{places}f}{spread}{marks}")
-
-
-def _lacks_its_tuning(entry: Entry) -> bool:
-    """Return whether the entry stands where a reader expects a tuned result, and is none."""
-    return entry.leads and bool(entry.learner.space) and entry.values != "tuned"
+        text += f" (n = {estimate.n})"
+    return NumericText(text)
 
 
 def footnote(comparisons: Sequence[Comparison]) -> str:
-    seeds = seeds_in_words({each.sweep.spec.options.final_seeds for each in comparisons})
-    entries = [entry for each in comparisons for entry in each.entries]
-    sentences = {
-        f"Mean ± SD over {seeds}.": True,
-        "Bold marks the best and those not significantly worse (paired t-tests, Holm-corrected, 5% level).": any(
-            each.leaders() for each in comparisons
-        ),
-        "† Some runs diverged, and count at the trivial score.": any(entry.group.diverged for entry in entries),
-        "* Not tuned.": any(map(_lacks_its_tuning, entries)),
-        "The oracle is told the task.": any(entry.learner.traits.uses_task_id for entry in entries),
-        "The bound gets the stream shuffled.": any(entry.learner.traits.shuffled for entry in entries),
-    }
-    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+    """Return the note under a table of `mean_and_sd` cells. It explains only the marks that occur."""
+    seeds = seed_counts({comparison.results.spec.options.final_seeds for comparison in comparisons})
+    entries = [entry for comparison in comparisons for entry in comparison.entries]
+    sentences = [f"Mean ± SD over {seeds}."]
+    if any(comparison.leaders() for comparison in comparisons):
+        sentences.append(
+            "Bold marks the best and those not significantly worse (paired t-tests, Holm-corrected, 5% level)."
+        )
+    if any(entry.group.diverged for entry in entries):
+        sentences.append("† Some runs diverged, and count as the baseline score.")
+    if any(_is_unexpectedly_untuned(entry) for entry in entries):
+        sentences.append("* Not tuned.")
+    if any(entry.learner.traits.uses_task_id for entry in entries):
+        sentences.append("The oracle is given the task id.")
+    if any(entry.learner.traits.shuffled for entry in entries):
+        sentences.append("The bound is trained on the shuffled stream.")
+    return " ".join(sentences)
+
+
+def _is_unexpectedly_untuned(entry: Entry) -> bool:
+    """Return whether an untuned entry appears where a reader expects a tuned one."""
+    return entry.is_main and bool(entry.learner.space) and entry.kind != "tuned"

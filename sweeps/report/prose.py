@@ -1,61 +1,153 @@
-"""A benchmark's settings, in the words of a paper."""
+"""Describes a benchmark in the words of a paper, and has the small helpers that the report's sentences share.
+
+The description uses only the stored spec, so it works for a benchmark that this installation does not have. A
+benchmark may lack any setting, or use a familiar name for something else, so a setting is mentioned only if it is
+there and has the expected type.
+"""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
+from sweeps.results import Results
 from sweeps.spec import Spec
-from sweeps.store import Sweep
-from tacl.core import counted
+from tacl.core import Values, counted
 
-_DATA = {"sine": "sine regression", "mnist": "MNIST", "fashion_mnist": "Fashion-MNIST", "omniglot": "Omniglot"}
-_DATA |= {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100"}
+_DATA_SETS = {
+    "sine": "sine regression",
+    "mnist": "MNIST",
+    "fashion_mnist": "Fashion-MNIST",
+    "omniglot": "Omniglot",
+    "cifar10": "CIFAR-10",
+    "cifar100": "CIFAR-100",
+}
 _SCENARIOS = {"permute_labels": "label-permuted", "permute_inputs": "permuted", "rotate": "rotated"}
-_SPLITS = {"separate": "class-incremental split", "shared": "domain-incremental split"}
+_SPLITS_BY_OUTPUTS = {"separate": "class-incremental split", "shared": "domain-incremental split"}
 
 
-def and_listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def join_with_and(items: Sequence[str]) -> str:
+    """Return "a", "a and b", or "a, b and c"."""
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def join_sentences(*sentences: str) -> str:
+    """Join sentences into a paragraph, skipping the empty ones."""
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def seed_counts(counts: Collection[int]) -> str:
+    """Return "3 seeds" if all counts are 3, or a range such as "3 to 10 seeds"."""
+    fewest, most = min(counts), max(counts)
+    return counted(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
 
 
 def benchmark_name(spec: Spec) -> str:
-    values = spec.benchmark_values
-    if ":" in spec.benchmark:
+    """Return a name such as "rotated MNIST", "plants data", or the class name of a custom benchmark."""
+    if _is_custom(spec):
         return spec.benchmark.rpartition(":")[2]
-    data = _DATA.get(spec.benchmark) or f"{str(values['path']).rstrip('/').rpartition('/')[2].partition('.')[0]} data"
-    scenario = values.get("scenario", "permute_labels" if spec.benchmark == "mnist" else None)
-    kind = _SPLITS[values["outputs"]] if scenario == "split_classes" else _SCENARIOS.get(str(scenario))
-    return f"{kind} {data}" if kind else data
+    scenario = _scenario(spec)
+    return f"{scenario} {_data_name(spec)}" if scenario else _data_name(spec)
 
 
-def the_stream(sweep: Sweep) -> str:
-    spec, steps = sweep.spec, f"{sweep.provenance.steps:,}"
-    values = {} if ":" in spec.benchmark else spec.benchmark_values
-    tasks = f"{counted(values['tasks'], 'task')} of " if values.get("tasks") else ""
-    batches = f"{steps} batches" + (f" of {values['batch_size']}" if values else "")
-    epochs = (
-        f" ({values['epochs']:g} {'epoch' if values['epochs'] == 1 else 'epochs'} a task)"
-        if values.get("epochs")
-        else ""
+def describe_benchmark(results: Results) -> str:
+    """Return the sentences of the methods paragraph on the stream, its schedule and the network."""
+    spec = results.spec
+    # The settings of a custom benchmark can mean anything, whatever their names.
+    settings = {} if _is_custom(spec) else spec.benchmark_values
+    return join_sentences(
+        _stream(benchmark_name(spec), results.provenance.steps, settings),
+        _schedule(spec.benchmark_values.get("schedule")),
+        _network(spec, settings),
     )
-    match spec.benchmark_values.get("schedule"):
-        case {"recurring": stay}:
-            schedule = f" At each step the task stayed with probability {stay:g}, and otherwise gave way to another."
-        case {"gradual": share}:
-            schedule = f" Tasks crossed over linearly, for {share:.0%} of their length on either side of a boundary."
-        case other:
-            schedule = " The tasks were shuffled together." * (other == "joint")
-    return f"We streamed {tasks}{benchmark_name(spec)} in {batches}{epochs}.{schedule}{_network(spec)}"
 
 
-def _network(spec: Spec) -> str:
-    values, named = spec.benchmark_values, {learner.network for learner in spec.learners.values()}
-    if named != {None} or ":" in spec.benchmark:
-        names = sorted(name.rpartition(":")[2].replace("resnet18", "ResNet-18") for name in named if name)
-        return f" The network was {and_listed(names)}." * (len(named) == len(names) == 1)
-    convolutions = f"convolutions of {and_listed(list(map(str, values.get('channels', []))))} channels"
-    hidden = f"hidden layers of {and_listed(list(map(str, values['hidden'])))} {values.get('activation', 'relu')} units"
-    parts = [convolutions] * bool(values.get("channels")) + [hidden.replace("relu", "ReLU")] * bool(values["hidden"])
-    return f" The network had {', and '.join(parts)}." if parts else " The model was linear."
+def _is_custom(spec: Spec) -> bool:
+    return ":" in spec.benchmark
 
 
-def seeds_in_words(counts: Collection[int]) -> str:
-    return counted(min(counts), "seed") if min(counts) == max(counts) else f"{min(counts)} to {max(counts)} seeds"
+def _data_name(spec: Spec) -> str:
+    """Name the data after its data set, or else its file or folder, or else the benchmark itself."""
+    if spec.benchmark in _DATA_SETS:
+        return _DATA_SETS[spec.benchmark]
+    path = spec.benchmark_values.get("path")
+    if path and isinstance(path, str):
+        file_name = path.rstrip("/").rpartition("/")[2]
+        return f"{file_name.partition('.')[0]} data"
+    return spec.benchmark
+
+
+def _scenario(spec: Spec) -> str:
+    """Return the words that say how the tasks are made from the data, or "" if the settings don't say."""
+    settings = spec.benchmark_values
+    # MNIST sweeps that were stored without a scenario had permuted labels.
+    default = "permute_labels" if spec.benchmark == "mnist" else None
+    scenario = str(settings.get("scenario", default))
+    if scenario == "split_classes":
+        return _SPLITS_BY_OUTPUTS.get(str(settings.get("outputs")), "split")
+    return _SCENARIOS.get(scenario, "")
+
+
+def _stream(name: str, steps: int, settings: Values) -> str:
+    """Return a sentence such as "We streamed 5 tasks of rotated MNIST in 5,000 batches of 128."."""
+    sentence = "We streamed "
+    if _is_positive(settings.get("tasks")):
+        sentence += f"{counted(settings['tasks'], 'task')} of "
+    sentence += f"{name} in {steps:,} batches"
+    if _is_positive(settings.get("batch_size")):
+        sentence += f" of {settings['batch_size']}"
+    if _is_positive(settings.get("epochs")):
+        unit = "epoch" if settings["epochs"] == 1 else "epochs"
+        sentence += f" ({settings['epochs']:g} {unit} per task)"
+    return f"{sentence}."
+
+
+def _schedule(schedule: Any) -> str:
+    """Return a sentence on the order of the tasks, or "" if they simply follow each other."""
+    match schedule:
+        case {"recurring": int() | float() as stay}:
+            return f"At each step the task stayed the same with probability {stay:g}, and otherwise switched."
+        case {"gradual": int() | float() as share}:
+            return f"Tasks crossed over linearly, for {share:.0%} of their length on either side of a boundary."
+        case "joint":
+            return "The tasks were shuffled together."
+    return ""
+
+
+def _network(spec: Spec, settings: Values) -> str:
+    """Return a sentence on the network, or "" if the learners have different ones or nothing is known of it."""
+    networks = {learner.network for learner in spec.learners.values()}
+    if len(networks) != 1:
+        return ""
+    if network := networks.pop():
+        return f"The network was {network.rpartition(':')[2].replace('resnet18', 'ResNet-18')}."
+
+    layers = []
+    if channels := _sizes(settings.get("channels")):
+        layers.append(f"convolutions of {channels} channels")
+    if widths := _sizes(settings.get("hidden")):
+        layers.append(f"hidden layers of {widths} {_units(spec)}")
+    if layers:
+        return f"The network had {', and '.join(layers)}."
+    is_linear = settings.get("hidden") == [] and not settings.get("channels")
+    return "The model was linear." if is_linear else ""
+
+
+def _units(spec: Spec) -> str:
+    """Return "tanh units" or the like, or just "units" if the activation is not known."""
+    # The image data sets have no such setting, and use ReLU.
+    default = "relu" if spec.benchmark in _DATA_SETS else None
+    activation = spec.benchmark_values.get("activation", default)
+    return f"{activation.replace('relu', 'ReLU')} units" if isinstance(activation, str) else "units"
+
+
+def _sizes(setting: Any) -> str:
+    """Return a list of layer sizes as "300 and 100", and anything else as ""."""
+    if isinstance(setting, list | tuple) and all(map(_is_positive, setting)):
+        return join_with_and([str(size) for size in setting])
+    return ""
+
+
+def _is_positive(setting: Any) -> bool:
+    """Return whether a setting is a positive number, and not a boolean."""
+    return type(setting) in (int, float) and setting > 0

@@ -1,4 +1,4 @@
-"""A table, and its forms as CSV, Markdown and LaTeX. In each of them a user's text stays text."""
+"""A table of the report, which renders itself as CSV, Markdown and LaTeX. Each format escapes the text of users."""
 
 from __future__ import annotations
 
@@ -6,73 +6,114 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sweeps.report import latex
+from sweeps.report.names import Name
 
 Cell = str | float | None
 
 
-class Numbers(str):
-    """A cell of our own that holds several numbers, such as a mean ± SD."""
+class NumericText(str):
+    """A cell that is text but is aligned and typeset like a number, such as a mean ± SD."""
 
 
 @dataclass(frozen=True)
 class ReportTable:
+    """A table with its caption.
+
+    Attributes:
+        name: The name of its files, without a suffix.
+        title: The first sentence of its caption, without the full stop.
+        note: The rest of its caption.
+        header: The column headings.
+        rows: The cells. None is an empty cell.
+        bold: The (row, column) of each bold cell.
+        number_format: The format of floats. The CSV file has them at full precision.
+        label_prefix: Sets its LaTeX label apart from those of other sweeps in the same paper.
+        paper_version: The table to typeset in LaTeX instead, where papers use another layout.
+    """
+
     name: str
     title: str
     note: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    bold: set[tuple[int, int]] = field(default_factory=set)  # row, column
+    bold: set[tuple[int, int]] = field(default_factory=set)
     number_format: str = ".4g"
-    source: str = ""  # sets its LaTeX label apart from those of other sweeps
-    for_a_paper: ReportTable | None = None  # the form that LaTeX gets, where papers print another
+    label_prefix: str = ""
+    paper_version: ReportTable | None = None
 
-    def text_rows(self, escape: Callable[[str], str] = str, embolden: str = "%s") -> list[list[str]]:
-        return [
-            [(embolden if (r, c) in self.bold else "%s") % escape(self._text(cell)) for c, cell in enumerate(row)]
-            for r, row in enumerate(self.rows)
-        ]
+    @property
+    def caption(self) -> str:
+        return f"{self.title}. {self.note}"
+
+    def with_label_prefix(self, prefix: str) -> ReportTable:
+        """Return a copy whose LaTeX label starts with `prefix`."""
+        paper_version = self.paper_version.with_label_prefix(prefix) if self.paper_version else None
+        return replace(self, label_prefix=prefix, paper_version=paper_version)
 
     def is_numeric(self, column: int) -> bool:
-        return all(isinstance(row[column], Numbers) or not isinstance(row[column], str) for row in self.rows)
+        """Return whether a column holds only numbers and empty cells, and so is aligned to the right."""
+        cells = (row[column] for row in self.rows)
+        return all(isinstance(cell, NumericText) or not isinstance(cell, str) for cell in cells)
+
+    def text_rows(self) -> list[list[str]]:
+        """Return the cells as plain text, with nothing escaped."""
+        return [[self._text(cell) for cell in row] for row in self.rows]
 
     def csv(self) -> str:
-        def inert(cell: Cell) -> Cell:
-            """A spreadsheet would run text that starts like a formula."""
-            return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
-            map(inert, row) for row in [self.header, *self.rows]
-        )
+        """Return the header and the rows as CSV."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        for row in [self.header, *self.rows]:
+            writer.writerow(map(_escape_formula, row))
         return text.getvalue()
 
     def markdown(self) -> str:
-        rule = ["---:" if self.is_numeric(column) else "---" for column in range(len(self.header))]
-        rows = [list(map(_markdown, self.header)), rule, *self.text_rows(_markdown, "**%s**")]
-        return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", _markdown(f"{self.title}. {self.note}"), ""])
+        """Return the table as Markdown, followed by its caption."""
+        header = [_escape_markdown(heading) for heading in self.header]
+        rule = ["---:" if self.is_numeric(column) else "---" for column in range(len(header))]
+        rows = self._render_rows(lambda cell: _escape_markdown(self._text(cell)), bold="**%s**")
+        lines = [f"| {' | '.join(row)} |" for row in [header, rule, *rows]]
+        return "\n".join([*lines, "", _escape_markdown(self.caption), ""])
 
     def latex(self) -> str:
-        if self.for_a_paper:
-            return self.for_a_paper.latex()
+        """Return the table, or its `paper_version`, as LaTeX."""
+        if self.paper_version:
+            return self.paper_version.latex()
+        header = [self._latex_cell(heading) for heading in self.header]
+        rows = self._render_rows(self._latex_cell, bold=r"\textbf{%s}")
+        alignment = "".join("r" if self.is_numeric(column) else "l" for column in range(len(header)))
+        label = re.sub(r"[^a-z0-9]+", "-", f"{self.label_prefix} {self.name}".lower()).strip("-")
+        return latex.table(label, self.caption, alignment, header, rows)
 
-        def typeset(cell: Cell) -> str:
-            if isinstance(cell, Numbers | float):
-                return latex.number(latex.escaped(self._text(cell)))
-            return latex.escaped(cell.proper if isinstance(cell, latex.Named) else self._text(cell))
+    def _render_rows(self, render: Callable[[Cell], str], bold: str) -> list[list[str]]:
+        """Render each cell, and put the bold ones into the %-template `bold`."""
+        rows = [[render(cell) for cell in row] for row in self.rows]
+        for row, column in self.bold:
+            rows[row][column] = bold % rows[row][column]
+        return rows
 
-        rows = [
-            [rf"\textbf{{{typeset(cell)}}}" if (r, c) in self.bold else typeset(cell) for c, cell in enumerate(row)]
-            for r, row in enumerate(self.rows)
-        ]
-        alignment = "".join("r" if self.is_numeric(column) else "l" for column in range(len(self.header)))
-        label = re.sub(r"[^a-z0-9]+", "-", f"{self.source} {self.name}".lower()).strip("-")
-        return latex.table(label, f"{self.title}. {self.note}", alignment, list(map(typeset, self.header)), rows)
+    def _latex_cell(self, cell: Cell) -> str:
+        if isinstance(cell, Name):
+            return latex.escape(cell.proper)
+        text = latex.escape(self._text(cell))
+        return latex.typeset_numbers(text) if isinstance(cell, NumericText | float) else text
 
     def _text(self, cell: Cell) -> str:
-        return "" if cell is None else format(cell, self.number_format) if isinstance(cell, float) else str(cell)
+        if cell is None:
+            return ""
+        return format(cell, self.number_format) if isinstance(cell, float) else str(cell)
 
 
-def _markdown(text: str) -> str:
+def _escape_formula(cell: Cell) -> Cell:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"
+    return cell
+
+
+def _escape_markdown(text: str) -> str:
+    """Escape Markdown's special characters. An underscore within a word is not one of them."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

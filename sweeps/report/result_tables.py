@@ -1,20 +1,20 @@
-"""The report's tables of results, from the fresh seeds."""
+"""The report's tables of results on the test seeds. A table with no rows is left out of the report."""
 
 from statistics import fmean
 
-from sweeps.report import statistics
-from sweeps.report.comparison import Comparison, Difference, name_of
-from sweeps.report.latex import symbol
-from sweeps.report.paper_table import decimals, paper_table
-from sweeps.report.report_table import Cell, Numbers, ReportTable
-from sweeps.report.statistics import ALPHA, FEWEST_SEEDS
-from sweeps.results import Results
-from sweeps.spec import Dimension, Range
+from sweeps.report.names import entry_name, learner_name, setting_symbol
+from sweeps.report.paper_table import decimals_needed, paper_table
+from sweeps.report.report_table import Cell, NumericText, ReportTable
+from sweeps.results import Results, statistics
+from sweeps.results.comparison import Comparison, Difference
+from sweeps.results.statistics import ALPHA, MIN_SEEDS
+from sweeps.spec import Range
 from tacl.catalog import paper
-from tacl.core import MSE
+from tacl.experiment import SCORES_IN_WORDS
 from tacl.experiment.evaluation import finite_or_none
 
-_SUMMARIES = {
+# The column heading for each key of `Result.summaries`.
+_SUMMARY_HEADINGS = {
     "learned_score": "just learned",
     "adapted_score": "end, context",
     "unadapted_score": "end, no context",
@@ -24,170 +24,208 @@ _SUMMARIES = {
     "recovery_steps": "steps to recover",
     "replay_recovery_steps": "steps on replay",
 }
-_NOT_DIVERGED = "Over the n fresh seeds that did not diverge."
+_OVER_OK_RUNS = "Means are over the n test seeds that did not diverge."
 
 
-def results(comparison: Comparison) -> ReportTable:
-    entries, rows, in_ratios = comparison.entries, list[list[Cell]](), comparison.metric.compares_by_ratio
-    for entry in entries:
-        values = entry.values if entry.group.complete else f"{entry.values} (unfinished)"
-        rows.append([name_of(entry.learner), values, *statistics.estimate(entry.group.scores), entry.group.diverged])
-        rows[-1] += [*[comparison.metric.score_from_cost(entry.group.cost)] * in_ratios, comparison.rank(entry)]
-    note = (
-        f"Scored {comparison.score_in_words}, on fresh seeds, with a 95% t interval. "
-        "There a diverged seed counts at the trivial score, "
-        f"{comparison.sweep.provenance.trivial_score:.4g}. {how_runs_are_ranked(comparison)} "
-    )
-    if comparison.has_enough_seeds:
-        note += "Bold marks the best and all that can't be told from it (paired t-tests, Holm, 5%)."
-    else:
-        note += f"There are too few seeds to tell which is best: that takes at least {FEWEST_SEEDS}."
-    note += bounds_in_words(comparison)
-    header = [
-        "learner",
-        "values",
-        "mean",
-        "SD",
-        "n",
-        "95% low",
-        "95% high",
-        "diverged",
-        *["geo. mean"] * in_ratios,
-        "rank",
-    ]
-    bold = {(entries.index(entry), 2) for entry in comparison.leaders()}
-    title = f"Test {comparison.metric.name}"
+def main_table(comparison: Comparison) -> ReportTable:
+    """Tabulate each entry's test score, with its confidence interval and its rank."""
+    metric = comparison.metric
+    header = ["learner", "values", "mean", "SD", "n", "95% low", "95% high", "diverged"]
+    if metric.mean_heading:
+        header.append(metric.mean_heading)
+    header.append("rank")
+
+    rows = []
+    for entry in comparison.entries:
+        group = entry.group
+        kind = entry.kind if group.complete else f"{entry.kind} (unfinished)"
+        row: list[Cell] = [learner_name(entry.learner), kind, *statistics.estimate(group.scores), group.diverged]
+        if metric.mean_heading:
+            row.append(metric.score_from_cost(group.cost))
+        row.append(comparison.rank(entry))
+        rows.append(row)
+
     return ReportTable(
-        "results", title, note, header, rows, bold, f".{max(3, decimals(comparison))}f", "", paper_table(comparison)
+        "results",
+        f"Test {metric.name}",
+        _main_note(comparison),
+        header,
+        rows,
+        bold={(comparison.entries.index(entry), header.index("mean")) for entry in comparison.leaders()},
+        number_format=f".{max(3, decimals_needed(comparison))}f",
+        paper_version=paper_table(comparison),
     )
 
 
-def recall(comparison: Comparison) -> ReportTable:
+def _main_note(comparison: Comparison) -> str:
+    entries = comparison.entries
+    sentences = [
+        f"Scored {SCORES_IN_WORDS[comparison.score_name]}, on the test seeds, with a 95% t interval.",
+        f"In the mean, a diverged run counts as the baseline score, {comparison.metric.baseline:.4g}.",
+        comparison.metric.ranking_note,
+    ]
+    if comparison.has_enough_seeds:
+        sentences.append(
+            "Bold marks the best and those not significantly different from it (paired t-tests, Holm-corrected, "
+            "5% level)."
+        )
+    else:
+        sentences.append(f"There are too few seeds for significance tests, which need at least {MIN_SEEDS}.")
+    if any(entry.is_published for entry in entries):
+        sentences.append('"Table 2" marks the published values (He et al., Table 2).')
+    if any(entry.learner.traits.uses_task_id for entry in entries):
+        sentences.append("The oracle is given the task id, and is not ranked.")
+    if any(entry.learner.traits.shuffled for entry in entries):
+        sentences.append("The bound is trained on the shuffled stream, and is not ranked.")
+    return " ".join(sentences)
+
+
+def recall_table(comparison: Comparison) -> ReportTable:
+    """Tabulate the scores at the end on the earlier tasks, with and without a context batch, and on the last task."""
+    # "Earlier" and "last" have a meaning only if the tasks were learned one after the other.
+    is_sequential = any(result.task_scores("learned") for result in comparison.ok_runs)
     rows: list[list[Cell]] = []
-    is_sequential = any(result.task_scores("learned") for entry in comparison.entries for result in entry.survivors)
-    for entry in comparison.entries if is_sequential else []:
-        by_seed = [(result.task_scores("end"), result.task_scores("end", adapted=False)) for result in entry.survivors]
-        if by_seed and len(by_seed[0][0]) > 1:
-            columns = zip(*((cued[:-1], uncued[:-1], cued[-1:]) for cued, uncued in by_seed), strict=True)
-            rows.append([entry.title, len(by_seed), *(cell for column in columns for cell in _mean_and_sd(column))])
-    note = f"The tasks before the last, with a context batch and with none, and the last task. {_NOT_DIVERGED}"
-    if steps := {e.learner.proper_title: n for e in comparison.entries if (n := e.learner.traits.context_steps)}:
+    for entry in comparison.entries:
+        with_context = [result.task_scores("end") for result in entry.ok_runs]
+        without_context = [result.task_scores("end", adapted=False) for result in entry.ok_runs]
+        if is_sequential and with_context and len(with_context[0]) > 1:
+            earlier = _mean_and_sd_over_runs([scores[:-1] for scores in with_context])
+            earlier_without = _mean_and_sd_over_runs([scores[:-1] for scores in without_context])
+            last = _mean_and_sd_over_runs([scores[-1:] for scores in with_context])
+            rows.append([entry_name(entry), len(with_context), *earlier, *earlier_without, *last])
+
+    note = f"The tasks before the last one, with and without a context batch, and then the last task. {_OVER_OK_RUNS}"
+    learners = [entry.learner for entry in comparison.entries]
+    steps = {learner.proper_title: learner.traits.context_steps for learner in learners if learner.traits.context_steps}
+    if steps:
         note += (
-            f" A learner with no task inference ({', '.join(steps)}) takes {max(steps.values())} steps of its own rule "
-            "on the context, which can relearn what it forgot."
+            f" A learner with no task inference ({', '.join(steps)}) takes {max(steps.values())} training steps on the "
+            "context batch, in which it can relearn what it forgot."
         )
     header = ["learner", "n", "earlier", "SD earlier", "no context", "SD no context", "last", "SD last"]
-    title = f"Test {comparison.metric.name} at the end, with and without the context"
+    title = f"Test {comparison.metric.name} at the end, with and without a context batch"
     return ReportTable("recall", title, note, header, rows, number_format=".3g")
 
 
-def summaries(comparison: Comparison) -> ReportTable:
-    measured = {key for entry in comparison.entries for result in entry.survivors for key in result.summaries}
-    measured.discard(f"{comparison.sweep.spec.options.score}_score")
-    keys, rows = [key for key in _SUMMARIES if key in measured], list[list[Cell]]()
+def summaries_table(comparison: Comparison) -> ReportTable:
+    """Tabulate the mean of each summary statistic that the runs have, such as forgetting."""
+    measured = {key for result in comparison.ok_runs for key in result.summaries}
+    measured.discard(f"{comparison.results.spec.options.score}_score")  # It would repeat the "score" column.
+    keys = [key for key in _SUMMARY_HEADINGS if key in measured]
+    rows: list[list[Cell]] = []
     for entry in comparison.entries:
-        runs = entry.survivors
-        columns = [[r.score for r in runs], *([r.summaries[key] for r in runs if key in r.summaries] for key in keys)]
-        rows.append([entry.title, len(runs), *(fmean(column) if column else None for column in columns)])
-    header = ["learner", "n", "score", *(_SUMMARIES[key] for key in keys)]
+        runs = entry.ok_runs
+        columns = [[run.score for run in runs]]
+        columns += [[run.summaries[key] for run in runs if key in run.summaries] for key in keys]
+        rows.append([entry_name(entry), len(runs), *(fmean(column) if column else None for column in columns)])
+
+    header = ["learner", "n", "score", *(_SUMMARY_HEADINGS[key] for key in keys)]
     title = f"Mean forgetting and recovery, in {comparison.metric.name}"
-    note = f"{_NOT_DIVERGED} Divergence is judged at the end, so a seed that blew up and came back is among them."
+    note = f"{_OVER_OK_RUNS} Divergence is judged at the end, so those include any run that blew up and recovered."
+    if "replay_recovery_steps" in keys:
+        note += ' "Steps on replay" are the steps to recover during relearning, when all tasks are shown again.'
     return ReportTable("summaries", title, note, header, rows, number_format=".3g")
 
 
-def transfer(comparison: Comparison) -> ReportTable:
+def transfer_table(comparison: Comparison) -> ReportTable:
+    """Tabulate backward and forward transfer, for the entries whose runs measured both."""
     rows: list[list[Cell]] = []
     for entry in comparison.entries:
-        runs = [result.summaries for result in entry.survivors if "backward_transfer" in result.summaries]
-        if runs := [run for run in runs if "forward_transfer" in run]:
-            estimates = (
-                statistics.estimate([run[f"{way}_transfer"] for run in runs]) for way in ("backward", "forward")
-            )
-            rows.append([entry.title, len(runs), *(cell for estimate in estimates for cell in estimate[:2])])
+        runs = [run for run in entry.ok_runs if {"backward_transfer", "forward_transfer"} <= run.summaries.keys()]
+        if runs:
+            backward = statistics.estimate([run.summaries["backward_transfer"] for run in runs])
+            forward = statistics.estimate([run.summaries["forward_transfer"] for run in runs])
+            rows.append([entry_name(entry), len(runs), backward.mean, backward.sd, forward.mean, forward.sd])
     note = (
-        f"As Lopez-Paz and Ranzato (2017) define them, {_cue(comparison)}. Backward is the gain on a task from when it "
-        f"was learned to the end, and forward that from the start to just before it. {_NOT_DIVERGED}"
+        f"As defined by Lopez-Paz and Ranzato (2017), {context_phrase(comparison)}. Backward transfer is the gain on a "
+        "task from when it was learned to the end. Forward transfer is the gain from the start of the stream to just "
+        f"before the task. {_OVER_OK_RUNS}"
     )
     header = ["learner", "n", "backward", "SD backward", "forward", "SD forward"]
     title = f"Backward and forward transfer, in {comparison.metric.name}"
     return ReportTable("transfer", title, note, header, rows, number_format=".3g")
 
 
-def matrix(comparison: Comparison) -> ReportTable:
-    means = {entry: seeds.mean(0) for entry in comparison.entries if len(seeds := entry.curves(lambda r: r.matrix))}
-    rows: list[list[Cell]] = [
-        [entry.title, after, *map(finite_or_none, row)]
-        for entry, mean in means.items()
-        for after, row in enumerate(mean.tolist())
-    ]
-    header = ["learner", "after task", *(str(task) for task in range(1, len(rows[0]) - 1 if rows else 0))]
-    note = f"{_cue(comparison).capitalize()}; after task 0 is before the stream. Mean over the finished seeds."
+def matrix_table(comparison: Comparison) -> ReportTable:
+    """Tabulate the mean score on each task, before the stream and after each task."""
+    rows: list[list[Cell]] = []
+    tasks = 0
+    for entry in comparison.entries:
+        matrix = entry.mean_matrix()
+        if matrix is not None:
+            tasks = matrix.shape[1]
+            for tasks_learned, scores in enumerate(matrix.tolist()):
+                rows.append([entry_name(entry), tasks_learned, *map(finite_or_none, scores)])
+    header = ["learner", "after task", *(str(task + 1) for task in range(tasks))]
+    note = (
+        f'Scored {context_phrase(comparison)}. "After task 0" is before the stream. Means are over the test seeds that '
+        "did not diverge."
+    )
     title = f"Test {comparison.metric.name} on each task, after each task"
     return ReportTable("matrix", title, note, header, rows, number_format=".3g")
 
 
-def differences(comparison: Comparison) -> ReportTable:
-    in_ratios = comparison.metric.compares_by_ratio
-
-    def verdict(d: Difference) -> str:
-        if d.p_value is None:
-            return "too few seeds to tell"
-        if d.p_value >= ALPHA:
-            return "can't tell"
-        return "A is better" if d.estimate.mean < 0 else "B is better"
-
-    rows: list[list[Cell]] = [
-        [d.first.title, d.second.title, *comparison.in_scores(d), d.p_value, verdict(d)] for d in comparison.differences
-    ]
+def differences_table(comparison: Comparison) -> ReportTable:
+    """Tabulate the paired comparisons between entries, with their p-values."""
+    metric = comparison.metric
+    rows: list[list[Cell]] = []
+    for difference in comparison.differences:
+        names = [entry_name(difference.first), entry_name(difference.second)]
+        rows.append([*names, *comparison.effect(difference), difference.p_value, _verdict(difference)])
     note = (
-        f"On the same seeds. {how_runs_are_ranked(comparison)} "
-        "The p values are of paired t-tests, Holm-corrected over all rows; "
-        "the intervals are not corrected."
+        f"A and B ran on the same seeds. {metric.ranking_note} The p-values are from paired t-tests, Holm-corrected "
+        'over all rows; the intervals are not corrected. "Can\'t tell" means not significantly different.'
     )
-    header = ["A", "B", "A / B" if in_ratios else "A − B", "95% low", "95% high", "p", "verdict"]
-    title = f"Paired {'ratios of' if in_ratios else 'differences in'} test {comparison.metric.name}"
+    header = ["A", "B", metric.effect_heading, "95% low", "95% high", "p", "verdict"]
+    title = f"Paired {metric.effect_name} test {metric.name}"
     return ReportTable("differences", title, note, header, rows, number_format=".3g")
 
 
-def hyperparameters(comparison: Comparison) -> ReportTable:
-    spec, standings, rows = comparison.sweep.spec, Results.of(comparison.sweep), list[list[Cell]]()
+def hyperparameters_table(results: Results) -> ReportTable:
+    """Tabulate each winner's searched values, and the fixed values in which it differs from its reference."""
+    spec = results.spec
+    rows: list[list[Cell]] = []
     for learner in spec.learners.values():
-        if best := standings.final(learner) or standings.best(standings.searched(learner)):
-            published = paper.published_values(spec.benchmark, learner.method)
-            reference = spec.reference_values(learner) or {}
-            origins = {key: _searched(dimension) for key, dimension in learner.space.items()}
-            for key in spec.fixed_unlike_reference(learner):
-                origins[key] = f"fixed; the reference has {reference[key]}"
-            for key, origin in origins.items():
-                value = best.config.values[key]
-                found = value if type(value) in (int, float) else str(value)
-                rows.append([name_of(learner), symbol(key), found, published.get(key), origin])
-    note = "The published values are those of Table 2 in He et al. (2019), for the paper's own scale."
+        winner = results.final(learner) or results.best(results.searched(learner))
+        if winner is None:
+            continue
+        origins = {
+            key: NumericText(dimension) if isinstance(dimension, Range) else str(dimension)
+            for key, dimension in learner.space.items()
+        }
+        reference = spec.reference_values(learner) or {}
+        for key in spec.fixed_unlike_reference(learner):
+            origins[key] = f"fixed; the reference has {reference[key]}"
+        published = paper.published_values(spec.benchmark, learner.method)
+        for key, origin in origins.items():
+            value = winner.config.values[key]
+            cell = value if type(value) in (int, float) else str(value)
+            rows.append([learner_name(learner), setting_symbol(key), cell, published.get(key), origin])
+    note = "The published values (He et al. 2019, Table 2) are for the stream lengths and networks of that paper."
     header = ["learner", "hyperparameter", "found", "published", "searched"]
     return ReportTable("hyperparameters", "Hyperparameters", note, header, rows, number_format=".6g")
 
 
-def how_runs_are_ranked(comparison: Comparison) -> str:
-    if comparison.metric.compares_by_ratio:
-        return f"Ranks and tests are of log MSE, with a diverged seed at {MSE.DIVERGED_SCORE} times the trivial MSE."
-    return "In ranks and tests a diverged seed counts as just below an accuracy of 0."
+def context_phrase(comparison: Comparison) -> str:
+    """Say whether the per-task scores that the report shows were measured with a context batch."""
+    return "with a context batch" if comparison.adapted else "without a context batch"
 
 
-def bounds_in_words(comparison: Comparison) -> str:
-    traits = [entry.learner.traits for entry in comparison.entries]
-    told = " The oracle is told the task, and does not compete." * any(each.uses_task_id for each in traits)
-    return told + " The bound gets the stream shuffled, and does not compete." * any(each.shuffled for each in traits)
+def _verdict(difference: Difference) -> str:
+    if difference.p_value is None:
+        return "too few seeds to tell"
+    if difference.p_value >= ALPHA:
+        return "can't tell"
+    return "A is better" if difference.estimate.mean < 0 else "B is better"
 
 
-def _searched(dimension: Dimension) -> str:
-    return Numbers(dimension) if isinstance(dimension, Range) else str(dimension)
-
-
-def _cue(comparison: Comparison) -> str:
-    return "with a context batch" if comparison.adapted else "with no context"
-
-
-def _mean_and_sd(tasks_by_seed: tuple[list[float | None], ...]) -> tuple[float | None, float | None]:
-    """Over the seeds, of each one's mean over tasks. Empty if any prediction was not finite."""
-    finite = [[score for score in tasks if score is not None] for tasks in tasks_by_seed]
-    return statistics.estimate(list(map(fmean, finite)))[:2] if finite == list(tasks_by_seed) else (None, None)
+def _mean_and_sd_over_runs(task_scores: list[list[float | None]]) -> tuple[float | None, float | None]:
+    """Return the mean and SD over runs of each run's mean task score, or two Nones if any score was not finite."""
+    run_means = []
+    for scores in task_scores:
+        finite = [score for score in scores if score is not None]
+        if len(finite) < len(scores):
+            return None, None
+        run_means.append(fmean(finite))
+    estimate = statistics.estimate(run_means)
+    return estimate.mean, estimate.sd

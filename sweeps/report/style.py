@@ -1,4 +1,4 @@
-"""One look for all figures, and one colour and marker for each learner."""
+"""The style that all figures share: Matplotlib settings, the layout, and a colour and a marker for each learner."""
 
 from collections.abc import Iterable
 from itertools import chain, count
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-SETTINGS: dict[Any, Any] = {
+RC_PARAMS: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.spines.top": False,
@@ -18,52 +18,77 @@ SETTINGS: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.markersize": 4,
     "lines.linewidth": 1.3,
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "pdf.fonttype": 42,  # Publishers reject Type 3 fonts.
     "savefig.dpi": 140,
 }
-# Okabe and Ito's palette for colour-blind readers, then three of Paul Tol's. The markers tell them apart in grey.
+# Okabe and Ito's palette for colour-blind readers, then three of Paul Tol's. The markers help in greyscale print.
 _PALETTE = "#0072B2 #009E73 #CC79A7 #D55E00 #E69F00 #000000 #56B4E9 #332288 #999933 #882255".split()  # noqa: SIM905
 _MARKERS = "os^DvP<>p*h"
-_USUAL = ["metabgd", "metacog", "metaella", "bgd", "adam", "bgd_multihead"]
+_PAPER_LEARNERS = ["metabgd", "metacog", "metaella", "bgd", "adam", "bgd_multihead"]
+
+# Sizes are in inches.
+_MIN_WIDTH = 6.0
+_LEGEND_HEIGHT = 0.4
+_CHARACTERS_PER_INCH = 12
+_LEGEND_HANDLE_CHARACTERS = 8
 
 
-class Picture(NamedTuple):
+class ReportFigure(NamedTuple):
+    """A figure with its caption. `name` is the name of its files, without a suffix."""
+
     name: str
     caption: str
     figure: Figure
 
 
-class Look(NamedTuple):
+class LineStyle(NamedTuple):
     color: str
     marker: str
 
 
-def looks(labels: Iterable[str]) -> dict[str, Look]:
-    """The paper's learners look the same in every sweep."""
-    labels = list(labels)
-    spare, unused = range(len(_USUAL), len(_PALETTE)), (i for i, usual in enumerate(_USUAL) if usual not in labels)
-    others = chain(spare, unused, count(len(_PALETTE)))
-    indices = {label: _USUAL.index(label) if label in _USUAL else next(others) for label in labels}
-    return {label: Look(_PALETTE[i % len(_PALETTE)], _MARKERS[i % len(_MARKERS)]) for label, i in indices.items()}
+def line_styles(labels: Iterable[str]) -> dict[str, LineStyle]:
+    """Assign a style to each learner. The learners of He et al. have the same style in every sweep."""
+    labels = list(dict.fromkeys(labels))
+    unreserved = range(len(_PAPER_LEARNERS), len(_PALETTE))
+    reserved_but_unused = [index for index, label in enumerate(_PAPER_LEARNERS) if label not in labels]
+    free_indices = chain(unreserved, reserved_but_unused, count(len(_PALETTE)))
+    styles = {}
+    for label in labels:
+        index = _PAPER_LEARNERS.index(label) if label in _PAPER_LEARNERS else next(free_indices)
+        styles[label] = LineStyle(_PALETTE[index % len(_PALETTE)], _MARKERS[index % len(_MARKERS)])
+    return styles
 
 
-def literal(text: str) -> str:
-    """Matplotlib would read $…$ as mathematics."""
+def escape(text: str) -> str:
+    """Escape dollar signs, between which Matplotlib would read mathematics."""
     return text.replace("$", r"\$")
 
 
-def grid(
+def dodge(index: int, series: int, width: float) -> float:
+    """Return the x offset of one of several series, which spreads them over `width` so that error bars stay apart."""
+    return width * ((index + 0.5) / series - 0.5)
+
+
+def subplots(
     rows: int, columns: int, width: float = 4.4, height: float = 2.9, **sharing: Any
 ) -> tuple[Figure, list[list[Axes]]]:
-    figure = Figure(figsize=(max(6.0, width * columns), height * rows + 0.4), layout="constrained")
+    """Return a figure and its axes, row by row.
+
+    Args:
+        rows: The number of rows of panels.
+        columns: The number of columns of panels.
+        width: The width of one panel, in inches.
+        height: The height of one panel, in inches.
+        **sharing: `sharex` and `sharey`, as in Matplotlib.
+    """
+    size = (max(_MIN_WIDTH, width * columns), height * rows + _LEGEND_HEIGHT)
+    figure = Figure(figsize=size, layout="constrained")
     return figure, [list(row) for row in figure.subplots(rows, columns, squeeze=False, **sharing)]
 
 
-def legend(figure: Figure, handles: dict[str, Any]) -> None:
-    columns = max(1, int(figure.get_figwidth() * 12 // (8 + max(map(len, handles), default=0))))
-    figure.legend(
-        list(handles.values()),
-        list(map(literal, handles)),
-        loc="outside lower center",
-        ncols=min(columns, len(handles)),
-    )
+def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
+    """Add a legend below the panels, in as many columns as fit. `handles` maps each label to its artist."""
+    column_width = _LEGEND_HANDLE_CHARACTERS + max(map(len, handles), default=0)
+    columns = max(1, int(figure.get_figwidth() * _CHARACTERS_PER_INCH // column_width))
+    labels = [escape(label) for label in handles]
+    figure.legend(list(handles.values()), labels, loc="outside lower center", ncols=min(columns, len(handles)))

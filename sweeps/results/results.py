@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from sweeps.search.history import History
 from sweeps.search.progress import LearnerProgress
-from sweeps.spec import LearnerSpec
-from sweeps.store import OnChange, Provenance, Sweep, SweepFolder
+from sweeps.spec import LearnerSpec, Stage
+from sweeps.store import Config, OnChange, Provenance, RunRecord, Sweep, SweepFolder
 from tacl.core import counted
 
 
@@ -33,6 +33,7 @@ class Results(History):
 
     @classmethod
     def of(cls, sweep: Sweep) -> Results:
+        """Return the view of a sweep. It follows the sweep's records as they grow."""
         return cls(sweep.spec, sweep.records, sweep.metric, sweep.provenance.revision, sweep=sweep)
 
     @property
@@ -50,15 +51,27 @@ class Results(History):
         return any(group.stage != "search" and group.results for group in groups)
 
     def progress(self, learner: LearnerSpec) -> LearnerProgress:
+        """Count the learner's configs and runs, without the stale ones."""
         return LearnerProgress.of(self, learner)
 
     def is_tuned(self, learner: LearnerSpec) -> bool:
         """Return whether the learner's search has had more than one config to choose from."""
-        configs = {job.config for job in self.records.runs if job.learner == learner.label and job.stage == "search"}
-        return len(configs) > 1
+        return len(self.configs_run(learner, "search")) > 1
+
+    def recorded_runs(self, learner: LearnerSpec, stage: Stage) -> list[RunRecord]:
+        """Return all the learner's runs in a stage, including the stale ones."""
+        return [run for job, run in self.records.runs.items() if job.learner == learner.label and job.stage == stage]
+
+    def configs_run(self, learner: LearnerSpec, stage: Stage) -> set[int]:
+        """Return the numbers of the learner's configs that have a run in a stage, including the stale ones."""
+        return {run.job.config for run in self.recorded_runs(learner, stage)}
+
+    def configs_proposed(self, learner: LearnerSpec) -> list[Config]:
+        """Return all the configs that the learner's search has proposed, including those of earlier ranges."""
+        return [config for config in self.records.configs[learner.label] if config.origin != "reference"]
 
     def kept_runs(self, learner: LearnerSpec) -> KeptRuns | None:
-        """Return the learner's possibly stale runs: those that count, but not from the last invocation's environment."""
+        """Return the learner's possibly stale runs: they count, but the last invocation had another environment."""
         environment = self.provenance.environment[learner.label]
         runs = [self.records.runs[group.job(seed)] for group in self.groups(learner) for seed in group.results]
         kept = [run for run in runs if run.environment != environment]

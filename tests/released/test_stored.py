@@ -11,11 +11,10 @@ from pathlib import Path
 import pytest
 from pyarrow import parquet
 
-from sweeps.report import audit
-from sweeps.report.comparison import Comparison
-from sweeps.report.exports import write_tables
+from sweeps.report.exports import write_exports
 from sweeps.report.write import write_report
-from sweeps.results import Results
+from sweeps.results import Results, audit
+from sweeps.results.comparison import Comparison
 from sweeps.spec import document
 from sweeps.store import Job, resuming
 from sweeps.store.folder import SweepFolder
@@ -44,7 +43,8 @@ def opened(project, name):
 
 @pytest.mark.parametrize("name", ["finished", "table", "own"])
 def test_the_tables_and_winners_that_were_stored_are_rebuilt(project, name):
-    write_tables(sweep := opened(project, name))
+    sweep = opened(project, name)
+    write_exports(Results.of(sweep))
     then = STORED / "output" / sweep.folder.path.name
     for stored in then.glob("*.parquet"):
         expected = parquet.read_table(stored)
@@ -58,7 +58,7 @@ def test_the_tables_and_winners_that_were_stored_are_rebuilt(project, name):
 def test_each_opens_whole_and_reports(project, name):
     sweep = opened(project, name)
     assert len(sweep.records.entries) == len(sweep.folder.records.read_text().splitlines()) - 1
-    write_report(sweep, Comparison(sweep))
+    write_report(Comparison(Results.of(sweep)))
     assert sweep.provenance.versions["torch"] in (sweep.folder.report / "index.html").read_text()
 
 
@@ -103,7 +103,7 @@ def test_a_search_that_a_time_limit_ended_in_format_2_keeps_all_its_seeds_and_re
     assert standings.complete
     assert standings.current().keys() == old.records.runs.keys()
     assert standings.budget(old.spec.learners["maml+sgd"]) == (1, 3)
-    assert [entry.values for entry in Comparison(old).entries] == ["not tuned"]
+    assert [entry.kind for entry in Comparison(Results.of(old)).entries] == ["not tuned"]
     saved = Learner.load(old.folder.saved_learner(Job("maml+sgd", "final", 0, 1000)))
     assert saved.predict([[1.0]]).isfinite().all()
 
@@ -183,5 +183,7 @@ class TestSettingsThatALaterReleaseAdds:
 
 def test_runs_that_this_release_would_compute_differently_are_named(project):
     for name, outdated in {"finished": ["metabgd", "bgd_multihead (oracle)"], "table": []}.items():
-        found = [warning for warning in audit.warnings(opened(project, name)) if "no longer current" in warning]
+        found = [
+            warning for warning in audit.warnings(Results.of(opened(project, name))) if "no longer current" in warning
+        ]
         assert [warning.partition(":")[0] for warning in found] == outdated

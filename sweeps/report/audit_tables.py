@@ -1,0 +1,44 @@
+"""The report's audit section: the search budgets, the optimism of selection, and the use of the test data."""
+
+from sweeps.report.names import learner_name
+from sweeps.report.report_table import Cell, ReportTable
+from sweeps.results import Results, audit
+from tacl.core import counted
+
+
+def budget_table(results: Results) -> ReportTable:
+    """Tabulate what each learner's search has run."""
+    rows: list[list[Cell]] = []
+    for learner in results.spec.learners.values():
+        effort = audit.search_effort(results, learner)
+        configs = [effort.configs, effort.model_based, effort.dropped]
+        runs = [effort.runs, effort.diverged, effort.failed]
+        rows.append([learner_name(learner), *configs, *runs, round(effort.seconds / 60, 2)])
+    header = ["learner", "configs", "model-based", "dropped", "seed runs", "diverged", "failed", "minutes"]
+    return ReportTable("budget", "Search budget", "All runs on validation data, including stale ones.", header, rows)
+
+
+def selection_table(results: Results) -> ReportTable:
+    """Tabulate each winner's score in the search and on the test seeds."""
+    rows: list[list[Cell]] = []
+    for learner in results.spec.learners.values():
+        if selection := audit.selection(results, learner):
+            scores = [selection.validation_score, selection.test_score, selection.optimism]
+            rows.append([learner_name(learner), selection.config, *scores, selection.winners_tested])
+    title = f"The winners' {results.metric.name}, before and after selection"
+    note = (
+        "Optimism is how much worse the winner did on the test seeds (fresh seeds, with test data) than in the search. "
+        "It includes the selection bias, and also the effect of the other seeds and data."
+    )
+    header = ["learner", "config", "in the search", "on fresh seeds", "optimism", "winners tested"]
+    return ReportTable("selection", title, note, header, rows)
+
+
+def describe_test_data_use(results: Results) -> str:
+    """Say for how many configs and runs the test data has been used."""
+    use = audit.test_data_use(results)
+    return (
+        f"Test data has been used for {counted(use.winners + use.references, 'config')} in this sweep "
+        f"({counted(use.winners, 'winner')} and {use.references} fixed by hand), in {counted(use.runs, 'run')}. "
+        "The search never sees it."
+    )

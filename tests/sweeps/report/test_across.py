@@ -1,0 +1,41 @@
+"""The comparison of several sweeps."""
+
+import pytest
+
+from sweeps.report.across import AcrossReport
+from sweeps.results.across import AcrossSweeps
+from tests.helpers import TINY_SINE
+from tests.sweeps.report.made_up import made_up_results, with_provenance
+
+
+@pytest.fixture(scope="module")
+def sweeps(tmp_path_factory):
+    """A sweep, one with another network on the same stream, and one on another stream. Each is a little worse."""
+
+    def sweep(index, **change):
+        def score(job, values):
+            return 2.0 ** (job.seed % 7) * (1 + index / 10 + job.seed % 2 / 100 * index)
+
+        return made_up_results(tmp_path_factory.mktemp("across"), {"adam": {}}, score, benchmark=TINY_SINE | change)
+
+    return [sweep(0), sweep(1, hidden=[4]), sweep(2, batch_size=4)]
+
+
+def test_columns_are_named_by_the_settings_that_differ(sweeps):
+    header = AcrossReport(AcrossSweeps(sweeps)).main_table().header
+    assert header[1:] == ["batch_size = 8, hidden = 8", "batch_size = 8, hidden = 4", "batch_size = 4, hidden = 8"]
+
+
+def test_seeds_are_paired_only_on_the_same_stream(sweeps):
+    rows = AcrossReport(AcrossSweeps(sweeps)).differences_table().rows
+    assert [(test, p < 0.05) for *_, test, p in rows] == [("paired", True), ("unpaired", False), ("unpaired", False)]
+
+
+@pytest.mark.parametrize(
+    ("change", "differences", "panels"), [({"trivial_score": 7.0}, 1, 1), ({"loss": "cross_entropy"}, 0, 2)]
+)
+def test_sweeps_are_compared_if_they_have_the_same_metric_whatever_its_baseline(sweeps, change, differences, panels):
+    report = AcrossReport(AcrossSweeps([sweeps[0], with_provenance(sweeps[1], **change)]))
+    (comparison,) = report.figures()
+    assert len(report.differences_table().rows) == differences
+    assert len(comparison.figure.axes) == panels

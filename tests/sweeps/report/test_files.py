@@ -1,0 +1,102 @@
+"""The files of a report: the page, and the escaping of users' names in each format."""
+
+import csv
+import re
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+
+from sweeps.report.exports import write_exports
+from sweeps.report.write import write_report
+from sweeps.results.comparison import Comparison
+from tests.helpers import ETA
+from tests.sweeps.report.made_up import made_up_results
+
+AWKWARD_NAMES = ["<b>", "50%_a&b", "=1+1", r"[$\x$|λ 学"]
+
+
+class Page(HTMLParser):
+    """The tags and the pieces of text of a report's index.html."""
+
+    def __init__(self, report):
+        super().__init__()
+        self.tags = []
+        self.text = []
+        self.feed((report / "index.html").read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text.append(data)
+
+    def values_of(self, attribute):
+        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
+
+
+@pytest.fixture
+def real_report(swept):
+    return swept.folder / "report"
+
+
+@pytest.fixture(scope="module")
+def awkward_report(tmp_path_factory):
+    learners = {name: {"method": "bgd", "eta": ETA} for name in AWKWARD_NAMES}
+    folder = tmp_path_factory.mktemp("awkward")
+    results = made_up_results(folder, learners, lambda job, values: values["eta"] + job.seed % 7)
+    write_report(Comparison(results))
+    return results.folder.report
+
+
+@pytest.mark.parametrize("stop_after", [0, 3])
+def test_an_unfinished_sweep_gets_a_report_that_says_so(tmp_path, stop_after):
+    results = made_up_results(tmp_path, {"bgd": {"eta": ETA}}, stop_after=stop_after)
+    write_exports(results)
+    write_report(Comparison(results))
+    assert "bgd: unfinished" in (results.folder.report / "index.html").read_text()
+
+
+def test_names_are_escaped_in_html(awkward_report):
+    page = Page(awkward_report)
+    assert set(AWKWARD_NAMES) <= set(page.text)
+    assert "b" not in {tag for tag, _ in page.tags}
+
+
+def test_a_name_that_looks_like_a_formula_is_escaped_in_csv(awkward_report):
+    with (awkward_report / "tables" / "results.csv").open() as file:
+        assert [row["learner"] for row in csv.DictReader(file)] == [*AWKWARD_NAMES[:2], "'=1+1", AWKWARD_NAMES[3]]
+
+
+def test_names_are_escaped_in_markdown(awkward_report):
+    assert r"| \<b\> |" in (awkward_report / "tables" / "results.md").read_text()
+
+
+def test_the_latex_compiles_and_fits_the_page(awkward_report, real_report, program, tmp_path):
+    tables = [path.read_text() for report in (awkward_report, real_report) for path in report.glob("tables/*.tex")]
+    assert len(tables) == 15
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text("\n".join([preamble, "\\clearpage\n".join(tables), r"\end{document}"]))
+    latex = subprocess.run(
+        [program("pdflatex"), "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, capture_output=True
+    )
+    assert latex.returncode == 0, latex.stdout[-2000:]
+    assert not re.findall(r"Overfull \\hbox.*|Float too large.*", latex.stdout.decode(errors="replace"))
+
+
+def test_the_page_has_the_figures_of_the_results_and_the_search(real_report):
+    figures = {attributes["id"] for tag, attributes in Page(real_report).tags if tag == "figure"}
+    assert figures >= {"tasks_at_end", "learned_and_end", "predictions", "replay", "matrix"}
+    assert figures >= {"best_so_far", "score_by_hyperparameter"}
+
+
+def test_the_page_embeds_its_images(real_report):
+    assert all(source.startswith("data:") for source in Page(real_report).values_of("src"))
+
+
+def test_every_file_that_the_page_links_to_exists(real_report):
+    assert all((real_report / link).is_file() for link in Page(real_report).values_of("href"))
+
+
+def test_the_page_shows_the_published_values(real_report):
+    assert "0.0419985" in Page(real_report).text

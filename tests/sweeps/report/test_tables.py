@@ -1,0 +1,95 @@
+"""The tables of one sweep: its entries, their ranks, and what is bold."""
+
+import csv
+import re
+
+import pytest
+from pyarrow import parquet
+
+from sweeps.report.paper_table import paper_table
+from sweeps.report.result_tables import hyperparameters_table, main_table
+from sweeps.results.comparison import Comparison
+from tests.helpers import ETA
+from tests.sweeps.report.made_up import DIVERGED, eta_as_score, made_up_results, with_provenance
+
+
+@pytest.mark.parametrize(("final_seeds", "bold"), [(10, ["adam", "sgd"]), (3, [])])
+def test_bold_marks_the_best_and_those_not_significantly_different(tmp_path, final_seeds, bold):
+    def score(job, values):  # Seeds differ far more than learners do, so only a paired test finds a difference.
+        gaps = {
+            "adam": 0,
+            "sgd": 0.01 + 0.1 * (-1) ** job.seed,
+            "mas": 0.2 + 0.01 * (job.seed % 2),
+            "bgd_multihead": -0.5,
+        }
+        return (1 + job.seed % 10) * (1 + gaps[job.learner])
+
+    learners = {name: {} for name in ("adam", "sgd", "mas", "bgd_multihead")}
+    table = main_table(Comparison(made_up_results(tmp_path, learners, score, final_seeds=final_seeds)))
+    assert sorted(table.rows[row][0] for row, _ in table.bold) == bold
+    assert ("too few seeds" in table.note) == (not bold)
+
+
+def test_a_diverged_learner_is_last_and_not_bold_even_if_the_baseline_is_the_lowest_mean(tmp_path):
+    scores = {"mas": DIVERGED, "adam": 8.0, "sgd": 30.0}
+    learners = {name: {} for name in scores}
+    results = made_up_results(tmp_path, learners, lambda job, _: scores[job.learner] * (1 + job.seed % 2 / 9))
+    table = main_table(Comparison(results))
+    assert [(row[0], row[-1]) for row in table.rows] == [("mas", 3), ("adam", 1), ("sgd", 2)]
+    assert table.bold == {(1, 2)}
+
+
+@pytest.mark.parametrize(("configs", "kind"), [(1, "not tuned"), (2, "tuned")])
+def test_a_learner_that_tried_one_config_is_not_called_tuned(tmp_path, configs, kind):
+    learners = {"bgd": {"eta": ETA, "reference": {"eta": 100}}}
+    comparison = Comparison(made_up_results(tmp_path, learners, eta_as_score, configs=configs))
+    assert [row[1] for row in main_table(comparison).rows] == [kind, "reference"]
+    assert ("Not tuned." in paper_table(comparison).note) == (configs == 1)
+
+
+def test_only_the_published_values_are_called_table_2(tmp_path):
+    learners = {"bgd": {}, "metabgd": {"eta": 3}, "metacog": {"eta": ETA, "reference": "paper"}, "adam": {}}
+    entries = Comparison(made_up_results(tmp_path, learners)).entries
+    assert [entry.kind for entry in entries] == ["Table 2", "fixed", "tuned", "Table 2", "fixed"]
+
+
+def test_fixed_values_that_differ_from_the_reference_are_listed(tmp_path):
+    learners = {"metaella": {"eta": ETA, "inner_clip": 0.25, "samples": 2, "reference": {"inner_clip": None}}}
+    searched, fixed = hyperparameters_table(made_up_results(tmp_path, learners, eta_as_score)).rows
+    assert searched[1] == "eta"
+    assert fixed == ["metaella", "inner_clip", 0.25, None, "fixed; the reference has None"]
+
+
+def test_the_recall_table_agrees_with_the_stored_scores(swept):
+    scores = parquet.read_table(swept.folder / "scores.parquet").to_pandas()
+    at_end = scores.query("learner == 'adam' and moment == 'end'")
+    expected = [5]
+    for part in ("task < 2 and adapted", "task < 2 and not adapted", "task == 2 and adapted"):
+        by_seed = at_end.query(part).groupby("seed")["score"].mean()
+        expected += [by_seed.mean(), by_seed.std()]
+    with (swept.folder / "report" / "tables" / "recall.csv").open() as file:
+        (row,) = (row[1:] for row in csv.reader(file) if row[0] == "adam, fixed")
+    assert list(map(float, row)) == pytest.approx(expected)
+
+
+@pytest.fixture(scope="module")
+def accuracies(tmp_path_factory):
+    scores = {"derpp": 0.9, "metabgd": 0.5, "joint": 0.95}
+    learners = {"derpp": {}, "metabgd": {"lambda_in": {"low": 1e-5, "high": 1, "log": True}}, "joint": {}}
+    folder = tmp_path_factory.mktemp("accuracies")
+    results = made_up_results(folder, learners, lambda job, _: scores[job.learner] + job.seed % 2 / 50)
+    return with_provenance(results, loss="cross_entropy")
+
+
+def test_the_main_table_has_the_layout_of_a_paper_in_latex(accuracies):
+    latex = main_table(Comparison(accuracies)).latex()
+    assert r"DER++ & \textbf{91.00 $\pm$ 1.05} \\" in latex
+    assert r"MetaBGD & 51.00 $\pm$ 1.05 \\" in latex
+    assert "Joint (bound) & 96.00" in latex
+    assert r"\label{" in latex
+    assert not re.search("profile|folder", latex)
+
+
+def test_hyperparameters_are_typeset_as_symbols_and_powers_of_ten(accuracies):
+    latex = hyperparameters_table(accuracies).latex()
+    assert re.search(r"MetaBGD & \$\\lambda_\{in\}\$ & .* \$10\^\{-5\}\$ to 1", latex)
