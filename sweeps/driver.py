@@ -18,7 +18,7 @@ from sweeps.execution.checkpoints import CheckpointStore
 from sweeps.execution.dispatcher import Dispatcher
 from sweeps.execution.probe import Probe
 from sweeps.execution.ray_session import RayOnDemand
-from sweeps.execution.trainable import WorkerConfig
+from sweeps.execution.trainable import RunRequest, WorkerConfig
 from sweeps.execution.tuning import run_trials
 from sweeps.host.interrupts import Interrupts
 from sweeps.results import Results
@@ -200,16 +200,17 @@ class _SweepDriver:
             debug_hint=partial(announcement.rerun_line, self.folder),
             before_first_record=partial(self._note_written_files, plan),
         )
-        first_request = dispatcher.next_request()
-        if first_request is None:
-            return
+        if first_request := dispatcher.next_request():
+            self._run_on_ray(dispatcher, first_request, workload)
 
+    def _run_on_ray(self, dispatcher: Dispatcher, first_request: RunRequest, workload: Workload) -> None:
+        options = self.spec.options
         self.cluster.start()
         capacity = Capacity(self.spec.resources, self.cluster.is_embedded)
         worker_config = WorkerConfig(
             {"validation": ray.put(workload.dataset.validation), "test": ray.put(workload.dataset.test)},
             workload.dataset.raw_form,
-            checkpoints,
+            dispatcher.checkpoints,
             options.snapshot_seconds,
             options.stall_seconds,
             workload.threads,

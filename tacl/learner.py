@@ -263,7 +263,7 @@ class Learner:
         learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
 
         # The file records the order in which the network uses its layers, which only a batch could show otherwise.
-        layers = header.get("layers")
+        layers = header["layers"]
         if layers and not learner._has_layer_order(layers):
             learner._start(Model(learner._online.model.network, header["loss"], layers))
         if _shapes(tensors_under(tensors, "rule", torch.device("cpu"))) != _shapes(learner._online.state):
@@ -272,8 +272,8 @@ class Learner:
                 "Pass the same method, and a network with the same parameters frozen."
             )
         learner._online.restore(tensors)
-        learner._raw_form = header.get("raw_form")
-        learner._count_batches(dict(header.get("batches_by_size", [])))
+        learner._raw_form = header["raw_form"]
+        learner._count_batches(dict(header["batches_by_size"]))
         return learner
 
     @property
@@ -328,7 +328,7 @@ def _restore_network(
     path: str | os.PathLike[str], header: dict[str, Any], tensors: Params, network: torch.nn.Module | None
 ) -> torch.nn.Module:
     """Return a copy of `network` with the saved weights. If it is None, rebuild it from the file's header."""
-    if network is None and header.get("recipe"):
+    if network is None and header["recipe"]:
         network = from_recipe(*header["recipe"])
     if network is None:
         if header["architecture"] is None:

@@ -14,7 +14,7 @@ from tacl.benchmarks.datasets import mnist_files, omniglot_files
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tests.helpers import need
 
-pytest_plugins = ["tests.sweep_fixtures"]
+pytest_plugins = ["tests.sweep_fixtures", "tests.local_sweeps"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

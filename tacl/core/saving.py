@@ -12,6 +12,12 @@ from tacl.core.lazy import Tensor, safetensors
 FORMAT_VERSION = 2
 _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON part
 
+# For each kind of file, the fields that files of earlier releases may lack, and what those are read as having.
+_ADDED_FIELDS: dict[str, dict[str, Any]] = {
+    "learner": {"layers": None, "recipe": None, "raw_form": None, "batches_by_size": ()},
+    "snapshot": {"matrix": (), "environment": ""},
+}
+
 
 def pack(kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> bytes:
     """Serialize a header and named tensors.
@@ -28,7 +34,7 @@ def pack(kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> bytes
 
 
 def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """Return the header and the CPU tensors that `pack` serialized.
+    """Return the header and the CPU tensors that `pack` serialized, in this or an earlier release.
 
     Args:
         kind: What the file must hold.
@@ -46,11 +52,11 @@ def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], dict
         stored_kind = header["kind"]
         version = int(header["format"])
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-        raise InputError(f"{source} is not a {kind} saved by tacl, or is cut short. Save or copy it again.") from None
+        raise InputError(f"{source} was not saved by tacl, or is cut short. Save or copy it again.") from None
     if version > FORMAT_VERSION:
         raise InputError(
             f"{source} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps."
         )
     if stored_kind != kind:
         raise InputError(f"{source} holds a {stored_kind}, not a {kind}.")
-    return header, tensors
+    return _ADDED_FIELDS[kind] | header, tensors

@@ -182,9 +182,9 @@ class Run:
         self.online_scores.copy_(tensors["online_scores"])
         self.step = header["step"]
         self.log.scores = [Score(*row) for row in header["scores"]]
-        self.log.matrix = header.get("matrix", [])
+        self.log.matrix = list(header["matrix"])
         self._stream = stream(self.problem, self.schedule, self.seed, self.step)
-        return str(header.get("environment", ""))
+        return str(header["environment"])
 
     def saved_learner(self, raw_form: Values | None = None) -> bytes | None:
         """Return the learner as a file for `tacl.Learner.load`, or None if that can't load this kind of learner.

@@ -6,20 +6,13 @@ import sys
 
 import pytest
 from pyarrow import parquet
-from typer.testing import CliRunner
 
-from sweeps.__main__ import app
 from sweeps.tracking.mlflow_store import MlflowStore
 from tests.helpers import ROOT, TINY_SINE, cli, mlflow_runs, seed_runs
+from tests.local_sweeps import command as command_here
 
 SMALL = [f"--set={change}" for change in (f"benchmark={TINY_SINE}", "configs=3", "seeds=2", "final_seeds=2")]
 RUNS_OF_EACH = 3 + 2 + 2
-
-
-def here(*arguments, expect=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)))
-    assert result.exit_code == expect, (result.output, result.exception)
-    return result.output
 
 
 @pytest.mark.long
@@ -41,12 +34,12 @@ def test_an_edit_reruns_one_learner_an_undo_none_and_an_ablation_only_what_it_ch
 
     cli(*command)
     first = current()
-    assert "the same as recorded." in here("rerun", folder, "meta-sgd")
+    assert "the same as recorded." in command_here("rerun", folder, "meta-sgd")
 
     code.write_text(original.replace(".exp()", ".exp() / 2"))
-    assert "What has changed since: code." in here("rerun", folder, "Meta-SGD", "--config=1", "--seed=0", expect=1)
+    assert "its code has changed" in command_here("rerun", folder, "Meta-SGD", "--config=1", "--seed=0", expect=1)
     printed = cli(*command)
-    assert f"Meta-SGD: its code has changed ({RUNS_OF_EACH} runs no longer current)" in printed
+    assert f"Meta-SGD: its code has changed ({RUNS_OF_EACH} runs now stale)" in printed
     assert "2 successive winners" in printed
     assert [run.job.learner for run in seed_runs(folder)[len(first) :]] == ["Meta-SGD"] * RUNS_OF_EACH
     assert not current().equals(first)
@@ -63,12 +56,12 @@ def test_an_edit_reruns_one_learner_an_undo_none_and_an_ablation_only_what_it_ch
 
     shutil.rmtree(folder)
     alone = shutil.move(output / "metasgd-inner_steps=2-full", tmp_path)
-    assert "the same as recorded." in here("rerun", alone, "er")
+    assert "the same as recorded." in command_here("rerun", alone, "er")
     assert len(list((tmp_path / "metasgd-inner_steps=2-full" / "learners").glob("*/final-*"))) == 3 * 2
-    here("compare", output / "metasgd-inner_steps=1-full", alone)
+    command_here("compare", output / "metasgd-inner_steps=1-full", alone)
     assert (output / "comparison" / "tables" / "comparison.csv").read_text() == table
-    assert "holds other files" in here("compare", alone, "--output", project, expect=2)
-    assert "Its seeds: 0" in here("rerun", alone, "er", "--seed=77", expect=2)
+    assert "holds other files" in command_here("compare", alone, "--output", project, expect=2)
+    assert "Its seeds: 0" in command_here("rerun", alone, "er", "--seed=77", expect=2)
 
 
 SCRIPT = """

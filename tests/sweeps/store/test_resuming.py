@@ -1,24 +1,24 @@
-from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from sweeps.__main__ import app
-from sweeps.store import resuming
 from sweeps.store.folder import SweepFolder
-from tacl import InputError
+from tacl.catalog import RESULTS_VERSION
 from tests.helpers import cli, write_spec
+from tests.sweeps.store.projects import TABLE, edit, write_project
 
 
 @pytest.mark.parametrize(
     ("change", "shown"),
     [
-        ("benchmark.tasks=4", "benchmark.tasks: was 3, is now 4"),
-        ("score=online", "score: was adapted, is now online"),
-        ("precision=tf32", "precision: was float32, is now tf32"),
+        ("benchmark.tasks=4", "benchmark.tasks was 3, is now 4"),
+        ("score=online", "score was adapted, is now online"),
+        ("precision=tf32", "precision was float32, is now tf32"),
     ],
 )
-def test_a_change_that_spoils_old_scores_is_refused(swept, change, shown):
+def test_a_change_that_makes_old_scores_incomparable_is_rejected(swept, change, shown):
     before = {path: path.read_bytes() for path in swept.folder.glob("[a-z]*.*")}
     result = CliRunner().invoke(app, ["run", str(swept.file), "--output", str(swept.output), "--set", change])
     assert result.exit_code == 2
@@ -27,11 +27,16 @@ def test_a_change_that_spoils_old_scores_is_refused(swept, change, shown):
     assert before == {path: path.read_bytes() for path in before}
 
 
-@pytest.mark.parametrize("change", [{"data": "other"}, {"results_version": 1}, {"benchmark_code": ["new"]}])
-def test_so_is_a_change_of_data_or_code(swept, change):
-    old = SweepFolder(swept.folder).open()
-    with pytest.raises(InputError, match="can't be compared"):
-        resuming.continued(old, old.spec, replace(old.provenance, **change))
+def test_a_change_of_the_data_is_rejected(local_sweep):
+    local_sweep(write_project(".", {"adam": {}}, benchmark=TABLE))
+    edit("rows.csv", "1.5", "9.5")
+    assert "the data has changed" in local_sweep("sweep.yaml", expect=2).printed
+
+
+def test_a_folder_of_a_later_results_version_is_rejected(local_sweep):
+    local_sweep(write_project(".", {"adam": {}}))
+    edit("results/sweep-full/spec.yaml", f"results_version: {RESULTS_VERSION}", "results_version: 99")
+    assert "Upgrade tacl-sweeps" in local_sweep("sweep.yaml", expect=2).printed
 
 
 def dry_run(swept, *changes):
@@ -48,15 +53,9 @@ def test_more_of_everything_counts_what_was_done(swept):
 
 def test_another_fixed_value_reruns_that_learner_alone(swept):
     plan = dry_run(swept, "learners.adam.lr=0.1")
-    assert "adam: lr was 0.001, is now 0.1 (5 runs no longer current)" in plan
+    assert "adam: lr was 0.001, is now 0.1 (5 runs now stale)" in plan
     assert "5 to go, 39 already done" in plan
     assert "from earlier runs" in plan
-
-
-def test_runs_from_before_a_change_of_the_library_are_kept_and_said(swept, monkeypatch):
-    assert "Kept" not in dry_run(swept)
-    monkeypatch.setattr("sweeps.execution.keys._library_digest", lambda: "edited")
-    assert "Kept       adam: 5 runs from before a change" in dry_run(swept)
 
 
 def test_a_gpu_sweep_gets_an_estimate_on_a_machine_without_one(tmp_path):
@@ -69,9 +68,8 @@ def test_a_new_range_with_no_budget_left_is_pointed_out(swept):
     assert "metabgd has new ranges, and no configs left" in dry_run(swept, "learners.metabgd.eta.high=99")
 
 
-def test_each_invocations_commit_is_kept(swept):
-    sweep = SweepFolder(swept.folder).open()
+def test_each_invocations_commit_is_kept(local_sweep, monkeypatch):
     for commit in ("aaa", "bbb-dirty", None, "aaa"):
-        _, provenance = resuming.continued(sweep, sweep.spec, replace(sweep.provenance, commit=commit))
-        sweep = replace(sweep, provenance=provenance)
-    assert sweep.provenance.commit == "aaa and bbb-dirty"
+        monkeypatch.setattr("sweeps.store.workload.commit_of", lambda folder, commit=commit: commit)
+        local_sweep(write_project(".", {"adam": {}}))
+    assert SweepFolder(Path("results/sweep-full")).open().provenance.commit == "aaa and bbb-dirty"
