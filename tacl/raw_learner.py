@@ -1,4 +1,17 @@
-"""A sweep's winner on rows as the user has them: with their own columns, units and names of classes."""
+"""Runs a learner that a sweep has saved on raw data, with the user's own columns, units and class names.
+
+A sweep trains on encoded and scaled arrays. It saves how it prepared them with the learner, as a dict called the raw
+form, which merges `Dataset.raw_form` and `Problem.last_task_form()`:
+
+- "shape": the shape of one input.
+- "classes": the original label of each class index. Empty for regression.
+- "scales": the fill value, mean and spread of "x" (unless the inputs are indices) and of "y" (for regression).
+- "outputs": (network output, class index) pairs, if a scenario has relabelled the classes.
+- "source": how the last task rearranges the values of an input, or `None`.
+- "columns", "decimal" and "not_missing", for a table: (name, one-hot categories or `None`) for each feature, and the
+  settings for reading cells.
+- "images", for a folder of images: the size, and whether they are in colour.
+"""
 
 from __future__ import annotations
 
@@ -9,15 +22,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tacl.benchmarks.user_data import images, preparation
-from tacl.benchmarks.user_data.delimited_text import TableFile, plain_name
-from tacl.benchmarks.user_data.examples import existing
-from tacl.benchmarks.user_data.table_cells import TableCells, as_label
+from tacl.benchmarks.user_data.delimited_text import TableFile, column_key
+from tacl.benchmarks.user_data.examples import checked_path
+from tacl.benchmarks.user_data.images import read_image
+from tacl.benchmarks.user_data.preparation import apply_scale
+from tacl.benchmarks.user_data.table_cells import TableCells, normalise_label
 from tacl.benchmarks.user_data.table_files import read_table_file
 from tacl.core import InputError, Tensor, Values, listed, pyarrow
 
 
-class _OnScaledInputs(Protocol):
+class _ScaledLearner(Protocol):
+    """The methods of `tacl.Learner` that are used here. That class imports this module, so it can't be imported."""
+
     def predict(self, x: Any) -> Tensor: ...
 
     def observe(self, x: Any, y: Any) -> None: ...
@@ -26,86 +42,172 @@ class _OnScaledInputs(Protocol):
 
 
 class RawLearner:
-    """`rows` is an array like the data's x. For a table it may also be a file, a DataFrame or a mapping of columns,
-    which go by their names, and for images a list of files.
+    """A view of a `tacl.Learner` that takes unscaled rows, and predicts class names or values in the target's units.
+
+    Get one as `learner.raw`, from a learner that a sweep has saved. In every method, `rows` can be:
+
+    - An array of shape `[rows, *input_shape]`, like the data's `x`.
+    - For a table: a file, a DataFrame, a pyarrow table or a mapping from column names to values. Columns are matched by
+      name, and other columns are ignored. A missing value is filled with the training mean.
+    - For a folder of images: a list of image files.
+
+    If a scenario permuted or rotated the inputs, the last task's rearrangement is applied to `rows`.
+
+    Args:
+        learner: The learner, which works on scaled inputs.
+        form: How the training data was encoded and scaled, as the module's docstring describes.
+
+    Attributes:
+        features: The names of a table's feature columns. Empty for other data.
+        classes: The class that each network output stands for. Empty for regression.
+
+    Example:
+        With a learner that a sweep has trained on a table with the features `wind` and `kind`::
+
+            raw = tacl.Learner.load(path).raw
+            raw.predict({"wind": [3.5, 12.0], "kind": ["a", "b"]})
+            raw.observe(frame, frame["power"])
     """
 
-    def __init__(self, learner: _OnScaledInputs, form: Values) -> None:
-        self._learner, self._form, self._scales = learner, form, form["scales"]
+    def __init__(self, learner: _ScaledLearner, form: Values) -> None:
+        self._learner = learner
+        self._form = form
+        self._scales = form["scales"]
         self.features: list[str] = [name for name, _ in form.get("columns", [])]
-        self.classes: list[Any] = [form["classes"][index] for _, index in form["outputs"]] or form["classes"]
+        self.classes: list[Any] = form["classes"]
+        if form["outputs"]:
+            self.classes = [form["classes"][index] for _, index in form["outputs"]]
 
     def predict(self, rows: Any) -> np.ndarray:
-        """Classes by their names, or values in the target's units."""
-        return self._answers(self._learner.predict(self._x(rows)))
+        """Predict the targets of `rows`, on the task that the last observed batch came from.
+
+        Args:
+            rows: The unscaled inputs, in one of the forms that `RawLearner` lists.
+
+        Returns:
+            Class names of shape `[rows]`, or values in the target's units: `[rows]` for one output, and
+            `[rows, outputs]` for several.
+
+        Raises:
+            InputError: If `rows` doesn't match the training data.
+        """
+        return self._decode_outputs(self._learner.predict(self._encode_inputs(rows)))
 
     def observe(self, rows: Any, y: Any) -> None:
-        self._learner.observe(self._x(rows), self._y(y))
+        """Learn from one batch. This updates the underlying learner, as `Learner.observe` does.
+
+        Args:
+            rows: The unscaled inputs, in one of the forms that `RawLearner` lists.
+            y: The class name or the unscaled target of each row.
+
+        Raises:
+            InputError: If `rows` doesn't match the training data, or `y` holds an unknown class.
+        """
+        self._learner.observe(self._encode_inputs(rows), self._encode_targets(y))
 
     def recall(self, rows: Any, y: Any) -> Callable[[Any], np.ndarray]:
-        predict = self._learner.recall(self._x(rows), self._y(y))
-        return lambda rows: self._answers(predict(self._x(rows)))
+        """Return a predictor for the task that the given examples come from. The learner is left unchanged.
 
-    def _x(self, rows: Any) -> np.ndarray:
-        shape = tuple(self._form["shape"])
-        if self.features and (isinstance(rows, str | os.PathLike | Mapping) or hasattr(rows, "columns")):
-            rows = self._by_column(rows)
+        Args:
+            rows: The unscaled inputs of the context batch, in one of the forms that `RawLearner` lists.
+            y: The class name or the unscaled target of each row.
+
+        Returns:
+            A function with the argument and the result of `predict`.
+        """
+        predict_scaled = self._learner.recall(self._encode_inputs(rows), self._encode_targets(y))
+
+        def predict(rows: Any) -> np.ndarray:
+            return self._decode_outputs(predict_scaled(self._encode_inputs(rows)))
+
+        return predict
+
+    def _encode_inputs(self, rows: Any) -> np.ndarray:
+        """Convert `rows` to the scaled and rearranged inputs that the network was trained on."""
+        is_table = isinstance(rows, str | os.PathLike | Mapping) or hasattr(rows, "columns")
+        if self.features and is_table:
+            rows = self._read_features(rows)
         elif "images" in self._form and all(isinstance(row, str | os.PathLike) for row in rows):
-            rows = [images.pixels(Path(row), *self._form["images"]) for row in rows]
+            size, color = self._form["images"]
+            rows = [read_image(Path(row), size, color) for row in rows]
+
+        shape = tuple(self._form["shape"])
         try:
             x = np.asarray(rows, np.float64).reshape(len(rows), *shape)
         except (ValueError, TypeError) as error:
-            named = f" Give a table with the columns {listed(self.features)}." * bool(self.features)
-            raise InputError(f"Each row must be numbers of shape {shape}: {error}.{named}") from None
-        x = preparation.scaled(x, self._scales["x"]) if "x" in self._scales else x.astype(int)
-        return x.reshape(len(x), -1)[:, source].reshape(x.shape) if (source := self._form["source"]) else x
+            hint = f" Give a table with the columns {listed(self.features)}." if self.features else ""
+            raise InputError(f"Each row must be numbers of shape {shape}: {error}.{hint}") from None
 
-    def _by_column(self, rows: Any) -> np.ndarray:
+        x = apply_scale(x, self._scales["x"]) if "x" in self._scales else x.astype(int)
+        if source := self._form["source"]:
+            x = x.reshape(len(x), -1)[:, source].reshape(x.shape)
+        return x
+
+    def _read_features(self, rows: Any) -> np.ndarray:
+        """Read the feature columns of a table, in a file or in memory, as numbers of shape `[rows, inputs]`."""
+        decimal = self._form["decimal"]
         if isinstance(rows, str | os.PathLike):
-            file = read_table_file(existing(os.fspath(rows)), self.features[0], self._form["decimal"])
+            file = read_table_file(checked_path(os.fspath(rows)), self.features[0], decimal)
         else:
-            file = TableFile("The rows", self._table_of(rows), 1, None, [], keeps_blank_rows=True)
-        cells = TableCells([file], self._form["decimal"], self._form["not_missing"])
-        columns = {cells.key(name): levels for name, levels in self._form["columns"]}
-        cells.settle_decimal_mark([key for key, levels in columns.items() if levels is None])
-        return np.hstack(
-            [cells.feature(k) if levels is None else cells.one_hot(k, levels)[0] for k, levels in columns.items()]
-        )
-
-    def _table_of(self, rows: Any) -> pyarrow.Table:
-        wanted = set(map(plain_name, self.features))
-        names = [
-            name
-            for name in getattr(rows, "column_names", getattr(rows, "columns", rows))
-            if plain_name(str(name)) in wanted
+            file = TableFile("The rows", self._to_arrow(rows), keeps_blank_rows=True)
+        cells = TableCells([file], decimal, self._form["not_missing"])
+        categories_by_key = {cells.key(name): categories for name, categories in self._form["columns"]}
+        cells.infer_decimal_mark([key for key, categories in categories_by_key.items() if categories is None])
+        features = [
+            cells.numeric_feature(key) if categories is None else cells.one_hot_feature(key, categories)
+            for key, categories in categories_by_key.items()
         ]
+        return np.hstack([feature.values for feature in features])
+
+    def _to_arrow(self, rows: Any) -> pyarrow.Table:
+        """Copy the feature columns of an in-memory table into a pyarrow table. A scalar counts as one row."""
+        feature_keys = {column_key(name) for name in self.features}
+        names = [name for name in _column_names(rows) if column_key(str(name)) in feature_keys]
+        if not names:
+            # A table needs a column. This name appears in the error that the caller raises for the first feature.
+            return pyarrow.table({"none of the features": [None]})
         try:
-            columns = {
-                str(name): pyarrow.array(np.atleast_1d(np.asarray(rows[name], object)), from_pandas=True)
-                for name in names
-            }
-            return pyarrow.table(columns or {"none of the features": [None]})
+            columns = {}
+            for name in names:
+                values = np.atleast_1d(np.asarray(rows[name], object))
+                columns[str(name)] = pyarrow.array(values, from_pandas=True)
+            return pyarrow.table(columns)
         except pyarrow.ArrowException as error:
             raise InputError(
-                f"Each of the columns {listed(self.features)} must hold one kind of value: {error}"
+                f"Each of the columns {listed(self.features)} must hold values of one type: {error}"
             ) from None
 
-    def _y(self, y: Any) -> np.ndarray:
+    def _encode_targets(self, y: Any) -> np.ndarray:
+        """Convert class names to network outputs, or standardise regression targets."""
         values = np.asarray(y)
         if not self.classes:
-            return preparation.scaled(values.astype(np.float64).reshape(len(values), -1), self._scales["y"])
-        labels = {as_label(str(name)): label for label, name in enumerate(self.classes)}
-        labels |= {word: labels[bit] for word, bit in {"false": "0", "true": "1"}.items() if bit in labels}
-        given = [as_label(str(value)) for value in values.ravel().tolist()]
-        if others := [value for value in given if value not in labels]:
-            raise InputError(
-                f"y holds {others[0]!r}. The learner's classes are {listed(list(map(str, self.classes)))}."
-            )
-        return np.array([labels[value] for value in given])
+            return apply_scale(values.astype(np.float64).reshape(len(values), -1), self._scales["y"])
 
-    def _answers(self, outputs: Tensor) -> np.ndarray:
-        found = outputs.double().numpy(force=True)
+        output_by_label = {normalise_label(str(name)): output for output, name in enumerate(self.classes)}
+        for boolean, number in (("false", "0"), ("true", "1")):  # a boolean target is read as 0 and 1
+            if number in output_by_label:
+                output_by_label[boolean] = output_by_label[number]
+        labels = [normalise_label(str(value)) for value in values.ravel().tolist()]
+        for label in labels:
+            if label not in output_by_label:
+                names = [str(name) for name in self.classes]
+                raise InputError(f"y holds {label!r}. The learner's classes are {listed(names)}.")
+        return np.array([output_by_label[label] for label in labels])
+
+    def _decode_outputs(self, outputs: Tensor) -> np.ndarray:
+        """Convert logits to class names, or standardised predictions to the target's units."""
+        array = outputs.double().numpy(force=True)
         if self.classes:
-            return np.take(np.array(self.classes), np.asarray(found.argmax(1), int))
-        values: np.ndarray = found * self._scales["y"]["spread"] + self._scales["y"]["mean"]
+            return np.take(np.array(self.classes), np.asarray(array.argmax(1), int))
+        scale = self._scales["y"]
+        values: np.ndarray = array * scale["spread"] + scale["mean"]
         return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _column_names(table: Any) -> list[Any]:
+    """Return the column names of a pyarrow table, a DataFrame or a mapping."""
+    if hasattr(table, "column_names"):
+        return list(table.column_names)
+    if hasattr(table, "columns"):
+        return list(table.columns)
+    return list(table)

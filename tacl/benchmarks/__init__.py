@@ -1,4 +1,11 @@
-"""Benchmarks by name."""
+"""The built-in benchmarks, each of which builds a network and a sequence of tasks from a seed.
+
+`Sine`, `MNIST`, `FashionMNIST`, `CIFAR10`, `CIFAR100` and `Omniglot` use generated or public data. `Table`,
+`NpzArrays` and `Images` read your own files. Each class is a frozen dataclass whose fields are the settings under
+`benchmark:` in a search-space file, and `BENCHMARKS` maps the `name` given there to the class.
+
+To write a custom benchmark, see `tacl.benchmarks.base.Benchmark`.
+"""
 
 from tacl.benchmarks.image_sets import CIFAR10, CIFAR100, MNIST, FashionMNIST, LabelPermutedMNIST
 from tacl.benchmarks.omniglot import Omniglot

@@ -1,4 +1,10 @@
-"""The contract of a benchmark."""
+"""The interface of a benchmark, and the types that it works with.
+
+A `Benchmark` works in two steps. The optional `load` reads files into a `Dataset`, once per sweep. Then, for each run,
+`build` turns a seed and the arrays of one split into a `Problem`: a network and a sequence of `Task`s.
+
+There are two splits. Search runs are scored on "validation", and final runs on "test".
+"""
 
 from __future__ import annotations
 
@@ -20,17 +26,46 @@ Arrays: TypeAlias = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Dataset:
-    """What runs may see, by the split that scores them. The arrays for validation hold no test example."""
+    """The NumPy arrays that a benchmark has loaded, separately for each split.
+
+    A run receives the arrays of one split, which hold both its training and its held-out examples. The benchmark
+    chooses the names of the arrays.
+
+    Args:
+        validation: The arrays for search runs, by name. They must contain no test example.
+        test: The arrays for final runs, by name.
+        notes: Sentences on how the data was read, which the plan and the report show.
+        raw_form: How raw rows were encoded and scaled into the `test` arrays. A saved learner stores it, so that
+            `Learner.raw` can prepare new rows in the same way. A custom benchmark leaves it as `None`.
+
+    Example:
+        >>> x = np.arange(10.0)
+        >>> dataset = Dataset(validation={"train": x[:6], "held_out": x[6:8]}, test={"train": x[:8], "held_out": x[8:]})
+        >>> dataset.arrays("validation")["held_out"].tolist()
+        [6.0, 7.0]
+        >>> dataset.digest("validation") == dataset.digest("test")
+        False
+    """
 
     validation: Arrays = field(default_factory=dict)
     test: Arrays = field(default_factory=dict)
-    notes: tuple[str, ...] = ()  # how the data was read, for the plan
-    raw_form: Values | None = None  # how raw rows became the test split's arrays, for a saved learner to carry
+    notes: tuple[str, ...] = ()
+    raw_form: Values | None = None
 
     def arrays(self, split: Split) -> Arrays:
+        """Return the arrays of one split, by name.
+
+        Args:
+            split: "validation" or "test".
+        """
         return self.validation if split == "validation" else self.test
 
     def digest(self, split: Split = "test") -> str:
+        """Return 16 hexadecimal digits that hash the names, dtypes, shapes and values of one split's arrays.
+
+        Args:
+            split: "validation" or "test".
+        """
         content = hashlib.sha256()
         for name, array in sorted(self.arrays(split).items()):
             content.update(f"{name} {array.dtype} {array.shape}".encode())
@@ -40,22 +75,34 @@ class Dataset:
 
 @dataclass(frozen=True)
 class RearrangedBatch:
-    """Acts as a `Batch` whose inputs have their values moved, as by a rotation. Tasks so share one copy of the data."""
+    """A view of a `Batch` in which the values of each input are rearranged, as by a permutation or a rotation.
+
+    Rows are rearranged only when they are read, so all tasks can share one copy of the data.
+
+    Args:
+        original: The examples before rearranging.
+        source: For each position in a flattened input, the position in the original that it is read from. Shape
+            `[features]`.
+    """
 
     original: Batch
-    source: Tensor  # for each value of a flat input, where it comes from
+    source: Tensor
 
     @property
     def x(self) -> Tensor:
+        """All rearranged inputs, computed on each access."""
         return self.take(slice(None)).x
 
     @property
     def y(self) -> Tensor:
+        """The targets, which are those of the original."""
         return self.original.y
 
     def take(self, rows: Tensor | slice) -> Batch:
+        """Return the given rows as an ordinary `Batch`, with their inputs rearranged."""
         x, y = self.original.take(rows)
-        return Batch(x.flatten(1).gather(1, self.source.expand(len(x), -1)).view_as(x), y)
+        rearranged = x.flatten(1).gather(1, self.source.expand(len(x), -1))
+        return Batch(rearranged.view_as(x), y)
 
     def __iter__(self) -> Iterator[Tensor]:
         return iter(self.take(slice(None)))
@@ -63,9 +110,17 @@ class RearrangedBatch:
 
 @dataclass(frozen=True)
 class Task:
-    """`outputs` are the network's outputs that belong to this task alone, where tasks do not share them.
+    """The examples of one task.
 
-    `classes` says which of the data's classes each of its labels stands for, where a scenario has relabelled them.
+    In both batches `x` has shape `[examples, *input_shape]`. `y` holds class indices of shape `[examples]` for
+    classification, or values of shape `[examples, outputs]` for regression.
+
+    Args:
+        train: The examples that the stream and the context batches are drawn from.
+        held_out: The examples that the task is scored on.
+        outputs: The network outputs that belong to this task alone, or `None` if all tasks share the outputs.
+        classes: Maps each label of this task to the index of its class in the data, if a scenario has relabelled the
+            classes.
     """
 
     train: Batch | RearrangedBatch
@@ -76,10 +131,28 @@ class Task:
 
 @dataclass(frozen=True)
 class Problem:
-    """One seed's network and tasks. Each task is streamed for `iterations` batches, or for `epochs` if that is set.
+    """The network and the sequence of tasks for one seed.
 
-    With `iterations=None` each task is streamed once in row order, and the score is the online score on the last.
-    `trivial_score` is what a diverged run counts as: the score of a predictor that has learned nothing.
+    Args:
+        network: The network, with its initial weights.
+        loss: "mse" for regression, or "cross_entropy" for classification.
+        tasks: The tasks, in the order in which they are streamed.
+        batch_size: The number of examples per step.
+        iterations: The number of steps per task. With `None`, each task is streamed once in row order, and the score
+            is the online score on the last task.
+        trivial_score: The baseline score of a predictor that has learned nothing: chance, or a constant prediction. A
+            run that diverges is given this score.
+        epochs: The number of passes over each task, which replaces `iterations`. Ignored if `iterations` is `None`.
+
+    Raises:
+        InputError: If a run would take more than 100 million steps.
+
+    Example:
+        >>> x = torch.linspace(-1, 1, 100)[:, None]
+        >>> tasks = [Task(train=Batch(x[::2], a * x[::2]), held_out=Batch(x[1::2], a * x[1::2])) for a in (1, -1)]
+        >>> problem = Problem(torch.nn.Linear(1, 1), "mse", tasks, batch_size=10, iterations=200, trivial_score=1 / 3)
+        >>> problem.task_steps
+        [200, 200]
     """
 
     network: torch.nn.Module
@@ -91,7 +164,8 @@ class Problem:
     epochs: float | None = None
 
     def __post_init__(self) -> None:
-        if (steps := sum(self.task_steps)) > MOST_STEPS:
+        steps = sum(self.task_steps)
+        if steps > MOST_STEPS:
             raise InputError(
                 f"A run would take {steps:,} steps, and the limit is {MOST_STEPS:,}. Lower `iterations` or `epochs`."
             )
@@ -103,21 +177,34 @@ class Problem:
 
     @property
     def task_steps(self) -> list[int]:
-        if self.iterations and self.epochs:
-            return [max(1, int(self.epochs * max(1, len(task.train.y) / self.batch_size))) for task in self.tasks]
-        return [self.iterations or math.ceil(len(task.train.y) / self.batch_size) for task in self.tasks]
+        """The number of steps that each task is streamed for."""
+        return [self._steps_for(task) for task in self.tasks]
 
     def last_task_form(self) -> Values:
-        """Which class each output stands for, and where each input comes from, by the end of the stream."""
-        outputs = {label: original for task in self.tasks for label, original in (task.classes or {}).items()}
+        """Describe the relabelling and the rearrangement of inputs that are in effect at the end of the stream.
+
+        A saved learner stores this with `Dataset.raw_form`.
+
+        Returns:
+            A dict with two keys. "outputs" lists (network output, class index in the data) pairs, and is empty if no
+            task relabels the classes. "source" is the last task's `RearrangedBatch.source` as a list, or `None`.
+        """
+        class_of_output: dict[int, int] = {}
+        for task in self.tasks:
+            class_of_output.update(task.classes or {})
         last = self.tasks[-1].train
         return {
-            "outputs": sorted(outputs.items()),
+            "outputs": sorted(class_of_output.items()),
             "source": last.source.tolist() if isinstance(last, RearrangedBatch) else None,
         }
 
     def to(self, device: torch.device) -> Problem:
-        moved: dict[int, Tensor] = {}  # tasks often share their inputs
+        """Return this problem on another device. The network is moved in place, as `torch.nn.Module.to` does.
+
+        Args:
+            device: The device for the network and all examples.
+        """
+        moved: dict[int, Tensor] = {}  # by id, so that a tensor that several tasks share is copied only once
 
         def move(batch: Any) -> Any:
             if isinstance(batch, RearrangedBatch):
@@ -130,19 +217,55 @@ class Problem:
         tasks = [replace(task, train=move(task.train), held_out=move(task.held_out)) for task in self.tasks]
         return replace(self, network=self.network.to(device), tasks=tasks)
 
+    def _steps_for(self, task: Task) -> int:
+        if self.iterations and not self.epochs:
+            return self.iterations
+        batches_per_epoch = len(task.train.y) / self.batch_size
+        if self.iterations and self.epochs:
+            return max(1, int(self.epochs * max(1, batches_per_epoch)))
+        return math.ceil(batches_per_epoch)
+
 
 class Benchmark(Protocol):
-    """One that needs files also has `load(data_dir) -> Dataset`, which runs once and feeds `data`."""
+    """The interface of a benchmark: a dataclass whose fields are its settings, with a `build` method.
+
+    A benchmark that needs files also defines `load(data_dir) -> Dataset`. That runs once, and `build` receives the
+    arrays of one split as `data`. Test a custom benchmark with `tacl.contracts.check_benchmark`.
+
+    Example:
+        >>> from tacl.randomness import generator
+        >>> @dataclass(frozen=True)
+        ... class Lines:
+        ...     tasks: int = 3
+        ...
+        ...     def build(self, seed, split, data):
+        ...         def points(slope, purpose):
+        ...             x = torch.randn(100, 1, generator=generator(seed, purpose))
+        ...             return Batch(x, slope * x)
+        ...
+        ...         slopes = torch.randn(self.tasks, generator=generator(seed, "slopes"))
+        ...         tasks = [Task(points(slope, "train"), points(slope, split)) for slope in slopes]
+        ...         return Problem(torch.nn.Linear(1, 1), "mse", tasks, batch_size=10, iterations=50, trivial_score=1)
+        >>> Lines().build(seed=0, split="validation", data={}).task_steps
+        [50, 50, 50]
+    """
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
-        """The tasks of `seed`, with the examples of `split` held out."""
+        """Build the network and the tasks for one run.
+
+        Args:
+            seed: The run's seed. The same seed must give the same problem.
+            split: Which examples to hold out for scoring: "validation" in a search run, and "test" in a final run.
+            data: The arrays that `load` returned for `split`. Empty if the benchmark has no `load`.
+        """
 
 
-def floats(array: np.ndarray) -> Tensor:
-    """A float32 copy. Bytes are pixels, and go to [0, 1]."""
+def float_tensor(array: np.ndarray) -> Tensor:
+    """Copy an array into a float32 tensor. A uint8 array is treated as pixels, and scaled to [0, 1]."""
     tensor = torch.from_numpy(array.astype(np.float32))
     return tensor.div_(255) if array.dtype == np.uint8 else tensor
 
 
-def labels(array: np.ndarray) -> Tensor:
+def long_tensor(array: np.ndarray) -> Tensor:
+    """Copy an array into an int64 tensor."""
     return torch.from_numpy(array.astype(np.int64))

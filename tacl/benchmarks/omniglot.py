@@ -1,3 +1,5 @@
+"""The sequential Omniglot benchmark, in which each task is an alphabet."""
+
 from __future__ import annotations
 
 import math
@@ -9,21 +11,40 @@ import numpy as np
 from pydantic import Field
 
 from tacl import networks
-from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, floats
+from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, float_tensor
 from tacl.benchmarks.datasets.omniglot_files import SIDE, read_omniglot
 from tacl.core import BatchSize, Count, Width, torch
 from tacl.model import Batch
 from tacl.randomness import generator
 
-# Of each character's 20 drawings, the last 5 are test data and the 3 before them are validation data.
-_TRAIN, _VALIDATION = 15, 3
+_TRAIN_DRAWINGS = 15  # of each character's 20; the rest are test data
+_VALIDATION_DRAWINGS = 3  # the last of the training drawings
 
 
 @dataclass(frozen=True)
 class Omniglot:
-    """Appendix B.4: each task is an alphabet, and one output layer covers the characters of all of them."""
+    """Classification of handwritten characters, with one alphabet per task (`name: omniglot`).
 
-    tasks: Annotated[int, Field(ge=1, le=46)] = 10  # 46 alphabets have at least 20 characters
+    The defaults are those of He et al. (2019), Appendix B.4. One output layer covers the characters of all tasks.
+    Inputs have shape `[1, 28, 28]`, with ink at 1 and background at 0.
+
+    Each character has 20 drawings. Final runs train on the first 15 and are scored on the last 5. Search runs train on
+    the first 12 and are scored on the next 3.
+
+    Args:
+        tasks: The number of alphabets. At most 46, which is how many have 20 characters or more.
+        characters: The number of characters taken from each alphabet, from 2 to 20.
+        epochs: The number of passes over each task in a final run. Search runs take the same number of steps.
+        batch_size: The number of examples per step.
+        channels: The output channels of each convolution. Each is followed by a ReLU and a 2×2 max pool.
+        kernel: The kernel size of the convolutions, which are unpadded.
+        hidden: The widths of the hidden layers after the convolutions.
+        init: The weight initialisation: "glorot" or "truncated_normal".
+        order: "sorted" takes the first alphabets and their first characters, for every seed. By default each seed
+            draws its own.
+    """
+
+    tasks: Annotated[int, Field(ge=1, le=46)] = 10
     characters: Annotated[int, Field(ge=2, le=20)] = 20
     epochs: Count = 200
     batch_size: BatchSize = 128
@@ -31,32 +52,58 @@ class Omniglot:
     kernel: Count = 5
     hidden: tuple[Width, ...] = (300,)
     init: networks.Init = "glorot"
-    order: Literal["sorted"] | None = None  # the first alphabets and their first characters, for every seed
+    order: Literal["sorted"] | None = None
 
     def __post_init__(self) -> None:
-        self._architecture()
+        self._architecture()  # raises if the convolutions don't fit the images
 
     def load(self, data_dir: Path) -> Dataset:
+        """Read Omniglot, and split the drawings of each character.
+
+        Args:
+            data_dir: The folder that holds the datasets. If Omniglot is missing, it is downloaded into it.
+
+        Returns:
+            For each split, "images" and "held_images" (`[characters, drawings, 28, 28]`), and "alphabet", the index of
+            each character's alphabet (`[characters]`).
+
+        Raises:
+            InputError: If the dataset can be neither read nor downloaded.
+        """
         images, alphabet = read_omniglot(data_dir)
 
-        def cut(start: int, stop: int | None) -> Arrays:
-            train, held_out = images[:, :start].copy(), images[:, start:stop].copy()
-            return {"images": train, "held_images": held_out, "alphabet": alphabet}
+        def hold_out(start: int, stop: int | None) -> Arrays:
+            return {
+                "images": images[:, :start].copy(),
+                "held_images": images[:, start:stop].copy(),
+                "alphabet": alphabet,
+            }
 
-        return Dataset(validation=cut(_TRAIN - _VALIDATION, _TRAIN), test=cut(_TRAIN, None))
+        return Dataset(
+            validation=hold_out(_TRAIN_DRAWINGS - _VALIDATION_DRAWINGS, _TRAIN_DRAWINGS),
+            test=hold_out(_TRAIN_DRAWINGS, None),
+        )
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
+        """Build the network and the tasks for one run.
+
+        Args:
+            seed: Determines the alphabets, their characters and the initial weights.
+            split: The split that `data` belongs to.
+            data: The arrays that `load` returned for `split`.
+        """
         rng = generator(seed, "tasks")
         large_enough = np.flatnonzero(np.bincount(data["alphabet"]) >= self.characters)
         tasks = []
         for index, alphabet in enumerate(self._choose(large_enough, self.tasks, rng)):
             characters = self._choose(np.flatnonzero(data["alphabet"] == alphabet), self.characters, rng)
             outputs = range(index * self.characters, (index + 1) * self.characters)
-            train, held_out = (_examples(data[part][characters], outputs) for part in ("images", "held_images"))
+            train = _labelled_batch(data["images"][characters], outputs)
+            held_out = _labelled_batch(data["held_images"][characters], outputs)
             tasks.append(Task(train, held_out, outputs))
         network = networks.build(self._architecture(), self.init, generator(seed, "network"))
-        # Counted on all 15 drawings for either split, so that the search tunes for the length of the final runs.
-        examples = self.characters * _TRAIN
+        # Count all 15 drawings in either split, so that the search tunes for the length of the final runs.
+        examples = self.characters * _TRAIN_DRAWINGS
         iterations = math.ceil(self.epochs * examples / min(self.batch_size, examples))
         chance = 1 / (self.tasks * self.characters)
         return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, chance)
@@ -65,9 +112,14 @@ class Omniglot:
         return networks.cnn((1, SIDE, SIDE), self.channels, self.kernel, self.hidden, self.tasks * self.characters)
 
     def _choose(self, candidates: np.ndarray, count: int, rng: torch.Generator) -> np.ndarray:
-        ordered = candidates if self.order else candidates[torch.randperm(len(candidates), generator=rng).numpy()]
-        return ordered[:count]
+        """Return `count` of the candidates: the first ones if `order` is set, and random ones otherwise."""
+        if not self.order:
+            candidates = candidates[torch.randperm(len(candidates), generator=rng).numpy()]
+        return candidates[:count]
 
 
-def _examples(images: np.ndarray, outputs: range) -> Batch:
-    return Batch(floats(images).view(-1, 1, SIDE, SIDE), torch.tensor(outputs).repeat_interleave(images.shape[1]))
+def _labelled_batch(images: np.ndarray, labels: range) -> Batch:
+    """Turn images of shape `[characters, drawings, 28, 28]` into a batch, given the label of each character."""
+    x = float_tensor(images).view(-1, 1, SIDE, SIDE)
+    y = torch.tensor(labels).repeat_interleave(images.shape[1])
+    return Batch(x, y)

@@ -1,4 +1,10 @@
-"""Ways to make a sequence of tasks from one set of examples."""
+"""Scenarios, which make a sequence of tasks from one set of examples.
+
+- permute_labels: each task has all the examples, with its own permutation of the labels.
+- permute_inputs: each task has all the examples, with its own permutation of the input features.
+- rotate: each task has all the images, rotated by its own angle in [0°, 180°).
+- split_classes: each task has the examples of its own group of classes.
+"""
 
 from __future__ import annotations
 
@@ -18,109 +24,178 @@ ScenarioName = Literal["permute_labels", "permute_inputs", "split_classes", "rot
 Outputs = Literal["shared", "separate"]
 Order = Literal["sorted"] | tuple[int | str, ...] | None
 
-_SMALLEST_SIDE = 4
-
-
-def _permutations(size: int, rng: torch.Generator) -> Iterator[Tensor]:
-    """Random permutations, none repeated until all have been used."""
-    possible = int(torch.arange(1, min(size, 12) + 1).prod())
-    used: set[tuple[int, ...]] = set()
-    while True:
-        permutation = torch.randperm(size, generator=rng)
-        if (key := tuple(permutation.tolist())) not in used:
-            used = set() if len(used) + 1 == possible else used | {key}
-            yield permutation
+_MAX_DEGREES = 180
+_MIN_IMAGE_SIDE = 4  # a shorter flat input is not taken for a square image
+_MAX_FACTORIAL = 12  # no stream has 12! tasks, so larger factorials need not be computed
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """`order` is that of the classes or the angles. Without it each seed draws its own."""
+    """A scenario with its settings.
+
+    Args:
+        name: Which scenario this is.
+        tasks: The number of tasks.
+        outputs: Whether the tasks of split_classes share the network's outputs.
+        order: The order of the classes (split_classes) or the angles (rotate). With `None`, each seed draws its own.
+    """
 
     name: ScenarioName
     tasks: int
     outputs: Outputs = "shared"
     order: Order = None
 
-    def check(self, classes: Sequence[str], shape: Sequence[int]) -> None:
-        """`classes` are their names, and `shape` is that of one input."""
-        if self.name in ("permute_labels", "split_classes") and not classes:
+    def check(self, class_names: Sequence[str], input_shape: Sequence[int]) -> None:
+        """Raise an `InputError` if the settings don't fit the data. `class_names` is empty for regression."""
+        if self.name in ("permute_labels", "split_classes") and not class_names:
             raise InputError(f"{self.name} needs classes. Set `problem: classification`, or use permute_inputs.")
-        if self.name == "split_classes" and self.tasks > (most := len(classes) // 2):
-            raise SettingError("tasks", f"{len(classes)} classes make at most {most} tasks of two or more. Lower it.")
-        if self.name == "rotate":
-            _plane(shape)
-        if self.order and self.name == "split_classes":
-            in_order(self.order, classes, "class")
-        elif self.order and (self.name, self.order) != ("rotate", "sorted"):
+        max_tasks = len(class_names) // 2
+        if self.name == "split_classes" and self.tasks > max_tasks:
             raise SettingError(
-                "order", "orders the classes of split_classes, or sorts the angles of rotate. Remove it."
+                "tasks", f"{len(class_names)} classes make at most {max_tasks} tasks of two or more classes. Lower it."
+            )
+        if self.name == "rotate":
+            _image_size(input_shape)  # raises if the inputs are not images
+        if not self.order:
+            return
+        if self.name == "split_classes":
+            order_indices(self.order, class_names, "class")  # raises unless each class is named once
+        elif self.name != "rotate" or self.order != "sorted":
+            raise SettingError(
+                "order", "can only order the classes of split_classes, or sort the angles of rotate. Remove it."
             )
 
     def output_count(self, classes: int) -> int:
-        return -(-classes // self.tasks) if (self.name, self.outputs) == ("split_classes", "shared") else classes
+        """Return the number of network outputs that data with this many classes needs."""
+        if self.name == "split_classes" and self.outputs == "shared":
+            return math.ceil(classes / self.tasks)
+        return classes
 
-    def make(self, train: Batch, held_out: Batch, classes: Sequence[str], seed: int) -> list[Task]:
-        rng, shape = generator(seed, "tasks"), train.x.shape[1:]
+    def make_tasks(self, train: Batch, held_out: Batch, class_names: Sequence[str], seed: int) -> list[Task]:
+        """Make the tasks of one seed from all the training and held-out examples."""
+        rng = generator(seed, "tasks")
         if self.name == "split_classes":
-            drawn = torch.randperm(len(classes), generator=rng)
-            order = torch.tensor(in_order(self.order, classes, "class")) if self.order else drawn
-            return list(_split(train, held_out, order.tensor_split(self.tasks), self.outputs == "shared"))
+            groups = self._class_order(class_names, rng).tensor_split(self.tasks)
+            return list(_tasks_by_class(train, held_out, groups, shared_outputs=self.outputs == "shared"))
         if self.name == "permute_labels":
-            relabellings = islice(_permutations(len(classes), rng), self.tasks)
-            return [
-                Task(
-                    Batch(train.x, new[train.y]),
-                    Batch(held_out.x, new[held_out.y]),
-                    None,
-                    dict(enumerate(new.argsort().tolist())),
-                )
-                for new in relabellings
-            ]
-        sources: Iterable[Tensor] = islice(_permutations(math.prod(shape), rng), self.tasks)
-        if self.name == "rotate":
-            angles = (180 * torch.rand(self.tasks, generator=rng)).tolist()
-            sources = (_rotation(shape, angle) for angle in (sorted(angles) if self.order else angles))
+            permutations = islice(_permutations(len(class_names), rng), self.tasks)
+            return [_relabelled_task(train, held_out, new_labels) for new_labels in permutations]
+        sources = self._input_sources(train.x.shape[1:], rng)
         return [Task(RearrangedBatch(train, source), RearrangedBatch(held_out, source)) for source in sources]
 
+    def _class_order(self, class_names: Sequence[str], rng: torch.Generator) -> Tensor:
+        """Return the class indices in the order in which split_classes assigns them to tasks."""
+        if self.order:
+            return torch.tensor(order_indices(self.order, class_names, "class"))
+        return torch.randperm(len(class_names), generator=rng)
 
-def refuse_separate_outputs(scenario: ScenarioName | None, outputs: Outputs) -> None:
+    def _input_sources(self, input_shape: Sequence[int], rng: torch.Generator) -> Iterable[Tensor]:
+        """Return the `RearrangedBatch.source` of each task, for permute_inputs or rotate."""
+        if self.name != "rotate":
+            return islice(_permutations(math.prod(input_shape), rng), self.tasks)
+        angles = (_MAX_DEGREES * torch.rand(self.tasks, generator=rng)).tolist()
+        if self.order:
+            angles.sort()
+        return [_rotation(input_shape, angle) for angle in angles]
+
+
+def check_outputs(scenario: ScenarioName | None, outputs: Outputs) -> None:
+    """Raise a `SettingError` if separate outputs are requested for a scenario that doesn't split the classes."""
     if outputs == "separate" and scenario != "split_classes":
         raise SettingError("outputs", "separate outputs need `scenario: split_classes`.")
 
 
-def in_order(order: Order, names: Sequence[str], kind: str) -> list[int]:
-    """Indices into `names`, which are sorted."""
-    given = list(names if order == "sorted" else map(str, order or ()))
-    if sorted(given) != sorted(names):
+def order_indices(order: Order, names: Sequence[str], kind: str) -> list[int]:
+    """Translate an `order` setting into indices into `names`.
+
+    Args:
+        order: "sorted", or all the names in the order wanted.
+        names: The names of the classes or tasks, already sorted.
+        kind: "class" or "task", for the error message.
+
+    Raises:
+        SettingError: If `order` does not list each name exactly once.
+    """
+    ordered = list(names) if order == "sorted" else [str(name) for name in order or ()]
+    if sorted(ordered) != sorted(names):
         raise SettingError("order", f"must be `sorted`, or name each {kind} once: {listed(names)}.")
-    return [names.index(name) for name in given]
+    return [names.index(name) for name in ordered]
 
 
-def _split(train: Batch, held_out: Batch, groups: Sequence[Tensor], shared_outputs: bool) -> Iterator[Task]:
-    """Where the classes don't divide evenly, the first tasks have one more."""
-    offset = 0
+def _permutations(size: int, rng: torch.Generator) -> Iterator[Tensor]:
+    """Yield random permutations of `range(size)` forever, and repeat none until all have been used."""
+    possible = math.factorial(min(size, _MAX_FACTORIAL))
+    used: set[tuple[int, ...]] = set()
+    while True:
+        permutation = torch.randperm(size, generator=rng)
+        key = tuple(permutation.tolist())
+        if key in used:
+            continue
+        used.add(key)
+        if len(used) == possible:
+            used.clear()
+        yield permutation
+
+
+def _relabelled_task(train: Batch, held_out: Batch, new_labels: Tensor) -> Task:
+    """Return the task in which class `c` has the label `new_labels[c]`."""
+    return Task(
+        Batch(train.x, new_labels[train.y]),
+        Batch(held_out.x, new_labels[held_out.y]),
+        classes=dict(enumerate(new_labels.argsort().tolist())),
+    )
+
+
+def _tasks_by_class(train: Batch, held_out: Batch, groups: Sequence[Tensor], shared_outputs: bool) -> Iterator[Task]:
+    """Yield one task for each group of class indices.
+
+    With shared outputs the labels of every task start at 0. Otherwise they continue from those of the task before. If
+    the classes don't divide evenly, the first groups have one class more.
+    """
+    class_count = sum(len(group) for group in groups)
+    first_label = 0
     for group in groups:
-        relabel = torch.full((sum(map(len, groups)),), -1)
-        relabel[group] = torch.arange(len(group)) + offset
-        its_train, its_held_out = (Batch(x, relabel[y]).take(relabel[y] >= 0) for x, y in (train, held_out))
-        outputs = None if shared_outputs else range(offset, offset + len(group))
-        yield Task(its_train, its_held_out, outputs, dict(enumerate(group.tolist(), offset)))
-        offset += 0 if shared_outputs else len(group)
+        new_labels = torch.full((class_count,), -1)
+        new_labels[group] = torch.arange(len(group)) + first_label
+        yield Task(
+            _select_classes(train, new_labels),
+            _select_classes(held_out, new_labels),
+            outputs=None if shared_outputs else range(first_label, first_label + len(group)),
+            classes=dict(enumerate(group.tolist(), first_label)),
+        )
+        if not shared_outputs:
+            first_label += len(group)
 
 
-def _rotation(shape: Sequence[int], degrees: float) -> Tensor:
-    """To the nearest pixel. What comes from outside the image takes its top left pixel, as the background."""
-    height, width = _plane(shape)
-    pixels = torch.arange(height * width).view(1, height, width)
-    source: Tensor = torchvision.transforms.functional.rotate(pixels, degrees).flatten()
-    return (torch.arange(0, math.prod(shape), height * width)[:, None] + source).flatten()
+def _select_classes(batch: Batch, new_labels: Tensor) -> Batch:
+    """Relabel class `c` as `new_labels[c]`, and drop the examples whose new label is negative."""
+    y = new_labels[batch.y]
+    return Batch(batch.x, y).take(y >= 0)
 
 
-def _plane(shape: Sequence[int]) -> tuple[int, int]:
-    networks.refuse_channels_last(shape)
-    if len(shape) > 1:
-        return shape[-2], shape[-1]
-    if (side := math.isqrt(shape[0])) ** 2 != shape[0] or side < _SMALLEST_SIDE:
-        problem = f"rotate needs images, and {shape[0]} features are no square of pixels."
-        raise SettingError("scenario", f"{problem} Give x a height and a width, or use permute_inputs.")
+def _rotation(input_shape: Sequence[int], degrees: float) -> Tensor:
+    """Return the `RearrangedBatch.source` that rotates every channel of an image, to the nearest pixel.
+
+    Pixels that would come from outside the image are read from its top left pixel, which is assumed to be background.
+    """
+    height, width = _image_size(input_shape)
+    positions = torch.arange(height * width).view(1, height, width)
+    source: Tensor = torchvision.transforms.functional.rotate(positions, degrees).flatten()
+    channel_starts = torch.arange(0, math.prod(input_shape), height * width)
+    return (channel_starts[:, None] + source).flatten()
+
+
+def _image_size(input_shape: Sequence[int]) -> tuple[int, int]:
+    """Return the height and width of an input. A flat input must be a square image."""
+    networks.refuse_channels_last(input_shape)
+    if len(input_shape) > 1:
+        return input_shape[-2], input_shape[-1]
+    features = input_shape[0]
+    side = math.isqrt(features)
+    if side**2 != features or side < _MIN_IMAGE_SIDE:
+        raise SettingError(
+            "scenario",
+            f"rotate needs images, but {features} features don't form a square image of at least "
+            f"{_MIN_IMAGE_SIDE}×{_MIN_IMAGE_SIDE} pixels. Give x a height and a width, or use permute_inputs.",
+        )
     return side, side

@@ -1,1 +1,1 @@
-"""The public data sets: found on disk, or fetched."""
+"""Readers for the public datasets, which find the files on disk or download them."""

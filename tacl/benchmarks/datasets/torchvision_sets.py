@@ -1,25 +1,35 @@
-"""Fashion-MNIST (Xiao, Rasul and Vollgraf) and CIFAR (Krizhevsky), as torchvision fetches, verifies and reads them."""
+"""Reads Fashion-MNIST (Xiao, Rasul and Vollgraf) and CIFAR (Krizhevsky). torchvision downloads and verifies them."""
 
 from http.client import HTTPException
 from pathlib import Path
 
 import numpy as np
 
-from tacl.benchmarks.datasets.download import with_timeout
+from tacl.benchmarks.datasets.download import socket_timeout
 from tacl.core import InputError, torchvision
 
 
 def read_with_torchvision(name: str, data_dir: Path) -> list[np.ndarray]:
-    """Training images and labels, then test images and labels. Channels come first."""
+    """Read the dataset `torchvision.datasets.<name>`, and download it first if it is missing.
+
+    Returns:
+        The training images, training labels, test images and test labels. Colour images have their channels first.
+    """
     try:
-        with with_timeout():
-            parts = [getattr(torchvision.datasets, name)(data_dir, train, download=True) for train in (True, False)]
+        with socket_timeout():
+            dataset_class = getattr(torchvision.datasets, name)
+            train = dataset_class(data_dir, train=True, download=True)
+            test = dataset_class(data_dir, train=False, download=True)
     except (OSError, RuntimeError, HTTPException, EOFError, AssertionError) as error:
+        cause = " ".join(str(error).split())
         raise InputError(
-            f"Could not read or download {name}: {' '.join(str(error).split())}\nPut it in {data_dir} as "
+            f"Could not read or download {name}: {cause}\nPut it in {data_dir} as "
             f"torchvision.datasets.{name} lays it out, or point --data-dir or TACL_DATA_DIR at a folder that has it."
         ) from None
-    return [array for part in parts for array in (_channels_first(np.asarray(part.data)), np.asarray(part.targets))]
+    arrays = []
+    for dataset in (train, test):
+        arrays += [_channels_first(np.asarray(dataset.data)), np.asarray(dataset.targets)]
+    return arrays
 
 
 def _channels_first(images: np.ndarray) -> np.ndarray:

@@ -1,4 +1,10 @@
-"""CSV and its kin: where the header is, and the rows under it."""
+"""Parses CSV and similar text into a table of strings.
+
+The delimiter and the header row are not given, so they are detected together: every delimiter is tried on the first
+rows, and the best header is the widest row that contains a column name that the caller knows, such as the target.
+Format sniffers use only the shape of the rows, so a title, a short row, or decimal commas in every column mislead
+them. The rows below the header are then parsed by pyarrow.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +14,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -16,139 +22,269 @@ from typing import NamedTuple
 from tacl.core import InputError, listed
 from tacl.core import pyarrow as pa
 
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_HEAD_ROWS, _HEAD_CHARACTERS = 50, 1_000_000
+# The cells, in lower case, that stand for a missing value in a numeric column.
+MISSING_NUMBERS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"]
+
+_DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-NO_NUMBER = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"]
+_SPACES = re.compile(r'(?m)(?P<quoted>"[^"]*")|^[ \t]+|[ \t]+(?=\r?$)|(?P<between_cells>[ \t])[ \t]*')
+_DOS_END_OF_FILE = "\x1a"
+_ZERO_WIDTH_SPACE = "\u200b"
+
+# The header is looked for in this much of the text.
+_HEAD_ROWS = 50
+_HEAD_CHARACTERS = 1_000_000
+
+_BLOCK_BYTES = 1 << 24
+_QUOTED_CHARACTERS = 60  # of a row, in an error message
 
 
 @dataclass(frozen=True)
 class TableFile:
+    """The table in one file, with what is needed to point the user to a cell.
+
+    Args:
+        path: The file, or a description of the source, for messages.
+        table: The rows below the header.
+        first_row: The number of the first of those rows, as a spreadsheet would show it.
+        separator: The name of the delimiter, such as "commas", if the table was parsed from text.
+        notes: Sentences on how the file was read, for the plan and the report.
+        partition_columns: The columns of a Parquet folder that exist only in the names of its subfolders.
+        keeps_blank_rows: Whether a row of empty cells counts as an example. By default it is skipped.
+    """
+
     path: Path | str
     table: pa.Table
-    first_row: int  # as a spreadsheet would number it
-    separator: str | None
-    notes: list[str]
-    from_folder_names: frozenset[str] = frozenset()  # columns that only partition a Parquet folder
+    first_row: int = 1
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+    partition_columns: frozenset[str] = frozenset()
     keeps_blank_rows: bool = False
 
 
 class _Row(NamedTuple):
+    """One of the first rows of the text, as split by one delimiter."""
+
     delimiter: str
-    number: int
+    number: int  # counted from 1
     cells: list[str]
-    end: int  # where the next one starts
+    end: int  # the offset in the text at which the next row starts
 
 
-def plain_name(name: str) -> str:
-    """Column names match whatever their letter case and spaces."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").replace("\u200b", "").casefold().split())
+class _HeaderRank(NamedTuple):
+    """The evidence that a row is the header. Ranks compare as tuples, so the strongest evidence comes first."""
+
+    has_known_column_as_name: bool  # the row contains the known column, and doesn't look like data
+    has_known_column: bool
+    is_delimited: bool  # by something other than spaces, which also occur in titles
+    width: int
+
+
+class _HeaderCandidate(NamedTuple):
+    rank: _HeaderRank
+    row: _Row
+    below: list[list[str]]  # the cells of the non-blank rows that follow
+
+
+def column_key(name: str) -> str:
+    """Normalise a column name, so that names match whatever their letter case, spaces and underscores."""
+    name = unicodedata.normalize("NFKC", name).replace("_", " ").replace(_ZERO_WIDTH_SPACE, "")
+    return " ".join(name.casefold().split())
 
 
 def read_delimited(path: Path, text: str, known_column: str) -> TableFile:
-    header, below = _header(path, text[:_HEAD_CHARACTERS], known_column)
-    delimiter, names, body = header.delimiter, header.cells, text[header.end :]
-    if delimiter == " ":  # runs of them, outside quotes
-        body = re.sub(r'(?m)("[^"]*")|^[ \t]+|[ \t]+(?=\r?$)|([ \t])[ \t]*', lambda m: m[1] or " " * bool(m[2]), body)
-    if below and all(len(row) == len(names) + 1 for row in below):  # R writes row names with no heading
-        names = ["", *names] if any(row[-1] for row in below) else [*names, ""]
+    """Parse delimited text into a table whose cells are all strings.
+
+    Args:
+        path: The file that the text came from, for messages.
+        text: The decoded content.
+        known_column: The name of a column that the table should have, which helps to find the header.
+
+    Raises:
+        InputError: If there is no header, a row has the wrong number of cells, or a quote is not closed.
+    """
+    header, below = _find_header(path, text[:_HEAD_CHARACTERS], known_column)
+    body = text[header.end :]
+    if header.delimiter == " ":
+        body = _collapse_spaces(body)
+
+    notes = []
+    if header.number > 1:
+        notes.append(f"The header is row {header.number}; what is above it is skipped.")
+    if lines := _multiline_row_starts(path, body, header):
+        notes.append(f"Warning: rows span several lines inside quotes, from line {listed(lines)}.")
+    table = _parse_body(path, body, header, _column_names(header, below))
+    return TableFile(path, table, header.number + 1, _DELIMITER_NAMES[header.delimiter], notes)
+
+
+def _collapse_spaces(body: str) -> str:
+    """Outside quotes, strip the spaces and tabs from both ends of each line, and reduce other runs to one space."""
+
+    def replacement(match: re.Match[str]) -> str:
+        if match["quoted"]:
+            return match["quoted"]
+        return " " if match["between_cells"] else ""
+
+    return _SPACES.sub(replacement, body)
+
+
+def _column_names(header: _Row, below: list[list[str]]) -> list[str]:
+    """Return the header's names, with an empty name added if every row has one cell more than the header."""
+    names = header.cells
+    if not below or any(len(row) != len(names) + 1 for row in below):
+        return names
+    if any(row[-1] for row in below):
+        return ["", *names]  # R writes row names without a heading
+    return [*names, ""]  # the rows end with a delimiter
+
+
+def _parse_body(path: Path, body: str, header: _Row, names: list[str]) -> pa.Table:
+    """Parse the text below the header into columns of strings."""
     ragged: list[pa.csv.InvalidRow] = []
 
-    def refuse(row: pa.csv.InvalidRow) -> str:
-        if not row.text.strip(f"{delimiter} \t\x1a"):
+    def handle_invalid_row(row: pa.csv.InvalidRow) -> str:
+        is_blank = not row.text.strip(f"{header.delimiter} \t{_DOS_END_OF_FILE}")
+        if is_blank:
             return "skip"
         ragged.append(row)
         return "error"
 
-    notes = [f"The header is row {header.number}; what is above it is skipped."] * (header.number > 1)
-    if re.search(f'(?m)(?:^|[{delimiter}])"[^"\\r\\n]*[\\r\\n]', body):
-        notes += _cells_over_several_lines(path, body, header)
-    keys = [str(index) for index in range(len(names))]
+    keys = [str(index) for index in range(len(names))]  # the real names may be empty or repeated
     try:
         table = pa.csv.read_csv(
             pa.BufferReader(body.encode() or b"\n"),
-            pa.csv.ReadOptions(column_names=keys, use_threads=False, block_size=1 << 24),  # threads lose row numbers
+            # With threads, pyarrow doesn't report the number of an invalid row.
+            pa.csv.ReadOptions(column_names=keys, use_threads=False, block_size=_BLOCK_BYTES),
             pa.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=refuse
+                delimiter=header.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=handle_invalid_row,
             ),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
         )
     except pa.ArrowInvalid:
         if not ragged:
             raise
+        row = ragged[0]
         raise InputError(
-            f"{path}, row {header.number + ragged[0].number}: {ragged[0].actual_columns} cells where the header has "
-            f"{len(names)}: {ragged[0].text[:60]!r}. Mend or remove that row."
+            f"{path}, row {header.number + row.number}: {row.actual_columns} cells where the header has "
+            f"{len(names)}: {row.text[:_QUOTED_CHARACTERS]!r}. Fix or remove that row."
         ) from None
-    return TableFile(path, table.rename_columns(names), header.number + 1, _SEPARATORS[delimiter], notes)
+    return table.rename_columns(names)
 
 
-def _cells_over_several_lines(path: Path, body: str, header: _Row) -> list[str]:
-    """A note on them. A quote that never closes is refused, or all the rest would be taken for one cell."""
-    starts: list[str] = []
-    rows, line = csv.reader(io.StringIO(body, newline=""), delimiter=header.delimiter, strict=True), 0
-    while True:
-        try:
-            if next(rows, None) is None:
-                return [f"Warning: rows span several lines inside quotes, from line {listed(starts)}."] * bool(starts)
-        except csv.Error as error:
-            if rows.line_num > line + 1 or "end of data" in str(error):
-                where = f"{path}, line {header.number + line + 1}"
-                raise InputError(f'{where}: a quote opens and is not closed. Close it, or write "" for ".') from None
-        starts += [str(header.number + line + 1)] * (rows.line_num > line + 1)
-        line = rows.line_num
+def _multiline_row_starts(path: Path, body: str, header: _Row) -> list[str]:
+    """Return the line numbers at which rows start that have a line break inside quotes.
 
-
-def _header(path: Path, head: str, known_column: str) -> tuple[_Row, list[list[str]]]:
-    """The header, and the filled rows just below it. It is the widest row that names the known column.
-
-    Sniffers go by the rows' shape alone, and are misled by a title, a short row, or decimal commas in every column.
+    Raises:
+        InputError: If a quote is never closed, because the rest of the file would then be read as one cell.
     """
-    candidates = []
-    for delimiter in _SEPARATORS:
-        rows = [row for row in _first_rows(head, delimiter) if any(row.cells)]
-        widths = [sum(map(bool, row.cells[1:])) for row in rows]  # an index has no heading
-        for index in range(len(rows)):
-            names_it = widths[index] > 0 and plain_name(known_column) in map(plain_name, rows[index].cells)
-            below = [row.cells for row in rows[index + 1 : _HEAD_ROWS - 1]]
-            is_a_name = names_it and not _looks_like_data(rows[index].cells, below, known_column)
-            rank = (is_a_name, names_it, widths[index] > 0 and delimiter != " ", widths[index])
-            candidates.append((rank, rows[index], below))
-            if widths[index] == max(widths) and (names_it or any(map(_NUMBER.fullmatch, rows[index].cells))):
-                break  # no header comes after a full row, but for a row of group names
-    _, header, below = max(candidates, key=lambda each: each[0], default=(None, _Row("", 0, [], 0), []))
-    if sum(map(bool, header.cells)) < 2:
+    quote_open_at_line_end = f'(?m)(?:^|[{header.delimiter}])"[^"\\r\\n]*[\\r\\n]'
+    if not re.search(quote_open_at_line_end, body):
+        return []
+    reader = csv.reader(io.StringIO(body, newline=""), delimiter=header.delimiter, strict=True)
+    starts: list[str] = []
+    while True:
+        first_line = reader.line_num + 1
+        try:
+            if next(reader, None) is None:
+                return starts
+        except csv.Error as error:
+            # A stray quote that stays within its line is harmless.
+            if reader.line_num > first_line or "end of data" in str(error):
+                where = f"{path}, line {header.number + first_line}"
+                raise InputError(f'{where}: a quote opens and is not closed. Close it, or write "" for ".') from None
+        if reader.line_num > first_line:
+            starts.append(str(header.number + first_line))
+
+
+def _find_header(path: Path, head: str, known_column: str) -> tuple[_Row, list[list[str]]]:
+    """Return the header row in the start of a text, and the cells of the non-blank rows below it."""
+    candidates: list[_HeaderCandidate] = []
+    for delimiter in _DELIMITER_NAMES:
+        candidates += _header_candidates(head, delimiter, known_column)
+    best = max(candidates, key=lambda candidate: candidate.rank, default=None)
+    if best is None or _count_filled(best.row.cells) < 2:
         raise InputError(f"{path} has no header row with two or more columns. Separate them with commas or tabs.")
-    if _looks_like_data(header.cells, below, known_column):
-        shown = header.delimiter.join(header.cells)[:60]
+    header = best.row
+    if _looks_like_data(header.cells, best.below, known_column):
+        shown = header.delimiter.join(header.cells)[:_QUOTED_CHARACTERS]
         raise InputError(f"{path} has no header: row {header.number} is {shown!r}. Add a row that names the columns.")
-    return header, below
+    return header, best.below
+
+
+def _header_candidates(head: str, delimiter: str, known_column: str) -> Iterator[_HeaderCandidate]:
+    """Yield the rows that could be the header if `delimiter` is the right one."""
+    rows = [row for row in _first_rows(head, delimiter) if any(row.cells)]
+    widths = [_count_filled(row.cells[1:]) for row in rows]  # without the first cell, as an index has no heading
+    for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
+        below = [later.cells for later in rows[index + 1 : _HEAD_ROWS - 1]]  # the head's last row may be cut off
+        has_known_column = width > 0 and column_key(known_column) in map(column_key, row.cells)
+        rank = _HeaderRank(
+            has_known_column_as_name=has_known_column and not _looks_like_data(row.cells, below, known_column),
+            has_known_column=has_known_column,
+            is_delimited=width > 0 and delimiter != " ",
+            width=width,
+        )
+        yield _HeaderCandidate(rank, row, below)
+        # The header can't come after a row of full width, unless that row only names groups of columns.
+        if width == max(widths) and (has_known_column or any(map(_is_number, row.cells))):
+            return
 
 
 def _first_rows(head: str, delimiter: str) -> Iterator[_Row]:
-    lines = io.StringIO(head, newline="")
-    spaced = (line.strip() if delimiter == " " else line for line in iter(lines.readline, ""))
+    """Split the first rows of a text by `delimiter`."""
+    buffer = io.StringIO(head, newline="")
+    lines: Iterator[str] = iter(buffer.readline, "")
+    if delimiter == " ":
+        lines = map(str.strip, lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     with suppress(csv.Error):  # with the wrong delimiter, a whole row can be one overlong cell
-        for number, cells in enumerate(
-            islice(csv.reader(spaced, delimiter=delimiter, skipinitialspace=True), _HEAD_ROWS), 1
-        ):
-            yield _Row(delimiter, number, [cell.strip() for cell in cells], lines.tell())
+        for number, cells in enumerate(islice(reader, _HEAD_ROWS), 1):
+            yield _Row(delimiter, number, [cell.strip() for cell in cells], buffer.tell())
 
 
 def _looks_like_data(cells: list[str], below: list[list[str]], known_column: str) -> bool:
-    """Numbers can name columns, as years or pandas' 0, 1, 2 do. A name does not come again in its column."""
-    named = (
-        i
-        for i, cell in enumerate(cells)
-        if plain_name(cell) == plain_name(known_column) and not _NUMBER.fullmatch(cell)
-    )
-    if below and any(all(row[i : i + 1] != [cells[i]] for row in below) for i in named):
+    """Return whether a row is more likely to be data than column names.
+
+    A row that holds numbers is data, with three exceptions, because numbers can also name columns:
+
+    - It has the known column's name, and that name does not recur in its column as a label would.
+    - Its numbers increase in equal steps, like years or pandas' default names 0, 1, 2.
+    - One of its words has a number below it.
+    """
+    if below and _has_unrepeated_name(cells, below, known_column):
         return False
-    numbers = [float(cell.replace(",", ".").replace("−", "-")) for cell in cells if _NUMBER.fullmatch(cell)]
-    steps = {round(b - a, 9) for a, b in pairwise(numbers)}
-    words = (
-        under
-        for cell, under in zip(cells, below[0] if below else [], strict=False)
-        if not _NUMBER.fullmatch(cell) and cell.lower() not in NO_NUMBER
-    )
-    return bool(numbers) and not (len(steps) == 1 and steps.pop() > 0) and not any(map(_NUMBER.fullmatch, words))
+    numbers = [float(cell.replace(",", ".").replace("−", "-")) for cell in cells if _is_number(cell)]
+    if not numbers or _increase_evenly(numbers):
+        return False
+    next_row = below[0] if below else []
+    for cell, cell_below in zip(cells, next_row, strict=False):
+        is_word = not _is_number(cell) and cell.lower() not in MISSING_NUMBERS
+        if is_word and _is_number(cell_below):
+            return False
+    return True
+
+
+def _has_unrepeated_name(cells: list[str], below: list[list[str]], known_column: str) -> bool:
+    """Return whether a cell is the known column's name, is not a number, and does not recur in the rows below."""
+    for index, cell in enumerate(cells):
+        if column_key(cell) == column_key(known_column) and not _is_number(cell):
+            column = [row[index] for row in below if index < len(row)]
+            if cell not in column:
+                return True
+    return False
+
+
+def _increase_evenly(numbers: list[float]) -> bool:
+    steps = {round(second - first, 9) for first, second in pairwise(numbers)}
+    return len(steps) == 1 and steps.pop() > 0
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _count_filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell)

@@ -1,4 +1,4 @@
-"""A user's examples as they were read, before they are split or scaled."""
+"""The user's examples as read from their files, and the checks on files that all readers share."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,16 +8,33 @@ import numpy as np
 from tacl.core import InputError, Values
 
 MAX_BYTES = 2_000_000_000
+
+# The parts of a split that the user provides, and the names that a column, an array or a folder may use for them.
 TRAIN, VALIDATION, TEST = range(3)
-PARTS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
-PARTS |= dict.fromkeys(["val", "valid", "validation", "dev"], VALIDATION)
+PART_BY_NAME = {
+    "train": TRAIN,
+    "training": TRAIN,
+    "val": VALIDATION,
+    "valid": VALIDATION,
+    "validation": VALIDATION,
+    "dev": VALIDATION,
+    "test": TEST,
+    "testing": TEST,
+}
 
 
 @dataclass(frozen=True)
 class Examples:
-    """`y` and `task` hold numbers or text. NaN in `x` is a gap, to be filled with the training mean.
+    """The user's examples, before they are split or scaled.
 
-    `part` is the user's own split, if there is one. `form` tells a saved learner how to read further rows.
+    Args:
+        x: The inputs, of shape `[examples, *input_shape]`. NaN marks a missing value, which is later filled with the
+            training mean.
+        y: The targets as numbers or text, of shape `[examples]` or `[examples, outputs]`.
+        task: The task of each example as a number or text, if the data names its tasks.
+        notes: Sentences on how the files were read, for the plan and the report.
+        part: `TRAIN`, `VALIDATION` or `TEST` for each example, if the user provides the split.
+        form: The reader's entries of `Dataset.raw_form`, which tell a saved learner how to read new rows.
     """
 
     x: np.ndarray
@@ -28,15 +45,18 @@ class Examples:
     form: Values = field(default_factory=dict)
 
 
-def existing(path: str) -> Path:
+def checked_path(path: str) -> Path:
+    """Return `path` as a `Path`. Raise an `InputError` if the file is missing or too large."""
     if not Path(path).exists():
         raise InputError(f"There is no file {path}. In a search-space file, a path is relative to that file.")
-    refuse_if_too_large(path, Path(path).stat().st_size)
+    check_size(path, Path(path).stat().st_size)
     return Path(path)
 
 
-def refuse_if_too_large(path: object, size: int) -> None:
+def check_size(source: object, size: int) -> None:
+    """Raise an `InputError` that names `source` if `size`, in bytes, is above the limit."""
     if size > MAX_BYTES:
         raise InputError(
-            f"{path} unpacks to {size / 1e9:.1f} GB or more, and the limit is {MAX_BYTES / 1e9:g} GB. Use a part of it."
+            f"{source} unpacks to {size / 1e9:.1f} GB or more, and the limit is {MAX_BYTES / 1e9:g} GB. "
+            "Use a subset of the data."
         )

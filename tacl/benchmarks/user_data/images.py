@@ -1,3 +1,5 @@
+"""The benchmark on the user's images, read from one folder per class."""
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,15 +8,43 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from tacl import networks
-from tacl.benchmarks.user_data.examples import PARTS, TRAIN, Examples, refuse_if_too_large
-from tacl.benchmarks.user_data.own_data import OwnData
+from tacl.benchmarks.user_data.base import UserDataBenchmark
+from tacl.benchmarks.user_data.examples import PART_BY_NAME, TRAIN, Examples, check_size
 from tacl.benchmarks.user_data.preparation import Scaling
 from tacl.core import Count, InputError, SettingError, Width, counted
 
+_BYTES_PER_VALUE = 4  # float32
+_MAX_8_BIT = 255
+_MAX_16_BIT = 65535
+
 
 @dataclass(frozen=True)
-class Images(OwnData):
-    """A folder with one folder of images for each class, or such a folder for each of train, val and test."""
+class Images(UserDataBenchmark):
+    """A classification benchmark on a folder of images, with a CNN (`name: images`).
+
+    `path` holds one folder per class, as in `cat/1.png`. To provide your own split, put the class folders under
+    `train`, `val` and `test`, as in `train/cat/1.png`. Images don't name their tasks, so `scenario` is required.
+
+    The other settings are documented on the base class, `tacl.benchmarks.user_data.base.UserDataBenchmark`.
+
+    Args:
+        hidden: The widths of the hidden layers after the convolutions.
+        scaling: How to standardise the pixels: "overall", "per_feature" or "none".
+        size: The height and width that every image is resized to.
+        color: Read the images as RGB, of shape `[3, size, size]`. By default they are grey, `[1, size, size]`.
+        channels: The output channels of each convolution. Each is followed by a ReLU and a 2×2 max pool.
+        kernel: The kernel size of the convolutions, which are unpadded.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     for name in ("red", "blue"):
+        ...         Path(folder, name).mkdir()
+        ...         Image.new("RGB", (64, 48), name).save(Path(folder, name, "1.png"))
+        ...     examples = Images(folder, scenario="permute_labels", size=16, color=True).read()
+        >>> examples.x.shape, examples.y.tolist()
+        ((2, 3, 16, 16), ['blue', 'red'])
+    """
 
     hidden: tuple[Width, ...] = (64,)
     scaling: Scaling = "overall"
@@ -27,66 +57,108 @@ class Images(OwnData):
         super().__post_init__()
         if self.scenario is None:
             raise SettingError(
-                "scenario", "images need one for their tasks: split_classes, permute_labels, permute_inputs or rotate."
+                "scenario",
+                "is required for images, to make their tasks. "
+                "Use split_classes, permute_labels, permute_inputs or rotate.",
             )
-        self.architecture((1, self.size, self.size), 1)
+        self.architecture((1, self.size, self.size), 1)  # raises if the convolutions don't fit the images
 
     def architecture(self, shape: tuple[int, ...], outputs: int) -> networks.Architecture:
+        """Return the layers of the network: convolutions, and then an MLP.
+
+        Args:
+            shape: The shape of one image, `[channels, height, width]`.
+            outputs: The number of network outputs.
+        """
         return networks.cnn(shape, self.channels, self.kernel, self.hidden, outputs, self.activation)
 
     def read(self) -> Examples:
-        root, suffixes = Path(self.path), Image.registered_extensions()
-        files = sorted(_files_under(root, root, frozenset()))
-        hidden = {file for file in files if any(part.startswith((".", "__MACOSX")) for part in file.parts)}
-        images = [
-            f for f in files if f not in hidden and len(f.parts) > 1 and suffixes.get(f.suffix.lower()) in Image.OPEN
-        ]
-        tops = {image.parts[0].lower() for image in images}
-        has_parts = any(PARTS.get(top) == TRAIN for top in tops) and len(tops & PARTS.keys()) > 1
-        if has_parts:
-            images = [image for image in images if image.parts[0].lower() in PARTS and len(image.parts) > 2]
-        classes = np.array([image.parts[has_parts] for image in images])
+        """Read and resize the images, without splitting or standardising them. The notes count the skipped files.
+
+        Raises:
+            InputError: If an image is unreadable, or there are fewer than two classes.
+        """
+        root = Path(self.path)
+        files = sorted(path.relative_to(root) for path in _walk_files(root))
+        hidden = {file for file in files if _is_hidden(file)}
+        images = [file for file in files if file not in hidden and len(file.parts) > 1 and _has_image_suffix(file)]
+        if _has_split_folders(images):
+            images = [image for image in images if image.parts[0].lower() in PART_BY_NAME and len(image.parts) > 2]
+            classes = np.array([image.parts[1] for image in images])
+            part = np.array([PART_BY_NAME[image.parts[0].lower()] for image in images])
+        else:
+            classes = np.array([image.parts[0] for image in images])
+            part = None
         if len(set(classes)) < 2:
             raise InputError(f"{root} must hold a folder of images for each of two or more classes, as in cat/1.png.")
-        refuse_if_too_large(root, len(images) * 4 * self.size**2 * (3 if self.color else 1))
-        shade = "colour" if self.color else "grey"
-        notes = [f"{counted(len(images), 'image')} read, and resized to {self.size}×{self.size} in {shade}."]
-        for reason, skipped in {
-            "hidden": hidden,
-            "no image in a class folder": set(files) - set(images) - hidden,
-        }.items():
-            notes += (
-                [f"{counted(len(skipped), 'file')} skipped as {reason}, such as {min(skipped)}."] if skipped else []
+        channels = 3 if self.color else 1
+        check_size(root, len(images) * channels * self.size**2 * _BYTES_PER_VALUE)
+
+        mode = "colour" if self.color else "grey"
+        notes = [f"{counted(len(images), 'image')} read, and resized to {self.size}×{self.size} in {mode}."]
+        if hidden:
+            notes.append(f"{counted(len(hidden), 'hidden file')} skipped, such as {min(hidden)}.")
+        if others := set(files) - set(images) - hidden:
+            notes.append(
+                f"{counted(len(others), 'file')} skipped, such as {min(others)}: only images in class folders are read."
             )
-        x = np.stack([pixels(root / image, self.size, self.color) for image in images])
-        part = np.array([PARTS[image.parts[0].lower()] for image in images]) if has_parts else None
-        return Examples(x, classes, None, notes, part, {"images": [self.size, self.color]})
+        x = np.stack([read_image(root / image, self.size, self.color) for image in images])
+        return Examples(x, classes, notes=notes, part=part, form={"images": [self.size, self.color]})
 
 
-def pixels(path: Path, size: int, color: bool) -> np.ndarray:
-    """With channels first. Whole numbers go to [0, 1] by their type's range, and floats stay as they are."""
+def read_image(path: Path, size: int, color: bool) -> np.ndarray:
+    """Read an image as floats of shape `[3, size, size]` if `color` is set, and `[1, size, size]` otherwise.
+
+    Integer pixels are scaled to [0, 1] by the range of their type, and float pixels keep their values. The EXIF
+    orientation is applied, and transparent areas become white.
+    """
     try:
         with Image.open(path) as opened:
+            # Pillow opens such a file in an 8-bit mode. Only the raw mode in `tile`, such as "RGB;16B", reveals it.
             if opened.mode.startswith(("RGB", "LA")) and ";16" in str(getattr(opened, "tile", "")):
                 raise ValueError("it has 16 bits in each of several channels, and only 8 would be read")
             image = ImageOps.exif_transpose(opened)
             if image.mode.startswith(("I", "F")):
-                values = np.asarray(image.convert("F").resize((size, size))) / (1 if image.mode == "F" else 65535)
-                if not np.isfinite(values).all():
-                    raise ValueError("it holds NaN or infinity")
-                return np.repeat(values[None], 3 if color else 1, 0)
+                return _high_precision_pixels(image, size, color)
             if image.has_transparency_data:
                 image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
             image = image.convert("RGB" if color else "L").resize((size, size))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"Can't read {path}: {error}. Replace or remove it.") from None
-    return np.atleast_3d(np.asarray(image, np.float32) / 255).transpose(2, 0, 1)
+    return np.atleast_3d(np.asarray(image, np.float32) / _MAX_8_BIT).transpose(2, 0, 1)
 
 
-def _files_under(root: Path, folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Links are followed, but not in a circle."""
-    if folder.is_dir() and folder.resolve() not in above:
-        for path in folder.iterdir():
-            yield from (
-                _files_under(root, path, above | {folder.resolve()}) if path.is_dir() else [path.relative_to(root)]
-            )
+def _high_precision_pixels(image: Image.Image, size: int, color: bool) -> np.ndarray:
+    """Resize a 16-bit or float grey image without reducing it to 8 bits, and return it with its channels first."""
+    white = 1 if image.mode == "F" else _MAX_16_BIT
+    values = np.asarray(image.convert("F").resize((size, size))) / white
+    if not np.isfinite(values).all():
+        raise ValueError("it holds NaN or infinity")
+    return np.repeat(values[None], 3 if color else 1, axis=0)
+
+
+def _walk_files(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield every file under `folder`. Symbolic links are followed, except those that lead back to an ancestor."""
+    if not folder.is_dir() or folder.resolve() in ancestors:
+        return
+    for path in folder.iterdir():
+        if path.is_dir():
+            yield from _walk_files(path, ancestors | {folder.resolve()})
+        else:
+            yield path
+
+
+def _is_hidden(file: Path) -> bool:
+    return any(name.startswith((".", "__MACOSX")) for name in file.parts)
+
+
+def _has_image_suffix(file: Path) -> bool:
+    """Return whether the file's suffix is that of a format that Pillow can open."""
+    return Image.registered_extensions().get(file.suffix.lower()) in Image.OPEN
+
+
+def _has_split_folders(images: list[Path]) -> bool:
+    """Return whether the top folders are the parts of a split: one for training, and at least one more."""
+    top_folders = {image.parts[0].lower() for image in images}
+    parts = [PART_BY_NAME[name] for name in top_folders if name in PART_BY_NAME]
+    return TRAIN in parts and len(parts) > 1

@@ -1,8 +1,8 @@
-"""Encoding, splitting and scaling a user's examples. None of it depends on a run's seed."""
+"""Encodes the targets of the user's examples, splits their rows and scales them. Nothing here depends on a seed."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,107 +12,198 @@ from tacl.core import InputError, Values, listed, torch
 from tacl.randomness import generator
 
 Scaling = Literal["per_feature", "overall", "none"]
-Parts: TypeAlias = dict[Split, tuple[np.ndarray, np.ndarray]]  # the rows to train on, and those held out
 
-_MOST_INFERRED_CLASSES, _MOST_CLASSES = 20, 10_000
+_MAX_INFERRED_CLASSES = 20
+_MAX_CLASSES = 10_000
+_ROUNDING_TOLERANCE = 1e-9
 
 
-def targets(y: np.ndarray, problem: str | None) -> tuple[np.ndarray, list[Any], str]:
-    """Class indices or a column of values, the classes if there are any, and a note for the plan."""
-    y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
-    y = np.char.decode(y) if y.dtype.kind == "S" else y
+class Targets(NamedTuple):
+    """Encoded targets."""
+
+    y: np.ndarray  # class indices of shape [examples], or values of shape [examples, outputs]
+    classes: list[Any]  # the original label of each class index; empty for regression
+    note: str  # describes the encoding, for the plan
+
+
+class Rows(NamedTuple):
+    """The row indices of one split."""
+
+    train: np.ndarray
+    held_out: np.ndarray
+
+
+RowsBySplit: TypeAlias = dict[Split, Rows]
+
+
+def encode_targets(y: np.ndarray, problem: str | None) -> Targets:
+    """Encode the targets for classification or regression.
+
+    If `problem` is `None`, then text, one-hot rows and at most 20 distinct integers mean classification, and anything
+    else means regression.
+    """
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = y[:, 0]
+    if y.dtype.kind == "S":
+        y = np.char.decode(y)
     is_text = y.dtype.kind == "U"
-    if y.ndim == 2 and not is_text and problem != "regression" and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
-        indices, classes, described = targets(y.argmax(1), "classification")
-        return indices, classes, f"The target is one-hot. {described}"
-    levels, indices = np.unique(y, return_inverse=True)
-    few_whole_numbers = not is_text and len(levels) <= _MOST_INFERRED_CLASSES and bool((levels % 1 == 0).all())
-    chosen = problem or ("classification" if y.ndim == 1 and (is_text or few_whole_numbers) else "regression")
-    inferred = "" if problem else " (inferred; `problem` sets it)"
-    if len(levels) < 2:
-        raise InputError("The target has the same value throughout, so there is nothing to learn. Name another.")
-    if chosen == "regression":
+    if problem != "regression" and not is_text and _is_one_hot(y):
+        targets = encode_targets(y.argmax(1), "classification")
+        return targets._replace(note=f"The target is one-hot. {targets.note}")
+
+    values, indices = np.unique(y, return_inverse=True)
+    if len(values) < 2:
+        raise InputError("The target has only one value, so there is nothing to learn. Choose another target.")
+    inferred = ""
+    if not problem:
+        few_integers = not is_text and len(values) <= _MAX_INFERRED_CLASSES and bool((values % 1 == 0).all())
+        problem = "classification" if y.ndim == 1 and (is_text or few_integers) else "regression"
+        inferred = " (inferred; `problem` sets it)"
+
+    if problem == "regression":
         if is_text:
-            raise InputError(f"The target holds text, such as {str(levels[0])!r}. Set `problem: classification`.")
-        return (
-            y.reshape(len(y), -1).astype(np.float64),
-            [],
-            f"Regression{inferred}; MSE is in units of the target's training variance.",
-        )
-    if y.ndim > 1 or len(levels) > _MOST_CLASSES:
-        raise InputError(f"Classification needs one label for each example, and at most {_MOST_CLASSES:,} classes.")
-    classes = [int(level) if not is_text and level % 1 == 0 else level for level in levels.tolist()]
-    return indices, classes, f"Classification{inferred} into {len(classes)} classes: {listed(list(map(str, classes)))}."
+            raise InputError(f"The target holds text, such as {str(values[0])!r}. Set `problem: classification`.")
+        note = f"Regression{inferred}; MSE is in units of the target's training variance."
+        return Targets(y.reshape(len(y), -1).astype(np.float64), [], note)
+
+    if y.ndim > 1 or len(values) > _MAX_CLASSES:
+        raise InputError(f"Classification needs one label for each example, and at most {_MAX_CLASSES:,} classes.")
+    classes = [int(value) if not is_text and value % 1 == 0 else value for value in values.tolist()]
+    names = [str(label) for label in classes]
+    return Targets(indices, classes, f"Classification{inferred} into {len(classes)} classes: {listed(names)}.")
 
 
-def split_within_tasks(
-    task: np.ndarray,
-    names: Sequence[str],
-    classes: np.ndarray | None,
+def _is_one_hot(y: np.ndarray) -> bool:
+    return bool(y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all())
+
+
+def stratified_split(
+    groups: np.ndarray,
+    group_names: Sequence[str],
+    labels: np.ndarray | None,
     test_share: float,
     validation_share: float,
-    own: np.ndarray | None,
-) -> Parts:
-    """Each task gives the same share to each part, and so, as nearly as it can, does each of its classes.
+    user_parts: np.ndarray | None,
+) -> RowsBySplit:
+    """Split the rows at random into training, validation and test data, in the same way for every seed.
 
-    The parts that `own`, the user's split, has are taken as they are. With no test part, its validation part is that.
+    Each group is split in the same proportions, and so, as nearly as possible, is each class within a group.
+
+    Args:
+        groups: The group index of each row. A group is a task, or a class if tasks will be made from classes.
+        group_names: The name of each group, for error messages.
+        labels: The class index of each row, or `None` for regression.
+        test_share: The fraction of each group that is test data.
+        validation_share: The fraction of the remaining rows that is validation data.
+        user_parts: The user's own split, as in `Examples.part`. The parts that it has are used as they are. If it has
+            no test part, its validation part is the test data.
+
+    Returns:
+        The sorted rows of each split. The "test" split trains on both the training and the validation rows.
+
+    Raises:
+        InputError: If a group would have no rows in one of the parts.
     """
-    shuffle = torch.randperm(len(task), generator=generator("split")).numpy()
-    order = np.lexsort([shuffle, *([] if classes is None else [classes]), task])
-    pieces, last = [], TRAIN if own is None else own.max()
-    for name, rows in zip(names, np.split(order, np.cumsum(np.bincount(task))[:-1]), strict=True):
-        if own is None:
-            rest, test = _deal(rows, test_share)
+    shuffle = torch.randperm(len(groups), generator=generator("split")).numpy()
+    # Sort by group, then by class, then at random. Evenly spaced rows of a group are then a stratified sample.
+    order = np.lexsort([shuffle, groups] if labels is None else [shuffle, labels, groups])
+    rows_by_group = np.split(order, np.cumsum(np.bincount(groups))[:-1])
+    test_part = TRAIN if user_parts is None else user_parts.max()
+
+    train_rows, validation_rows, test_rows = [], [], []
+    for name, rows in zip(group_names, rows_by_group, strict=True):
+        if user_parts is None:
+            rest, test = _hold_out_evenly(rows, test_share)
         else:
-            rest, test = rows[own[rows] < last], rows[own[rows] == last]
+            rest = rows[user_parts[rows] < test_part]
+            test = rows[user_parts[rows] == test_part]
             if not (len(rest) and len(test)):
-                raise InputError(
-                    f"{name!r} has no {'test' if len(rest) else 'training'} examples in your split. Give it some."
-                )
-        train, validation = _deal(rest, validation_share)
-        if own is not None and (given := own[rest] == VALIDATION).any():
-            train, validation = rest[~given], rest[given]
+                missing = "test" if len(rest) else "training"
+                raise InputError(f"{name!r} has no {missing} examples in your split. Add some.")
+
+        if user_parts is not None and (user_parts[rest] == VALIDATION).any():
+            is_validation = user_parts[rest] == VALIDATION
+            train, validation = rest[~is_validation], rest[is_validation]
+        else:
+            train, validation = _hold_out_evenly(rest, validation_share)
+
         if not (len(train) and len(validation) and len(test)):
-            fewest = max(math.ceil(1 / test_share), math.ceil(math.ceil(1 / validation_share) / (1 - test_share)))
             raise InputError(
                 f"{name!r} has {len(rows)} examples, too few to split into training, validation and test data. "
-                f"Give it about {fewest}, or remove it."
+                f"Give it about {_min_rows(test_share, validation_share)}, or remove it."
             )
-        pieces.append((train, validation, rest, test))
-    train, validation, rest, test = (np.sort(np.concatenate(part)) for part in zip(*pieces, strict=True))
-    return {"validation": (train, validation), "test": (rest, test)}
+        train_rows.append(train)
+        validation_rows.append(validation)
+        test_rows.append(test)
+
+    return {
+        "validation": Rows(_merge(train_rows), _merge(validation_rows)),
+        "test": Rows(_merge(train_rows + validation_rows), _merge(test_rows)),
+    }
 
 
-def _deal(rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-    dealt = np.diff(np.floor(np.arange(len(rows) + 1) * share + 1e-9)) > 0
-    return rows[~dealt], rows[dealt]
+def _hold_out_evenly(rows: np.ndarray, share: float) -> Rows:
+    """Hold out the fraction `share` of `rows` at even intervals: for a share of 0.2, every fifth row."""
+    held_out_so_far = np.floor(np.arange(len(rows) + 1) * share + _ROUNDING_TOLERANCE)
+    is_held_out = np.diff(held_out_so_far) > 0
+    return Rows(rows[~is_held_out], rows[is_held_out])
 
 
-def split_in_order(count: int, tuning_share: float) -> Parts:
+def _min_rows(test_share: float, validation_share: float) -> int:
+    """Estimate how many rows a group needs in order to have one for the test and one for validation."""
+    for_test = math.ceil(1 / test_share)
+    for_validation = math.ceil(math.ceil(1 / validation_share) / (1 - test_share))
+    return max(for_test, for_validation)
+
+
+def _merge(rows: Sequence[np.ndarray]) -> np.ndarray:
+    return np.sort(np.concatenate(rows))
+
+
+def sequential_split(count: int, tuning_share: float) -> RowsBySplit:
+    """Split `count` rows of a stream without tasks, and keep their order.
+
+    Search runs get only the first `tuning_share` of the rows, and hold out none because they are scored online. In the
+    "test" split the remaining rows are held out.
+    """
     first, rest = np.split(np.arange(count), [round(count * tuning_share)])
     if len(first) < 2 or not len(rest):
-        raise InputError(f"{count} rows are too few to tune on some and test on the rest. Give more.")
-    return {"validation": (first, rest[:0]), "test": (first, rest)}
+        raise InputError(f"{count} rows are too few to tune on some and test on the rest. Add more rows.")
+    return {"validation": Rows(first, rest[:0]), "test": Rows(first, rest)}
 
 
-def repeated_rows(x: np.ndarray, y: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> int:
-    """How many of the held-out examples also stand among those for training."""
-    seen = {hash((x[row].tobytes(), y[row].tobytes())) for row in train}
-    return sum(hash((x[row].tobytes(), y[row].tobytes())) in seen for row in held_out)
+def count_duplicates(x: np.ndarray, y: np.ndarray, rows: Rows) -> int:
+    """Count the held-out examples that also appear in the training rows."""
+
+    def fingerprint(row: int) -> int:
+        return hash((x[row].tobytes(), y[row].tobytes()))
+
+    in_training = {fingerprint(row) for row in rows.train}
+    return sum(fingerprint(row) in in_training for row in rows.held_out)
 
 
-def fitted_scale(train: np.ndarray, scaling: Scaling) -> Values:
-    """From the training rows alone: what fills a gap, and the mean and spread to standardise by."""
-    known = ~np.isnan(train)
-    fill = np.sum(train, 0, np.float64, where=known) / np.maximum(known.sum(0), 1)
+def fit_scale(train: np.ndarray, scaling: Scaling) -> Values:
+    """Compute the statistics that `apply_scale` needs, from the training rows alone.
+
+    Returns:
+        A dict of "fill", each feature's mean, which replaces its missing values, and the "mean" and "spread" (standard
+        deviation) to standardise by. The spread of a constant is 1.
+    """
+    is_present = ~np.isnan(train)
+    fill = np.sum(train, 0, np.float64, where=is_present) / np.maximum(is_present.sum(0), 1)
     if scaling == "none":
         return {"fill": fill, "mean": 0, "spread": 1}
-    train, axis = train if known.all() else np.where(known, train, fill), 0 if scaling == "per_feature" else None
+    if not is_present.all():
+        train = np.where(is_present, train, fill)
+    axis = 0 if scaling == "per_feature" else None
     spread = np.where(train.max(axis) > train.min(axis), train.std(axis, np.float64), 1)
     return {"fill": fill, "mean": train.mean(axis, np.float64), "spread": spread}
 
 
-def scaled(rows: np.ndarray, scale: Values) -> np.ndarray:
-    rows = np.where(gaps, scale["fill"], rows) if (gaps := np.isnan(rows)).any() else rows
+def apply_scale(rows: np.ndarray, scale: Values) -> np.ndarray:
+    """Fill in the missing values and standardise the rows with a scale from `fit_scale`. The result is float32."""
+    is_missing = np.isnan(rows)
+    if is_missing.any():
+        rows = np.where(is_missing, scale["fill"], rows)
     standardised: np.ndarray = (rows - scale["mean"]) / scale["spread"]
     return standardised.astype(np.float32)

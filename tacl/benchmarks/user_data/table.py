@@ -1,31 +1,68 @@
-"""A table's columns as features, target, task and split."""
+"""The benchmark on the user's table, whose columns become the features, the target, the tasks and the split."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NoReturn
 
 import numpy as np
 
-from tacl.benchmarks.user_data.examples import PARTS, TEST, TRAIN, Examples, existing
-from tacl.benchmarks.user_data.own_data import OwnData
-from tacl.benchmarks.user_data.table_cells import Decimal, TableCells
+from tacl.benchmarks.user_data.base import UserDataBenchmark
+from tacl.benchmarks.user_data.examples import PART_BY_NAME, TEST, TRAIN, Examples, checked_path
+from tacl.benchmarks.user_data.table_cells import Column, DecimalMark, Feature, TableCells
 from tacl.benchmarks.user_data.table_files import read_table_file
 from tacl.core import InputError, SettingError, counted, listed
 
-_FEWEST_ROWS_FOR_AN_ID = 20
+_ID_NAME = re.compile(r"(?i:(?<![a-z])(id|index|key|number)$)|[a-z]I[dD]$")  # such as "row_id" or "userId"
+_MIN_ROWS_FOR_ID_WARNING = 20
+_MIN_TERMS_IN_TOTAL = 3  # with fewer, a value equals the sum above it too often by chance
+_LISTED_FEATURES = 20
 
 
 @dataclass(frozen=True)
-class Table(OwnData):
-    """Every column but the target, the task, the split and those in `ignore` is a feature."""
+class Table(UserDataBenchmark):
+    """A benchmark on a table with a header row and one example per row (`name: table`).
+
+    The file can be delimited text such as CSV, ARFF, an Excel workbook, Feather, Parquet or a folder of Parquet files.
+    It may be compressed with gzip, bzip2, xz or zip. Column names match whatever their letter case and spaces.
+
+    Every column is a feature, except the target, the task, the split, a saved index and those in `ignore`. The other
+    settings are documented on the base class, `tacl.benchmarks.user_data.base.UserDataBenchmark`.
+
+    Args:
+        target: The column to predict.
+        task: The column that names each row's task. The learner never sees it.
+        ignore: The columns to leave out.
+        categorical: The columns that hold labels. Such a feature is one-hot encoded, and such a target is read as text.
+        missing: What to do about a missing value. "error" raises an error, "drop" drops the row, and "mean" fills in a
+            feature with its training mean.
+        decimal: The decimal mark, "point" or "comma". If it is set, the other mark may separate thousands. By default
+            it is inferred, and thousands separators are an error.
+        not_missing: Labels such as "NA" that are real values, and don't mark a missing one.
+        test_path: A second file with the same columns, which holds the test rows.
+        split: The column that says "train", "val" or "test" for each row. It can't be combined with `test_path`.
+
+    Example:
+        >>> import tempfile
+        >>> from pathlib import Path
+        >>> rows = [f"{site},{i},{i / 4}" for site in ("north", "south") for i in range(10)]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     with open(f"{folder}/data.csv", "w") as file:
+        ...         for line in ["site,wind,power", *rows]:
+        ...             print(line, file=file)
+        ...     benchmark = Table(file.name, target="power", task="site")
+        ...     dataset = benchmark.load(Path(folder))
+        >>> problem = benchmark.build(seed=0, split="test", data=dataset.test)
+        >>> problem.loss, [task.train.x.shape for task in problem.tasks]
+        ('mse', [torch.Size([8, 1]), torch.Size([8, 1])])
+    """
 
     target: str = field(kw_only=True)
     task: str | None = None
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     missing: Literal["error", "mean", "drop"] = "error"
-    decimal: Decimal | None = None
+    decimal: DecimalMark | None = None
     not_missing: tuple[str, ...] = ()
     test_path: str | None = None
     split: str | None = None
@@ -36,92 +73,150 @@ class Table(OwnData):
             raise SettingError("split", "and `test_path` both say which rows are test data. Remove one.")
 
     def read(self) -> Examples:
-        files = [
-            read_table_file(existing(path), self.target, self.decimal) for path in (self.path, self.test_path) if path
-        ]
+        """Read the table's rows as examples, without splitting or scaling them.
+
+        Raises:
+            InputError: If the file is unreadable, a column is unknown, or a cell can't be converted.
+        """
+        paths = [path for path in (self.path, self.test_path) if path]
+        files = [read_table_file(checked_path(path), self.target, self.decimal) for path in paths]
         cells = TableCells(files, self.decimal, self.not_missing)
-        roles = [cells.key(name) for name in (self.target, self.task, self.split) if name]
-        left_out, one_hot = ({cells.key(name) for name in names} for names in (self.ignore, self.categorical))
-        indexes = cells.no_features.keys() - {*roles, *left_out, *one_hot}
-        cells.notes += [
-            f"Column {cells.names[k]!r} is {cells.no_features[k]}, and is left out." for k in sorted(indexes)
-        ]
-        features = [key for key in cells.columns if key not in {*roles, *left_out, *indexes}]
-        if len(set(roles)) < len(roles) or not features:
+        features, role_columns = self._read_columns(cells)
+        _reject_totals_row(cells, features)
+        is_usable = self._usable_rows(cells, features, role_columns)
+        cells.notes.append(_features_note(cells, features))
+        cells.notes.extend(_id_warnings(cells, features, is_usable))
+
+        x = np.concatenate([feature.values for feature in features.values()], axis=1, dtype=np.float64)
+        y = role_columns[cells.key(self.target)].values
+        task = role_columns[cells.key(self.task)].values[is_usable] if self.task else None
+        part = self._user_parts(cells, is_usable)
+        form = {
+            "columns": [[cells.names[key], feature.categories] for key, feature in features.items()],
+            "decimal": self.decimal,
+            "not_missing": list(self.not_missing),
+        }
+        return Examples(x[is_usable], y[is_usable], task, cells.notes, part, form)
+
+    def _read_columns(self, cells: TableCells) -> tuple[dict[str, Feature], dict[str, Column]]:
+        """Convert the columns that are used. Return the features, and the columns with a role: task, split, target."""
+        target_key = cells.key(self.target)
+        task_and_split_keys = [cells.key(name) for name in (self.task, self.split) if name]
+        role_keys = [target_key, *task_and_split_keys]
+        ignored = {cells.key(name) for name in self.ignore}
+        categorical = {cells.key(name) for name in self.categorical}
+        skipped = cells.non_features.keys() - {*role_keys, *ignored, *categorical}
+        for key in sorted(skipped):
+            cells.notes.append(f"Column {cells.names[key]!r} is {cells.non_features[key]}, and is left out.")
+        excluded = {*role_keys, *ignored, *skipped}
+        feature_keys = [key for key in cells.columns if key not in excluded]
+        if len(set(role_keys)) < len(role_keys) or not feature_keys:
             raise InputError(
-                f"{self.path} needs a target, at least one other column as a feature, and no column twice."
+                f"{self.path} needs a target and at least one other column as a feature, "
+                "and `target`, `task` and `split` must be different columns."
             )
-        cells.settle_decimal_mark([key for key in (*features, roles[0]) if key not in one_hot])
-        blocks = {key: cells.one_hot(key) if key in one_hot else (cells.feature(key), None) for key in features}
-        values = {key: cells.labels(key) for key in roles[1:]}
-        values[roles[0]] = cells.labels(roles[0]) if roles[0] in one_hot else cells.target(roles[0])
-        _refuse_a_row_of_totals(cells, {key: block[:, 0] for key, (block, levels) in blocks.items() if levels is None})
-        gaps = {key: np.isnan(block).any(1) for key, (block, _) in blocks.items()}
-        kept = self._usable_rows(cells, {key: empty for key, (_, empty) in values.items()}, gaps)
-        cells.notes.append(
-            f"Features: {listed([cells.names[k] + ' (one-hot)' * (k in one_hot) for k in features], 20)}."
-        )
-        cells.notes += _identifiers(cells, {key: block[kept, 0] for key, (block, _) in blocks.items()})
-        x = np.concatenate([block for block, _ in blocks.values()], axis=1, dtype=np.float64)
-        task = values[cells.key(self.task)][0][kept] if self.task else None
-        part = self._parts(cells, kept) if self.split or self.test_path else None
-        columns = [[cells.names[key], levels] for key, (_, levels) in blocks.items()]
-        form = {"columns": columns, "decimal": self.decimal, "not_missing": list(self.not_missing)}
-        return Examples(x[kept], values[roles[0]][0][kept], task, cells.notes, part, form)
 
-    def _usable_rows(self, cells: TableCells, needed: dict[str, np.ndarray], gaps: dict[str, np.ndarray]) -> np.ndarray:
-        unusable = needed | ({} if self.missing == "mean" else gaps)
-        for key, empty in unusable.items():
-            if empty.any() and self.missing != "drop":
-                fill = ", or `missing: mean` to use the training mean" * (key in gaps)
-                cell = cells.columns[key][int(empty.argmax())].as_py()
-                name = f". If it is a label, set `not_missing: [{cell!r}]`" * (isinstance(cell, str) and cell != "")
-                cells.fail(
-                    key, empty, f"has no value. Fill it in, or set `missing: drop` to drop such rows{fill}{name}"
-                )
-        kept: np.ndarray = ~np.logical_or.reduce(list(unusable.values()))
-        if not kept.any():
+        cells.infer_decimal_mark([key for key in (*feature_keys, target_key) if key not in categorical])
+        features = {
+            key: cells.one_hot_feature(key) if key in categorical else cells.numeric_feature(key)
+            for key in feature_keys
+        }
+        role_columns = {key: cells.labels(key) for key in task_and_split_keys}
+        role_columns[target_key] = cells.labels(target_key) if target_key in categorical else cells.target(target_key)
+        return features, role_columns
+
+    def _usable_rows(
+        self, cells: TableCells, features: dict[str, Feature], role_columns: dict[str, Column]
+    ) -> np.ndarray:
+        """Apply the `missing` setting, add notes on its effect, and return a mask of the rows to use."""
+        missing_features = {key: np.isnan(feature.values).any(1) for key, feature in features.items()}
+        unfillable = {key: column.is_missing for key, column in role_columns.items()}
+        if self.missing != "mean":
+            unfillable |= missing_features
+        incomplete_keys = [key for key, is_missing in unfillable.items() if is_missing.any()]
+        if incomplete_keys and self.missing != "drop":
+            key = incomplete_keys[0]
+            _reject_missing_value(cells, key, unfillable[key], is_feature=key in features)
+
+        is_usable: np.ndarray = ~np.logical_or.reduce(list(unfillable.values()))
+        if not is_usable.any():
             raise InputError(f"Every row of {self.path} has an empty cell. Set `missing: mean`, or `ignore` a column.")
-        where = listed([cells.names[key] for key, empty in unusable.items() if empty.any()])
-        dropped = f", and {int((~kept).sum()):,} dropped for a missing value in {where}" * (not kept.all())
-        cells.notes.append(f"{counted(len(kept), 'row')} read{dropped}.")
-        if self.missing == "mean" and (count := sum(int(gap.sum()) for gap in gaps.values())):
-            cells.notes.append(f"{count:,} empty cells take their column's training mean.")
-        return kept
+        note = f"{counted(len(is_usable), 'row')} read"
+        if incomplete_keys:
+            names = [cells.names[key] for key in incomplete_keys]
+            note += f", and {int((~is_usable).sum()):,} dropped for a missing value in {listed(names)}"
+        cells.notes.append(f"{note}.")
+        filled = sum(int(is_missing.sum()) for is_missing in missing_features.values())
+        if self.missing == "mean" and filled:
+            cells.notes.append(f"{counted(filled, 'empty cell')} filled with the column's training mean.")
+        return is_usable
 
-    def _parts(self, cells: TableCells, kept: np.ndarray) -> np.ndarray:
+    def _user_parts(self, cells: TableCells, is_usable: np.ndarray) -> np.ndarray | None:
+        """Return the part of the user's split that each usable row is in, or `None` if they provide no split."""
+        if self.test_path:
+            is_from_test_file = cells.file_of_row[is_usable] > 0
+            return np.where(is_from_test_file, TEST, TRAIN)
         if not self.split:
-            return np.where(cells.file_of_row[kept], TEST, TRAIN)
-        names = np.char.lower(cells.labels(key := cells.key(self.split))[0])
-        if (odd := kept & ~np.isin(names, list(PARTS))).any():
-            cells.fail(key, odd, "names no part of a split. Write train, val or test")
-        return np.array([PARTS[name] for name in names[kept]])
+            return None
+        key = cells.key(self.split)
+        names = np.char.lower(cells.labels(key).values)
+        is_invalid = is_usable & ~np.isin(names, list(PART_BY_NAME))
+        if is_invalid.any():
+            cells.fail(key, is_invalid, "is not a part of a split. Write train, val or test")
+        return np.array([PART_BY_NAME[name] for name in names[is_usable]])
 
 
-def _refuse_a_row_of_totals(cells: TableCells, features: dict[str, np.ndarray]) -> None:
-    sums = [
-        (np.nansum(values[:-1]), values[-1], np.count_nonzero(np.nan_to_num(values[:-1])))
-        for values in features.values()
+def _reject_missing_value(cells: TableCells, key: str, is_missing: np.ndarray, is_feature: bool) -> NoReturn:
+    """Raise an `InputError` for a column's first missing value, with the fixes that apply to it."""
+    problem = "has no value. Fill it in, or set `missing: drop` to drop such rows"
+    if is_feature:
+        problem += ", or `missing: mean` to use the training mean"
+    cell = cells.columns[key][int(is_missing.argmax())].as_py()
+    if isinstance(cell, str) and cell:
+        problem += f". If it is a label, set `not_missing: [{cell!r}]`"
+    cells.fail(key, is_missing, problem)
+
+
+def _reject_totals_row(cells: TableCells, features: dict[str, Feature]) -> None:
+    """Raise an `InputError` if the last row holds the sum of every numeric feature, as a spreadsheet's often does."""
+    numeric = {key: feature.values[:, 0] for key, feature in features.items() if feature.categories is None}
+    if numeric and all(_ends_in_total(values) for values in numeric.values()):
+        is_last_row = np.zeros(len(cells.row_numbers), bool)
+        is_last_row[-1] = True
+        first_key = next(iter(numeric))
+        cells.fail(first_key, is_last_row, "is its column's sum, as are the others in that row. Remove the row")
+
+
+def _ends_in_total(values: np.ndarray) -> bool:
+    """Return whether the last value is the non-zero sum of the values before it."""
+    total = np.nansum(values[:-1])
+    terms = np.count_nonzero(np.nan_to_num(values[:-1]))
+    return bool(np.isclose(total, values[-1]) and total != 0 and terms >= _MIN_TERMS_IN_TOTAL)
+
+
+def _features_note(cells: TableCells, features: dict[str, Feature]) -> str:
+    names = [
+        cells.names[key] if feature.categories is None else f"{cells.names[key]} (one-hot)"
+        for key, feature in features.items()
     ]
-    if sums and all(np.isclose(total, last) and total and terms > 2 for total, last, terms in sums):
-        cells.fail(
-            next(iter(features)),
-            np.arange(len(cells.rows))[::-1] == 0,
-            "is its column's sum, as are the others in that row. Remove the row",
-        )
+    return f"Features: {listed(names, _LISTED_FEATURES)}."
 
 
-def _identifiers(cells: TableCells, features: dict[str, np.ndarray]) -> Iterator[str]:
-    for key, values in features.items():
-        if len(values) >= _FEWEST_ROWS_FOR_AN_ID and (values % 1 == 0).all() and len(np.unique(values)) == len(values):
-            is_in_order, is_dense = (np.diff(values) > 0).all(), np.ptp(values) < 2 * len(values)
-            if (
-                is_in_order
-                or is_dense
-                or re.search(r"(?i:(?<![a-z])(id|index|key|number)$)|[a-z]I[dD]$", cells.names[key])
-            ):
-                name = cells.names[key]
-                yield (
-                    f"Warning: {name!r} looks like a row number or an id, which can give the target away. "
-                    f"If it is, set `ignore: [{name}]`."
-                )
+def _id_warnings(cells: TableCells, features: dict[str, Feature], is_usable: np.ndarray) -> Iterator[str]:
+    """Yield a warning for each feature that looks like a row number or an id."""
+    for key, feature in features.items():
+        name = cells.names[key]
+        if _looks_like_id(name, feature.values[is_usable, 0]):
+            yield (
+                f"Warning: {name!r} looks like a row number or an id, which can leak the target. "
+                f"If it is, set `ignore: [{name}]`."
+            )
+
+
+def _looks_like_id(name: str, values: np.ndarray) -> bool:
+    """Return whether a column holds distinct integers that increase, are nearly consecutive or have an id's name."""
+    if len(values) < _MIN_ROWS_FOR_ID_WARNING or not (values % 1 == 0).all() or len(np.unique(values)) < len(values):
+        return False
+    is_increasing = (np.diff(values) > 0).all()
+    is_dense = np.ptp(values) < 2 * len(values)
+    return bool(is_increasing or is_dense or _ID_NAME.search(name))

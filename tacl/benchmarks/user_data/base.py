@@ -1,0 +1,333 @@
+"""The base class of the benchmarks on the user's data, which turns their examples into tasks and a network."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from tacl import networks
+from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, float_tensor, long_tensor
+from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, check_outputs, order_indices
+from tacl.benchmarks.user_data import preparation
+from tacl.benchmarks.user_data.examples import Examples
+from tacl.benchmarks.user_data.preparation import Rows, RowsBySplit, Scaling, Targets
+from tacl.core import (
+    BatchSize,
+    Count,
+    InputError,
+    Positive,
+    SettingError,
+    Share,
+    TaskCount,
+    Values,
+    Width,
+    counted,
+    listed,
+)
+from tacl.model import Batch
+from tacl.randomness import generator
+
+_DEFAULT_TASKS = 5
+
+
+class _Partition(NamedTuple):
+    """How the examples are divided into tasks and splits."""
+
+    task_indices: np.ndarray | None  # of each example; zeros if the data names no tasks; None for one online pass
+    rows: RowsBySplit
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class UserDataBenchmark:
+    """The base class of `Table`, `NpzArrays` and `Images`, with the settings that they share.
+
+    The first of these cases that applies determines the stream:
+
+    1. The data names a task for each example. Those tasks are streamed, in order of first appearance.
+    2. `scenario` is set, and makes the tasks from the seed.
+    3. The data has its own test set, and is one task.
+    4. Otherwise the rows are streamed once, in order, and scored online.
+
+    The split into training, validation and test data is the same for every seed. A regression target is standardised,
+    so its MSE is in units of its training variance.
+
+    Args:
+        path: The file or folder to read. In a search-space file it is relative to that file.
+        problem: "classification" or "regression". By default it is classification if the target is text, one-hot rows
+            or at most 20 distinct integers.
+        scenario: How to make tasks from data that names none. "permute_labels" shuffles the labels, "permute_inputs"
+            shuffles the features, "split_classes" divides the classes among the tasks, and "rotate" rotates images by
+            an angle in [0°, 180°).
+        tasks: The number of tasks that `scenario` makes. The default is 5, or fewer if "split_classes" would leave a
+            task with fewer than two classes.
+        outputs: With "split_classes", whether the tasks have "shared" network outputs (domain-incremental) or
+            "separate" ones (class-incremental).
+        iterations: The number of steps per task.
+        batch_size: The number of examples per step.
+        hidden: The widths of the MLP's hidden layers.
+        activation: The MLP's activation: "relu" or "tanh".
+        init: The weight initialisation: "glorot" or "truncated_normal".
+        scaling: How to standardise the inputs: "per_feature", "overall" (one mean and standard deviation for all
+            features) or "none". The statistics come from the training rows alone.
+        test_share: The fraction of each task that is test data, stratified by class.
+        validation_share: The fraction of the remaining rows that is validation data.
+        tuning_share: In case 4, the fraction of the rows, from the start, that search runs see. Final runs stream all
+            rows, and are scored on the others.
+        order: "sorted", or a list of all the data's tasks, or with "split_classes" of all its classes. With "rotate",
+            "sorted" sorts the angles.
+        epochs: The number of passes over each task, which replaces `iterations`.
+        inputs: "numbers", or "indices" to pass the inputs unscaled as int64, for a custom network with an embedding.
+    """
+
+    path: str
+    problem: Literal["regression", "classification"] | None = None
+    scenario: ScenarioName | None = None
+    tasks: TaskCount | None = None
+    outputs: Outputs = "shared"
+    iterations: Count = 200
+    batch_size: BatchSize = 32
+    hidden: tuple[Width, ...] = (64, 64)
+    activation: networks.Activation = "relu"
+    init: networks.Init = "glorot"
+    scaling: Scaling = "per_feature"
+    test_share: Share = 0.2
+    validation_share: Share = 0.2
+    tuning_share: Share = 0.3
+    order: Order = field(default=None, kw_only=True)
+    epochs: Positive | None = field(default=None, kw_only=True)
+    inputs: Literal["numbers", "indices"] = field(default="numbers", kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_outputs(self.scenario, self.outputs)
+
+    def read(self) -> Examples:
+        """Read the examples at `path`, without splitting or scaling them. Subclasses implement this."""
+        raise NotImplementedError
+
+    def architecture(self, shape: tuple[int, ...], outputs: int) -> networks.Architecture:
+        """Return the layers of the network, which is an MLP on the flattened input.
+
+        Args:
+            shape: The shape of one input.
+            outputs: The number of network outputs.
+        """
+        layers = networks.mlp(int(np.prod(shape)), self.hidden, outputs, self.activation)
+        return [["Flatten"], *layers] if len(shape) > 1 else layers
+
+    def load(self, data_dir: Path) -> Dataset:
+        """Read, split and scale the examples.
+
+        Args:
+            data_dir: Unused, because the data is at `path`.
+
+        Returns:
+            For each split, the training arrays "x" and "y", the held-out arrays "held_x" and "held_y", and "classes",
+            the number of classes (0 for regression). Unless the stream is one online pass, "task" and "held_task" hold
+            each example's task index. If a scenario has an `order`, "class_names" holds the names that it refers to.
+
+        Raises:
+            InputError: If the data can't be read, or doesn't fit the settings.
+        """
+        examples = self.read()
+        targets = preparation.encode_targets(examples.y, self.problem)
+        if self.inputs == "indices" and not ((examples.x % 1 == 0).all() and examples.x.min() >= 0):
+            raise SettingError(
+                "inputs", "indices must be non-negative integers, but x holds other values. Remove this setting."
+            )
+        partition = self._partition(examples, targets)
+        notes = (
+            *examples.notes,
+            f"{len(targets.y):,} examples. {targets.note}",
+            *partition.notes,
+            *_test_set_warnings(examples.x, targets, partition.rows["test"]),
+        )
+
+        class_info: Arrays = {"classes": np.array(len(targets.classes))}
+        if self.order and self.scenario:
+            class_info["class_names"] = np.array(targets.classes, str)
+        columns = {"x": examples.x, "y": targets.y}
+        if partition.task_indices is not None:
+            columns["task"] = partition.task_indices
+
+        scales = {split: self._fit_scales(examples.x, targets, rows.train) for split, rows in partition.rows.items()}
+        arrays = {split: _split_arrays(columns, rows, scales[split]) for split, rows in partition.rows.items()}
+        raw_form = examples.form | {
+            "shape": list(examples.x.shape[1:]),
+            "classes": targets.classes,
+            "scales": {name: _as_lists(scale) for name, scale in scales["test"].items()},
+        }
+        return Dataset(class_info | arrays["validation"], class_info | arrays["test"], notes, raw_form)
+
+    def build(self, seed: int, split: Split, data: Arrays) -> Problem:
+        """Build the network and the tasks for one run.
+
+        Args:
+            seed: Determines the initial weights, and the tasks that `scenario` makes.
+            split: The split that `data` belongs to.
+            data: The arrays that `load` returned for `split`.
+        """
+        class_count = int(data["classes"])
+        to_inputs = long_tensor if self.inputs == "indices" else float_tensor
+        to_targets = long_tensor if class_count else float_tensor
+        train = Batch(to_inputs(data["x"]), to_targets(data["y"]))
+        held_out = Batch(to_inputs(data["held_x"]), to_targets(data["held_y"]))
+
+        is_online = "task" not in data
+        if is_online:
+            # The held-out rows are streamed too, as the last task. Only the last task is scored.
+            tasks = [Task(rows, rows) for rows in (train, held_out) if len(rows.y)]
+        elif self.scenario:
+            scenario = self._scenario(class_count)
+            class_names = [str(name) for name in data.get("class_names", range(class_count))]
+            tasks = scenario.make_tasks(train, held_out, class_names, seed)
+            class_count = scenario.output_count(class_count)
+        else:
+            tasks = _tasks_by_index(train, held_out, data)
+
+        architecture = self.architecture(data["x"].shape[1:], class_count or data["y"].shape[1])
+        network = networks.build(architecture, self.init, generator(seed, "network"))
+        iterations = None if is_online else self.iterations
+        if class_count:
+            chance = 1 / class_count
+            return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, chance, self.epochs)
+        scored_tasks = tasks[-1:] if is_online else tasks
+        return Problem(network, "mse", tasks, self.batch_size, iterations, _baseline_mse(scored_tasks), self.epochs)
+
+    def _partition(self, examples: Examples, targets: Targets) -> _Partition:
+        """Assign the examples to tasks and splits, by the four cases in the class docstring."""
+        if examples.part is not None and not examples.part.any():
+            raise InputError(
+                "Your split has no usable validation or test rows. Give them a target, or remove the split."
+            )
+        task_indices = np.zeros(len(targets.y), np.int64)
+        groups, group_names = task_indices, ["the data"]  # each group is split in the same proportions
+        notes = []
+        if examples.task is not None:
+            if self.scenario or self.tasks:
+                raise InputError("The data names its tasks, so `scenario` and `tasks` don't apply. Remove them.")
+            task_indices, group_names = self._number_tasks(examples.task)
+            groups = task_indices
+            order = "this order" if self.order else "order of appearance"
+            notes.append(f"{counted(len(group_names), 'task')}, in {order}: {listed(group_names)}.")
+        elif self.scenario:
+            class_names = [str(label) for label in targets.classes]
+            scenario = self._scenario(len(class_names))
+            scenario.check(class_names, examples.x.shape[1:])
+            if self.scenario == "split_classes":
+                groups, group_names = targets.y, class_names
+            is_fixed = self.order and self.scenario == "split_classes"
+            order = "in a fixed order" if is_fixed else "redrawn for each seed"
+            notes.append(f"{counted(scenario.tasks, 'task')} by {self.scenario}, {order}.")
+        elif self.tasks or self.order or (self.epochs and examples.part is None):
+            raise InputError(
+                "`tasks`, `order` and `epochs` need tasks. Name a column with `task`, or a `scenario` to make them: "
+                f"{', '.join(get_args(ScenarioName))}."
+            )
+        elif examples.part is None:
+            return self._online_partition(len(targets.y))
+
+        labels = targets.y if targets.classes else None
+        rows = preparation.stratified_split(
+            groups, group_names, labels, self.test_share, self.validation_share, examples.part
+        )
+        heading = "Split" if examples.part is None else "With your own test set"
+        train, validation = rows["validation"]
+        notes.append(
+            f"{heading}: {len(train):,} for training, {len(validation):,} for validation and "
+            f"{len(rows['test'].held_out):,} for the test."
+        )
+        return _Partition(task_indices, rows, notes)
+
+    def _online_partition(self, count: int) -> _Partition:
+        """Split `count` examples that have no tasks, for one pass in row order."""
+        rows = preparation.sequential_split(count, self.tuning_share)
+        tuned_on = len(rows["validation"].train)
+        note = f"No tasks: one pass in row order, scored online. Tuned on the first {tuned_on:,}, tested on the rest."
+        return _Partition(None, rows, [note])
+
+    def _scenario(self, class_count: int) -> Scenario:
+        """Return the scenario, with the default number of tasks if `tasks` is not set."""
+        assert self.scenario
+        default_tasks = _DEFAULT_TASKS
+        if self.scenario == "split_classes":
+            default_tasks = min(_DEFAULT_TASKS, max(1, class_count // 2))
+        return Scenario(self.scenario, self.tasks or default_tasks, self.outputs, self.order)
+
+    def _number_tasks(self, task_values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Number the data's tasks in stream order. Return each example's task index, and each task's name."""
+        distinct, first_rows, indices = np.unique(task_values, return_index=True, return_inverse=True)
+        names = [str(value) for value in distinct]
+        if self.order == "sorted":
+            order = np.array(sorted(range(len(names)), key=lambda index: _natural_sort_key(names[index])))
+        elif self.order:
+            order = np.array(order_indices(self.order, names, "task"))
+        else:
+            order = first_rows.argsort()
+        position_in_stream = order.argsort()
+        return position_in_stream[indices], [names[index] for index in order]
+
+    def _fit_scales(self, x: np.ndarray, targets: Targets, train_rows: np.ndarray) -> dict[str, Values]:
+        """Fit a scale for "x" unless it holds indices, and for "y" unless it holds classes."""
+        scales = {}
+        if self.inputs != "indices":
+            scales["x"] = preparation.fit_scale(x[train_rows], self.scaling)
+        if not targets.classes:
+            scales["y"] = preparation.fit_scale(targets.y[train_rows], "per_feature")
+        return scales
+
+
+def _test_set_warnings(x: np.ndarray, targets: Targets, rows: Rows) -> list[str]:
+    """Return warnings about test rows that duplicate training rows, and about classes that have no training rows."""
+    warnings = []
+    if duplicates := preparation.count_duplicates(x, targets.y, rows):
+        warnings.append(
+            f"Warning: {duplicates:,} of the {len(rows.held_out):,} test rows also appear in the training rows. "
+            "If they are duplicates, the scores are too optimistic: remove them."
+        )
+    if targets.classes:
+        only_in_test = set(targets.y[rows.held_out].tolist()) - set(targets.y[rows.train].tolist())
+        if only_in_test:
+            names = [str(targets.classes[index]) for index in sorted(only_in_test)]
+            warnings.append(f"Warning: these classes are only in the test data: {listed(names)}. Check their spelling.")
+    return warnings
+
+
+def _split_arrays(columns: Arrays, rows: Rows, scales: dict[str, Values]) -> Arrays:
+    """Return the training and held-out rows of each column. Columns without a scale hold indices, and become ints."""
+    arrays = {}
+    for name, values in columns.items():
+        for key, selected in ((name, rows.train), (f"held_{name}", rows.held_out)):
+            if name in scales:
+                arrays[key] = preparation.apply_scale(values[selected], scales[name])
+            else:
+                arrays[key] = values[selected].astype(int)
+    return arrays
+
+
+def _as_lists(scale: Values) -> Values:
+    """Convert a scale's arrays to plain lists and numbers, which can be stored as JSON."""
+    return {key: np.asarray(value).tolist() for key, value in scale.items()}
+
+
+def _tasks_by_index(train: Batch, held_out: Batch, data: Arrays) -> list[Task]:
+    """Divide the examples into tasks by their indices in `data["task"]` and `data["held_task"]`."""
+    train_task = long_tensor(data["task"])
+    held_out_task = long_tensor(data["held_task"])
+    count = int(train_task.max()) + 1
+    return [Task(train.take(train_task == index), held_out.take(held_out_task == index)) for index in range(count)]
+
+
+def _baseline_mse(tasks: Sequence[Task]) -> float:
+    """Return the held-out MSE of predicting the training mean, which is 0 after standardising, but at least 1."""
+    errors = [float(task.held_out.y.square().mean()) for task in tasks]
+    return max(1.0, float(np.mean(errors)))
+
+
+def _natural_sort_key(name: str) -> list[str | float]:
+    """Return a sort key that compares the numbers in a name by value, so that "day 2" comes before "day 10"."""
+    pieces = re.split(r"((?:^-)?\d+(?:\.\d+)?)", name)  # text and numbers alternate, starting with text
+    return [float(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
