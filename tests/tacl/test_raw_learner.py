@@ -1,3 +1,5 @@
+"""Tests of `Learner.raw`, which runs a saved learner on unscaled rows."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,31 +10,65 @@ from tests.helpers import finished, new_run
 RNG = np.random.default_rng(0)
 
 
-def winner(folder, benchmark, learner="adam", **values):
-    run = new_run(learner, benchmark, **values)
-    result = finished(run)
+def train_and_load(folder, benchmark, method="adam", **values):
+    """Train a learner on a benchmark, save it as a sweep does, and load it."""
+    run = new_run(method, benchmark, **values)
+    finished(run)
     (folder / "saved").write_bytes(run.saved_learner(run.experiment.benchmark.load().raw_form))
-    return Learner.load(folder / "saved"), result
+    return Learner.load(folder / "saved")
 
 
-def test_a_regression_answers_in_the_targets_units_from_columns_in_any_order(tmp_path):
+@pytest.fixture(scope="module")
+def frame():
+    """A regression table with a numeric and a categorical feature, far from unit scale."""
     frame = pd.DataFrame({"pressure": RNG.normal(1000, 30, 400), "kind": RNG.choice(["a", "b"], 400), "site": "one"})
     frame["cost"] = 5000 + 10 * frame.pressure + 400 * (frame.kind == "b")
-    frame.to_csv(path := tmp_path / "rows.csv", sep=";", decimal=",")
-    settings = {"name": "table", "path": str(path), "target": "cost", "task": "site", "categorical": ["kind"]}
-    learner, _ = winner(tmp_path, settings, lr=0.01)
-    assert learner.raw.features == ["pressure", "kind"]
-    for rows in (path, frame[["kind", "pressure"]], frame.to_dict("list")):
-        assert np.abs(learner.raw.predict(rows) - frame.cost).mean() < 20
-    learner.save(tmp_path / "again")
-    (raw := Learner.load(tmp_path / "again").raw).observe(frame, frame.cost)
-    assert np.abs(raw.recall(frame, frame.cost)(frame) - frame.cost).mean() < 50
-    assert (
-        len(raw.predict(pd.DataFrame({"pressure": [1, None, 3], "kind": ["a", None, "b"], "other": [1, "x", 2]}))) == 3
-    )
-    assert raw.predict(frame.iloc[0].to_dict()) == pytest.approx(raw.predict(frame)[:1])
+    return frame
+
+
+@pytest.fixture(scope="module")
+def csv_path(frame, tmp_path_factory):
+    path = tmp_path_factory.mktemp("table") / "rows.csv"
+    frame.to_csv(path, sep=";", decimal=",")
+    return path
+
+
+@pytest.fixture(scope="module")
+def regressor(csv_path):
+    """A learner that was trained on `frame`. The tests share it, so none may call `observe` on it."""
+    benchmark = {"name": "table", "path": str(csv_path), "target": "cost", "task": "site", "categorical": ["kind"]}
+    return train_and_load(csv_path.parent, benchmark, lr=0.01)
+
+
+def test_features_lists_the_feature_columns(regressor):
+    assert regressor.raw.features == ["pressure", "kind"]
+
+
+def test_predictions_are_in_the_targets_units_for_a_file_a_frame_or_a_mapping(regressor, frame, csv_path):
+    for rows in (csv_path, frame[["kind", "pressure"]], frame.to_dict("list")):
+        assert np.abs(regressor.raw.predict(rows) - frame.cost).mean() < 20
+
+
+def test_a_learner_that_is_saved_again_can_observe_and_recall_raw_rows(regressor, frame, tmp_path):
+    regressor.save(tmp_path / "again")
+    raw = Learner.load(tmp_path / "again").raw
+    raw.observe(frame, frame.cost)
+    predict = raw.recall(frame, frame.cost)
+    assert np.abs(predict(frame) - frame.cost).mean() < 50
+
+
+def test_missing_values_and_extra_columns_are_accepted(regressor):
+    rows = pd.DataFrame({"pressure": [1, None, 3], "kind": ["a", None, "b"], "other": [1, "x", 2]})
+    assert len(regressor.raw.predict(rows)) == 3
+
+
+def test_a_mapping_of_scalars_is_one_row(regressor, frame):
+    assert regressor.raw.predict(frame.iloc[0].to_dict()) == pytest.approx(regressor.raw.predict(frame)[:1])
+
+
+def test_an_unknown_category_is_rejected(regressor):
     with pytest.raises(InputError, match="'c' was not in the training data"):
-        raw.predict({"pressure": [1], "kind": ["c"]})
+        regressor.raw.predict({"pressure": [1], "kind": ["c"]})
 
 
 @pytest.mark.parametrize(
@@ -43,10 +79,13 @@ def test_a_regression_answers_in_the_targets_units_from_columns_in_any_order(tmp
         {"scenario": "permute_inputs", "tasks": 1},
     ],
 )
-def test_classes_come_back_by_name_however_the_seed_relabelled_them(tmp_path, scenario):
-    names = np.array(["ant", "bee", "cat", "dog"])[y := np.arange(200) % 4]
-    np.savez(path := tmp_path / "rows.npz", x=(x := 300 + 50 * np.eye(4)[y] + RNG.normal(size=(200, 4))), y=names)
-    learner, _ = winner(tmp_path, {"name": "arrays", "path": str(path), **scenario}, "er", lr=0.1)
+def test_predictions_are_class_names_however_the_scenario_relabelled_them(tmp_path, scenario):
+    y = np.arange(200) % 4
+    x = 300 + 50 * np.eye(4)[y] + RNG.normal(size=(200, 4))
+    names = np.array(["ant", "bee", "cat", "dog"])[y]
+    path = tmp_path / "rows.npz"
+    np.savez(path, x=x, y=names)
+    learner = train_and_load(tmp_path, {"name": "arrays", "path": str(path), **scenario}, "er", lr=0.1)
     assert (learner.raw.classes == sorted(set(names))) == (scenario["scenario"] == "permute_inputs")
     assert learner.raw.predict(x).tolist() == learner.raw.recall(x, names)(x).tolist() == names.tolist()
     with pytest.raises(InputError, match="y holds 'eel'"):

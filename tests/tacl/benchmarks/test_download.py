@@ -1,3 +1,5 @@
+"""Tests of downloading the public datasets, against a mirror on loopback."""
+
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -12,6 +14,8 @@ CONTENT = b"the real thing" * 100
 
 
 class Mirror(BaseHTTPRequestHandler):
+    """A mirror that fails as the first part of the path says: with a status code, "html", "other" or "half"."""
+
     def do_GET(self):
         kind = self.path.split("/")[1]
         body = {"html": b"<html>Log in</html>", "other": b"something else"}.get(kind, CONTENT)
@@ -28,6 +32,7 @@ class Mirror(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
+    """The URL of a running `Mirror`."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Mirror) as http:
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
@@ -36,10 +41,9 @@ def server(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("kind", "cause"),
-    [("403", "403"), ("404", "404"), ("html", "web page"), ("half", "a part of the file"), ("other", "MD5")],
+    ("kind", "cause"), [("403", "403"), ("404", "404"), ("html", "web page"), ("half", "incomplete"), ("other", "MD5")]
 )
-def test_a_bad_download_says_what_to_put_where_and_leaves_nothing(tmp_path, server, monkeypatch, kind, cause):
+def test_a_failed_download_says_which_files_to_provide_and_leaves_no_file(tmp_path, server, monkeypatch, kind, cause):
     monkeypatch.setattr("torchvision.datasets.Omniglot.download_url_prefix", f"{server}/{kind}")
     monkeypatch.setattr("torchvision.datasets.MNIST.mirrors", [f"{server}/{kind}/"])
     for read in (omniglot_files.read_omniglot, mnist_files.read_mnist):
@@ -53,7 +57,7 @@ def test_a_download_falls_back_to_the_next_mirror(tmp_path, server):
     assert (tmp_path / "file").read_bytes() == CONTENT
 
 
-def test_a_damaged_copy_is_named(tmp_path):
+def test_the_error_for_a_damaged_copy_names_the_file(tmp_path):
     for half in omniglot_files._HALVES:
         (tmp_path / f"{half}.zip").write_bytes(b"no zip")
     with pytest.raises(InputError, match=r"images_background\.zip.*Replace it"):

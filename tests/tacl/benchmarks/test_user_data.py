@@ -1,3 +1,5 @@
+"""Tests of the benchmarks on the user's tables, arrays and images."""
+
 import gzip
 
 import numpy as np
@@ -22,11 +24,14 @@ CLEAN = "\n".join(["site,a,wind speed,y", *ROWS, ""])
 
 
 def table(tmp_path, content, **settings):
-    (path := tmp_path / "data.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    """Write `content` to a file, and return a `Table` on it, by default with the target y and the task site."""
+    path = tmp_path / "data.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return Table(str(path), **{"target": "y", "task": "site"} | settings)
 
 
 def with_row(row):
+    """Return the clean table with its fifth data row, which is row 6 of the file, replaced."""
     return CLEAN.replace(ROWS[4], row)
 
 
@@ -46,14 +51,15 @@ def with_row(row):
     ],
     ids=range(10),
 )
-def test_tables_as_people_save_them_read_like_a_clean_one(tmp_path, content):
+def test_other_delimiters_encodings_and_layouts_give_the_same_data(tmp_path, content):
     expected = table(tmp_path, CLEAN).load(tmp_path).digest()
     assert table(tmp_path, content).load(tmp_path).digest() == expected
 
 
 def test_parquet_reads_like_csv(tmp_path):
     as_csv = table(tmp_path, CLEAN)
-    pyarrow.parquet.write_table(pyarrow.csv.read_csv(as_csv.path), path := tmp_path / "data.parquet")
+    path = tmp_path / "data.parquet"
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(as_csv.path), path)
     assert Table(str(path), target="y", task="site").load(tmp_path).digest() == as_csv.load(tmp_path).digest()
 
 
@@ -68,6 +74,7 @@ def test_parquet_reads_like_csv(tmp_path):
         (with_row("Zürich,1,1"), {}, "row 6: 3 cells where the header has 4"),
         (with_row("Bern,1,1,1"), {}, "'Bern' has 1 examples, too few"),
         (CLEAN, {"task": "sight"}, "unknown column 'sight'. Did you mean 'site'"),
+        (CLEAN, {"target": ""}, "unknown column ''"),
         (CLEAN, {"task": None}, "row 2, column 'site': 'Zürich' is not a number"),
         (CLEAN.replace("wind speed", "A"), {}, "two columns named"),
         ("site,a,y\n", {}, "no rows"),
@@ -88,7 +95,7 @@ def test_parquet_reads_like_csv(tmp_path):
     ],
     ids=lambda value: str(value)[:30] if isinstance(value, str) else "",
 )
-def test_what_cannot_be_read_is_named_by_row_and_column(tmp_path, content, settings, message):
+def test_the_error_for_a_bad_table_names_the_cause_and_its_location(tmp_path, content, settings, message):
     with pytest.raises(InputError, match=message):
         table(tmp_path, content, **settings).load(tmp_path)
 
@@ -97,12 +104,12 @@ def test_what_cannot_be_read_is_named_by_row_and_column(tmp_path, content, setti
     ("settings", "note", "shape"),
     [
         ({"missing": "drop"}, "60 rows read, and 1 dropped for a missing value in a.", (59, 2)),
-        ({"missing": "mean"}, "1 empty cells take", (60, 2)),
+        ({"missing": "mean"}, "1 empty cell filled", (60, 2)),
         ({"ignore": ("a",)}, "Features: wind speed.", (60, 1)),
         ({"missing": "mean", "task": None, "categorical": ("site",)}, "site (one-hot)", (60, 4)),
     ],
 )
-def test_each_treatment_is_stated(tmp_path, settings, note, shape):
+def test_the_notes_report_missing_values_and_the_features_used(tmp_path, settings, note, shape):
     data = table(tmp_path, with_row("Zürich,NA,1,1"), **settings).load(tmp_path)
     x = np.concatenate([data.test["x"], data.test["held_x"]])
     assert note in " ".join(data.notes)
@@ -110,7 +117,7 @@ def test_each_treatment_is_stated(tmp_path, settings, note, shape):
     assert np.isfinite(x).all()
 
 
-def test_the_task_column_makes_tasks_in_order_and_is_no_feature(tmp_path):
+def test_the_task_column_makes_tasks_in_order_and_is_not_a_feature(tmp_path):
     benchmark = table(tmp_path, CLEAN)
     data = benchmark.load(tmp_path)
     assert "Zürich, Aarau" in " ".join(data.notes)
@@ -130,10 +137,11 @@ def test_a_table_without_tasks_is_scored_online_on_rows_that_the_search_never_se
     assert test.result().score > 0.9
 
 
-def test_data_past_the_limit_is_refused(tmp_path, monkeypatch):
+def test_data_above_the_size_limit_is_rejected(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "MAX_BYTES", 1000)
     np.savez_compressed(tmp_path / "bomb.npz", x=np.zeros(5000))
-    (packed := tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"a,y\n" + b"1,2\n" * 5000))
+    packed = tmp_path / "bomb.csv.gz"
+    packed.write_bytes(gzip.compress(b"a,y\n" + b"1,2\n" * 5000))
     for benchmark in (table(tmp_path, CLEAN), Table(str(packed), target="y"), NpzArrays(str(tmp_path / "bomb.npz"))):
         with pytest.raises(InputError, match="the limit is"):
             benchmark.load(tmp_path)
@@ -148,8 +156,9 @@ def test_data_past_the_limit_is_refused(tmp_path, monkeypatch):
         ({"scenario": "split_classes", "outputs": "separate"}, 6, 2),
     ],
 )
-def test_scenarios(tmp_path, settings, outputs, labels):
-    np.savez(path := tmp_path / "data.npz", x=RNG.normal(size=(120, 2, 3)), y=np.arange(120) % 6)
+def test_a_scenario_makes_distinct_tasks_with_the_right_outputs_and_labels(tmp_path, settings, outputs, labels):
+    path = tmp_path / "data.npz"
+    np.savez(path, x=RNG.normal(size=(120, 2, 3)), y=np.arange(120) % 6)
     benchmark = NpzArrays(str(path), tasks=3, **settings)
     problem = benchmark.build(0, "test", benchmark.load(tmp_path).test)
     assert problem.network[-1].out_features == outputs
@@ -161,56 +170,85 @@ def test_scenarios(tmp_path, settings, outputs, labels):
 def test_an_npz_is_never_unpickled(tmp_path):
     class Trap:
         def __reduce__(self):
-            return open, (str(tmp_path / "sprung"), "w")
+            return open, (str(tmp_path / "unpickled"), "w")
 
-    np.savez(path := tmp_path / "data.npz", x=np.array([Trap()]), y=[0])
+    path = tmp_path / "data.npz"
+    np.savez(path, x=np.array([Trap()]), y=[0])
     with pytest.raises(InputError, match="numbers or text"):
         NpzArrays(str(path)).load(tmp_path)
-    assert not (tmp_path / "sprung").exists()
+    assert not (tmp_path / "unpickled").exists()
 
 
-def test_class_folders_of_images(tmp_path):
+IMAGE_SETTINGS = {"scenario": "permute_labels", "tasks": 1, "size": 12, "iterations": 20}
+
+
+@pytest.fixture
+def image_folder(tmp_path):
+    """A folder of dark and light images in several sizes and formats, and one file that is not an image."""
     for index in range(40):
-        (folder := tmp_path / ["dark", "light"][index % 2]).mkdir(exist_ok=True)
-        pixels = RNG.integers(100, size=(20 + index, 30, 3), dtype=np.uint8) + 150 * (index % 2)
-        Image.fromarray(pixels).save(folder / f"{index}.{['png', 'JPG'][index % 3 == 0]}")
+        label = index % 2
+        folder = tmp_path / ["dark", "light"][label]
+        folder.mkdir(exist_ok=True)
+        pixels = RNG.integers(100, size=(20 + index, 30, 3), dtype=np.uint8) + 150 * label
+        suffix = "JPG" if index % 3 == 0 else "png"
+        Image.fromarray(pixels).save(folder / f"{index}.{suffix}")
     (tmp_path / "dark" / "notes.txt").write_text("")
-    settings = {"scenario": "permute_labels", "tasks": 1, "size": 12, "iterations": 20}
-    assert "notes.txt" in " ".join(Images(str(tmp_path), **settings).load(tmp_path).notes)
-    assert finished(new_run("adam", {"name": "images", "path": str(tmp_path), **settings})).score == 1
-    (tmp_path / "dark" / "0.JPG").write_bytes(b"broken")
+    return tmp_path
+
+
+def test_class_folders_of_images_are_learned(image_folder):
+    assert finished(new_run("adam", {"name": "images", "path": str(image_folder), **IMAGE_SETTINGS})).score == 1
+
+
+def test_the_notes_name_a_skipped_file(image_folder):
+    assert "notes.txt" in " ".join(Images(str(image_folder), **IMAGE_SETTINGS).load(image_folder).notes)
+
+
+def test_the_error_for_a_damaged_image_names_the_file(image_folder):
+    (image_folder / "dark" / "0.JPG").write_bytes(b"broken")
     with pytest.raises(InputError, match=r"0\.JPG"):
-        Images(str(tmp_path), **settings).load(tmp_path)
+        Images(str(image_folder), **IMAGE_SETTINGS).load(image_folder)
 
 
-def test_numbers_with_thousands_are_read_once_the_decimal_mark_is_named(tmp_path):
+def test_numbers_with_thousands_are_read_once_the_decimal_mark_is_set(tmp_path):
     for content, decimal in [
         ("a;y\n762;1,5\n2.175;9.800,25\n", "comma"),
         ('a,y\n762,1.5\n"2,175","9,800.25"\n', "point"),
     ]:
-        found = table(tmp_path, content, task=None, decimal=decimal).read()
-        assert (found.x.tolist(), found.y.tolist()) == ([[762], [2175]], [1.5, 9800.25])
+        parsed = table(tmp_path, content, task=None, decimal=decimal).read()
+        assert (parsed.x.tolist(), parsed.y.tolist()) == ([[762], [2175]], [1.5, 9800.25])
 
 
-def test_na_can_be_a_name_and_a_question_mark_is_a_gap(tmp_path):
+def test_na_can_be_a_label_and_a_question_mark_is_a_missing_value(tmp_path):
     content = "site,a,y\nNA,1,yes\nEU,?,no\nEU,3,NA\nEU,4,None\n"
     assert table(tmp_path, content, missing="drop").read().x.tolist() == [[4]]
     assert table(tmp_path, content, missing="drop", not_missing=("NA",)).read().y.tolist() == ["yes", "NA", "None"]
 
 
-def test_copies_and_row_numbers_are_warned_of(tmp_path):
-    def warnings(content):
-        return [note for note in table(tmp_path, content).load(tmp_path).notes if note.startswith("Warning")]
+def warnings_for(tmp_path, content):
+    return [note for note in table(tmp_path, content).load(tmp_path).notes if note.startswith("Warning")]
 
-    assert warnings(CLEAN) == []
-    (copies,) = warnings(CLEAN + "\n".join(ROWS * 9))
-    assert "120 of the 120 test rows" in copies
-    (numbered,) = warnings("\n".join(f"{line},{i or 'row'}" for i, line in enumerate(CLEAN.splitlines())))
-    assert "'row' looks like a row number" in numbered
+
+def test_a_clean_table_causes_no_warning(tmp_path):
+    assert warnings_for(tmp_path, CLEAN) == []
+
+
+def test_duplicate_rows_cause_a_warning(tmp_path):
+    (warning,) = warnings_for(tmp_path, CLEAN + "\n".join(ROWS * 9))
+    assert "120 of the 120 test rows" in warning
+
+
+def test_a_column_of_row_numbers_causes_a_warning(tmp_path):
+    header, *rows = CLEAN.splitlines()
+    lines = [f"{header},row", *(f"{row},{number}" for number, row in enumerate(rows, 1))]
+    (warning,) = warnings_for(tmp_path, "\n".join(lines))
+    assert "'row' looks like a row number" in warning
 
 
 def test_a_users_own_split_is_the_test_set(tmp_path):
-    x, y, is_test = np.arange(50.0)[:, None], np.arange(50) % 2, np.arange(50) % 5 == 3
+    x = np.arange(50.0)[:, None]
+    y = np.arange(50) % 2
+    is_test = np.arange(50) % 5 == 3
     lines = np.array([f"{a},{b},{'Test' if c else 'train'}\n" for a, b, c in zip(x[:, 0], y, is_test, strict=True)])
     for name, rows in {"all": lines, "train": lines[~is_test], "test": lines[is_test]}.items():
         (tmp_path / name).write_text("a,y,part\n" + "".join(rows))
@@ -227,15 +265,13 @@ def test_a_users_own_split_is_the_test_set(tmp_path):
         NpzArrays(str(tmp_path / "keras.npz"), scaling="none"),
     ):
         data = benchmark.load(tmp_path)
-        assert (data.test["held_x"].tolist(), data.test["held_y"].tolist()) == (
-            x[is_test].tolist(),
-            y[is_test].tolist(),
-        )
+        assert data.test["held_x"].tolist() == x[is_test].tolist()
+        assert data.test["held_y"].tolist() == y[is_test].tolist()
         assert sorted([*data.validation["x"], *data.validation["held_x"]]) == list(x[~is_test])
         contracts.check_benchmark(benchmark)
 
 
-def test_split_folders_links_and_deep_images(tmp_path):
+def test_images_are_read_from_split_folders_and_links_with_16_bit_and_float_values(tmp_path):
     root = tmp_path / "images"
     for folder, values in {"train/a": range(1, 8), "train/b": range(11, 18), "val/a": [100], "../far": [0.25]}.items():
         (root / folder).mkdir(parents=True)
@@ -249,8 +285,10 @@ def test_split_folders_links_and_deep_images(tmp_path):
     assert (data["held_y"].tolist(), len(np.unique(data["x"]))) == ([0, 1], 14)
 
 
-def test_indices_reach_an_embedding_as_whole_numbers(tmp_path):
-    np.savez(path := tmp_path / "tokens.npz", x=(tokens := RNG.integers(5, size=(50, 3))), y=tokens[:, 0] % 2)
+def test_indices_reach_an_embedding_as_integers(tmp_path):
+    path = tmp_path / "tokens.npz"
+    tokens = RNG.integers(5, size=(50, 3))
+    np.savez(path, x=tokens, y=tokens[:, 0] % 2)
     network = torch.nn.Sequential(torch.nn.Embedding(5, 2), torch.nn.Flatten())
 
     def first_batch(**settings):
