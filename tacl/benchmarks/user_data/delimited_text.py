@@ -231,6 +231,15 @@ def _header_candidates(head: str, delimiter: str, known_column: str) -> Iterator
         # The header can't come after a row of full width, unless that row only names groups of columns.
         if width == max(widths) and (has_known_column or any(map(_is_number, row.cells))):
             return
+        if has_known_column and _heads_rows_with_names(row.cells, below):
+            return
+
+
+def _heads_rows_with_names(cells: list[str], below: list[list[str]]) -> bool:
+    """Return whether `cells` is a header as R writes it: words above rows of data that each start with a row name."""
+    if not below or any(len(row) != len(cells) + 1 for row in below):
+        return False
+    return any(map(_is_number, below[0][1:])) and not any(map(_is_number, cells))
 
 
 def _first_rows(head: str, delimiter: str) -> Iterator[_Row]:

@@ -113,6 +113,9 @@ class TableCells:
         """
         labels, is_missing = self.labels(key)
         categories = np.unique(labels[~is_missing]).tolist() if categories is None else list(categories)
+        if not categories:
+            name = self.names[key]
+            raise InputError(f"Every cell of the column {name!r} is empty. Fill it, or set `ignore: [{name}]`.")
         is_unknown = ~(is_missing | np.isin(labels, categories))
         if is_unknown.any():
             self.fail(key, is_unknown, "was not in the training data. Use one of its labels, or leave the cell empty")

@@ -122,7 +122,8 @@ def test_a_subclass_of_joint_is_the_same_bound_also_without_its_code(local_sweep
         write_project(".", {"joint": {}, "mine": {"method": "my_joint.py:MyJoint+sgd"}, "sgd": {}})
     )
     results = {
-        label: [r.result.score for r in invocation.computed if r.job.learner == label] for label in ("joint", "mine", "sgd")
+        label: [r.result.score for r in invocation.computed if r.job.learner == label]
+        for label in ("joint", "mine", "sgd")
     }
     assert results["mine"] == pytest.approx(results["joint"], rel=1e-6)  # Only Joint itself has hand-derived gradients.
     assert results["mine"] != pytest.approx(results["sgd"], rel=1e-5)

@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import feather
 
+from tacl import InputError
 from tacl.benchmarks import Table
 
 
@@ -44,7 +45,6 @@ LABELS = st.sampled_from(["y", "n", "très bien", "a,b;c", "it's"])
 @given(st.lists(st.tuples(NUMBERS, st.integers(0, 9), LABELS), min_size=2, max_size=8))
 def test_every_format_gives_the_same_arrays(tmp_path_factory, name, rows):
     frame = pd.DataFrame(rows, columns=["wind speed", "b", "y"])
-    assume(WRITERS[name] is not write_like_r or frame["y"][0] != "y")  # a known bug, which the next test shows
     path = tmp_path_factory.mktemp("table") / name
     WRITERS[name](frame, path)
     examples = Table(str(path), target="y").read()
@@ -52,11 +52,6 @@ def test_every_format_gives_the_same_arrays(tmp_path_factory, name, rows):
     assert examples.y.tolist() == frame["y"].tolist()
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="The first data row is wider than the header and holds the target's name, so it is taken for the header.",
-)
 def test_an_r_table_whose_first_label_equals_the_targets_name(tmp_path):
     frame = pd.DataFrame({"a": [1.5, 2.5, 3.5], "b": [7, 4, 9], "y": ["y", "n", "n"]})
     write_like_r(frame, tmp_path / "data")
@@ -100,3 +95,9 @@ def test_a_label_is_the_same_however_a_tool_writes_it(tmp_path):
         str(tmp_path / "train"), target="y", test_path=str(tmp_path / "test"), categorical=("kind", "ok")
     ).read()
     assert examples.x.tolist() == [[1, 0, 0, 1], [0, 1, 1, 0]] * 2
+
+
+def test_a_categorical_column_with_no_values_is_rejected_by_name(tmp_path):
+    (tmp_path / "data.csv").write_text("a,k,y\n1,NA,0\n2,,1\n")
+    with pytest.raises(InputError, match=r"'k' is empty.*ignore: \[k\]"):
+        Table(str(tmp_path / "data.csv"), target="y", categorical=("k",)).read()
