@@ -1,15 +1,18 @@
-"""A length of time, as people write it."""
+"""Parses a duration such as "1h30m", for the key `time_limit`."""
 
 import re
 
 from tacl.core import InputError
 
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_PART = re.compile(r"(\d+(?:\.\d+)?) *(days?|d|hours?|h|minutes?|min|m|seconds?|s) *", re.IGNORECASE)
+_SECONDS_PER_UNIT = {"d": 86400, "h": 3600, "m": 60, "s": 1}  # by the unit's first letter
+_NUMBER_AND_UNIT = re.compile(r"(\d+(?:\.\d+)?) *(days?|d|hours?|h|minutes?|min|m|seconds?|s) *", re.IGNORECASE)
 
 
 def seconds_in(text: str) -> float:
-    seconds = sum(float(count) * _SECONDS[unit[0].lower()] for count, unit in _PART.findall(text))
-    if _PART.sub("", text) or not seconds:
-        raise InputError(f"{text!r} is no length of time. Write it with units, as in 2h, 90m or 1h30m.")
+    """Return the seconds in a duration such as "2h" or "90 min". Zero, or a number without a unit, is an error."""
+    parts = _NUMBER_AND_UNIT.findall(text)
+    seconds = sum(float(number) * _SECONDS_PER_UNIT[unit[0].lower()] for number, unit in parts)
+    unparsed = _NUMBER_AND_UNIT.sub("", text)
+    if unparsed or not seconds:
+        raise InputError(f"{text!r} is not a valid duration. Write it with units, as in 2h, 90m or 1h30m.")
     return seconds

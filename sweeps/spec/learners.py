@@ -1,11 +1,11 @@
-"""The `learners` section of a file."""
+"""Reads the `learners` section of a search-space file into a `LearnerSpec` for each learner."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from sweeps.spec import dimensions
-from sweeps.spec.dimensions import Dimension, checked
+from sweeps.spec.dimensions import Dimension
 from sweeps.spec.document import Node
 from sweeps.spec.resolved import LearnerSpec
 from tacl.benchmarks import BENCHMARKS
@@ -13,98 +13,142 @@ from tacl.catalog import Method, SavedCode, paper
 from tacl.catalog.stream_settings import STREAM_SETTINGS
 from tacl.core import Setting, Values, canonical_key, settings_of
 
-_MAX_LABEL = 200
+_MAX_LABEL_LENGTH = 200
+_RESERVED_KEYS = {"method", "reference", "network"}  # A learner's other keys are its hyperparameters.
 
 
 def is_benchmark_setting(key: str) -> bool:
-    return any(key in settings for settings in (STREAM_SETTINGS, *map(settings_of, BENCHMARKS.values())))
+    """Return whether `key` is a setting of the stream or of any built-in benchmark."""
+    return key in STREAM_SETTINGS or any(key in settings_of(benchmark) for benchmark in BENCHMARKS.values())
 
 
 def read_learners(
-    section: Node, benchmark: str, network: Node | None, base_dir: Path, saved_code: SavedCode
+    section: Node, benchmark: str, default_network: Node | None, base_dir: Path, saved_code: SavedCode
 ) -> dict[str, LearnerSpec]:
+    """Return the learners of a file by label. This imports any user code that they name.
+
+    Args:
+        section: The value of `learners`.
+        benchmark: The benchmark's name, which selects the published values and the defaults.
+        default_network: The value of `benchmark.network`, for the learners that don't name their own.
+        base_dir: The folder that paths to user code are relative to.
+        saved_code: Copies to load where user code is missing.
+    """
     learners: dict[str, LearnerSpec] = {}
     for key, node in section.entries("{metabgd: {}, adam: {}}").items():
-        learner = _learner(key, node, benchmark, network, base_dir, saved_code)
+        learner = _read_learner(key, node, benchmark, default_network, base_dir, saved_code)
         if learner.label in learners:
             node.fail(f"{learner.label} is given twice. Remove one, or give it a label and `method: {learner.method}`.")
         learners[learner.label] = learner
     if not learners:
-        section.fail("names no learner. Add one, such as `metabgd: {}`.")
+        section.fail("is empty. Add a learner, such as `metabgd: {}`.")
     return learners
 
 
-def _learner(
-    key: str, node: Node, benchmark: str, network: Node | None, base_dir: Path, saved_code: SavedCode
+def _read_learner(
+    key: str, node: Node, benchmark: str, default_network: Node | None, base_dir: Path, saved_code: SavedCode
 ) -> LearnerSpec:
-    entries = _by_canonical_key(node)
-    named, reference = entries.pop("method", None), entries.pop("reference", None)
-    network = entries.pop("network", network)
-    if not (key.strip() and key.isprintable() and len(key) <= _MAX_LABEL):
-        node.fail(f"a learner's label must be one line of 1 to {_MAX_LABEL} characters.")
-    with (named or node).blamed():
-        method = Method.named(checked(named, Setting("method", str)) if named else key, base_dir, saved_code)
-    if network and network.value is not None:
-        with network.blamed():
-            method = method.with_network(checked(network, Setting("network", str)), base_dir, saved_code)
-    with node.blamed():
-        if reserved := method.settings.keys() & {"method", "reference", "network"}:
+    """Return one learner. `key` is the name of its method, or any label if the entry `method` gives that name."""
+    entries = _entries_by_canonical_key(node)
+    method_node = entries.pop("method", None)
+    reference_node = entries.pop("reference", None)
+    network_node = entries.pop("network", default_network)
+    if not (key.strip() and key.isprintable() and len(key) <= _MAX_LABEL_LENGTH):
+        node.fail(f"a learner's label must be one line of 1 to {_MAX_LABEL_LENGTH} characters.")
+
+    method = _load_method(method_node or replace(node, value=key), network_node, base_dir, saved_code)
+    with node.locating_errors():
+        if reserved := method.settings.keys() & _RESERVED_KEYS:
             node.fail(f"the field {min(reserved)!r} has the name of a key of the search-space file. Rename it.")
-    given = {name: dimensions.read(entry, _setting(method, name, entry)) for name, entry in entries.items()}
+
+    given = {name: dimensions.read(entry, _setting_of(method, name, entry)) for name, entry in entries.items()}
     space = {name: value for name, value in given.items() if isinstance(value, Dimension)}
-    with replace(node, value=entries).blamed():
-        some = {name: d.ends[0] for name, d in space.items()}
-        fixed = {name: value for name, value in method.values(given | some, benchmark).items() if name not in space}
-    baseline = _reference(reference, method, benchmark, fixed, space) if reference else None
-    if baseline is not None and not space:
+    # Filling in the defaults takes a complete config, so each searched hyperparameter gets its first value.
+    example_config = given | {name: dimension.ends[0] for name, dimension in space.items()}
+    with replace(node, value=entries).locating_errors():
+        values = method.values(example_config, benchmark)
+    fixed = {name: value for name, value in values.items() if name not in space}
+
+    reference = _read_reference(reference_node, method, benchmark, fixed, space)
+    if reference is not None and not space:
         # With nothing to search there is one config, and the values that the user fixed must be the ones that run.
-        fixed |= ({} if isinstance(baseline, str) else baseline) | given
-        baseline = None
-    label = key if named else method.name
+        if isinstance(reference, dict):
+            fixed |= reference
+        fixed |= given
+        reference = None
+
     return LearnerSpec(
-        label, method.name, fixed, space, baseline, method.network.name if method.network else None, method.traits
+        label=key if method_node else method.name,
+        method=method.name,
+        fixed=fixed,
+        space=space,
+        reference=reference,
+        network=method.network.name if method.network else None,
+        traits=method.traits,
     )
 
 
-def _reference(
-    node: Node, method: Method, benchmark: str, fixed: Values, space: dict[str, Dimension]
+def _load_method(name: Node, network: Node | None, base_dir: Path, saved_code: SavedCode) -> Method:
+    """Return the method that `name` names, with the custom network if there is one."""
+    with name.locating_errors():
+        method = Method.named(name.validate(Setting("method", str)), base_dir, saved_code)
+    if network is None or network.value is None:
+        return method
+    with network.locating_errors():
+        return method.with_network(network.validate(Setting("network", str)), base_dir, saved_code)
+
+
+def _read_reference(
+    node: Node | None, method: Method, benchmark: str, fixed: Values, space: dict[str, Dimension]
 ) -> Values | Literal["paper"] | None:
-    """Searched hyperparameters that the reference leaves out take their defaults."""
-    if node.value is None:
+    """Return a learner's reference: the untuned values that are tested beside the winner of its search.
+
+    Searched hyperparameters that the reference leaves out take their defaults. So the result is "paper" only if the
+    published values cover them all, and otherwise the values themselves.
+    """
+    if node is None or node.value is None:
         return None
-    published = str(node.value).lower() == "paper"
-    if published:
+    if str(node.value).lower() == "paper":
         given = paper.published_values(benchmark, method.name)
         if not given:
-            node.fail(f"the paper's Table 2 has no values for {method.name} on {benchmark}. Give a mapping of values.")
+            node.fail(
+                f"the published values (He et al., Table 2) don't include {method.name} on {benchmark}. "
+                "Give a mapping of values."
+            )
         if space.keys() <= given.keys():
             return "paper"
     else:
-        node.entries("{eta: 10}, or the word paper")
-        given = {key: checked(entry, _setting(method, key, entry)) for key, entry in _by_canonical_key(node).items()}
-    with node.blamed():
+        node.require_mapping("{eta: 10}, or the word paper")
+        entries = _entries_by_canonical_key(node)
+        given = {key: entry.validate(_setting_of(method, key, entry)) for key, entry in entries.items()}
+    with node.locating_errors():
         values = method.values(fixed | given, benchmark)
     return {key: value for key, value in values.items() if key in given or key in space}
 
 
-def _setting(method: Method, key: str, node: Node) -> Setting:
+def _setting_of(method: Method, key: str, node: Node) -> Setting:
+    """Return the method's setting named `key`, or raise an error at `node` if it has none."""
     if key not in method.settings and is_benchmark_setting(key):
         node.fail(
-            f"is a setting of the benchmark, as all learners must see one stream. Write benchmark.{key}, "
+            f"is a setting of the benchmark, because all learners must see the same stream. Write benchmark.{key}, "
             f"or try several values with `vary: {{benchmark.{key}: [a, b]}}`."
         )
-    with replace(node, value={key: node}).blamed():
+    with replace(node, value={key: node}).locating_errors():
         return method.setting(key)
 
 
-def _by_canonical_key(node: Node) -> dict[str, Node]:
+def _entries_by_canonical_key(node: Node) -> dict[str, Node]:
+    """Return a learner's entries with symbols spelled out ("eta" for "η"), and with W&B's `parameters` flattened."""
     entries: dict[str, Node] = {}
-    given = list(node.entries("{eta: 10}").items())
-    for key, entry in given:
+    pending = list(node.entries("{eta: 10}").items())
+    while pending:
+        key, entry = pending.pop(0)
+        # With a key such as `low` inside, this is instead the range of a hyperparameter that is named "parameters".
         if key == "parameters" and isinstance(entry.value, dict) and entry.value.keys().isdisjoint(dimensions.KEYS):
-            given += entry.value.items()  # as W&B nests them
+            pending += entry.value.items()
             continue
-        if (name := canonical_key(key)) in entries:
+        name = canonical_key(key)
+        if name in entries:
             entry.fail(f"duplicate key: {name} is also given at {entries[name].where}. Remove one.")
         entries[name] = entry
     return entries

@@ -1,72 +1,108 @@
-"""Laying a profile and `--set` over a file."""
+"""Applies a profile and the `--set` assignments to a parsed file. Nothing is validated until they are all applied."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from sweeps.spec import document
-from sweeps.spec.dimensions import SPELLINGS
+from sweeps.spec.dimensions import ALIASES
 from sweeps.spec.document import Node, SpecError
 from tacl.catalog import SHORT_NAMES
 from tacl.core import canonical_key
 
+_HYPERPARAMETER_DEPTH = 3  # the parts of a key such as learners.bgd.eta
+
 
 def matching(key: str, keys: Iterable[str]) -> str | None:
-    """The one of `keys` that means `key`: metabgd for MetaBGD, or η for eta."""
-
-    def meaning(name: str) -> str:
-        name = canonical_key(name).lower()
-        return SHORT_NAMES.get(name, SPELLINGS.get(name, name))
-
+    """Return the one of `keys` that means the same as `key`, such as "metabgd" for "MetaBGD" or "η" for "eta"."""
     keys = list(keys)
-    return key if key in keys else next((known for known in keys if meaning(known) == meaning(key)), None)
+    if key in keys:
+        return key
+    return next((candidate for candidate in keys if _normalized(candidate) == _normalized(key)), None)
+
+
+def _normalized(key: str) -> str:
+    key = canonical_key(key).lower()
+    return SHORT_NAMES.get(key, ALIASES.get(key, key))
+
+
+def benchmark_as_mapping(node: Node) -> Node:
+    """Expand the short form `benchmark: sine` to `benchmark: {name: sine}`."""
+    if isinstance(node.value, str):
+        return replace(node, value={"name": node})
+    return replace(node, value=node.entries("{name: sine}"))
 
 
 def with_profile(base: Node, profile: Node, path: tuple[str, ...] = ()) -> Node:
-    """Mappings merge, down to a hyperparameter or a schedule, which is replaced whole. So is another benchmark."""
+    """Return `base` with `profile` merged into it. `path` holds the keys that lead from the root to both.
+
+    Mappings merge key by key, except that a hyperparameter or a schedule is replaced as a whole. So is the benchmark,
+    if the profile names a different one.
+    """
     if path == ("benchmark",):
-        base, profile = as_benchmark(base), as_benchmark(profile)
+        base = benchmark_as_mapping(base)
+        profile = benchmark_as_mapping(profile)
         if "name" in profile.value and "name" in base.value and profile.value["name"].value != base.value["name"].value:
             return profile
-    if profile.value is None and (not path or (path[0] == "learners" and len(path) < 3)):
+
+    # An empty profile, `learners:` or `adam:` changes nothing. Anywhere else, null is a value.
+    null_is_empty = not path or (path[0] == "learners" and len(path) < _HYPERPARAMETER_DEPTH)
+    if profile.value is None and null_is_empty:
         return base
-    if (
-        len(path) == 3
-        or path == ("benchmark", "schedule")
-        or not (isinstance(base.value, dict) and isinstance(profile.value, dict))
-    ):
+
+    is_replaced_whole = len(path) == _HYPERPARAMETER_DEPTH or path == ("benchmark", "schedule")
+    are_mappings = isinstance(base.value, dict) and isinstance(profile.value, dict)
+    if is_replaced_whole or not are_mappings:
         return profile
+
     merged = dict(base.value)
     for key, entry in profile.value.items():
-        known = matching(key, base.value)
-        merged[known or key] = with_profile(base.value[known], entry, (*path, key)) if known else entry
+        if base_key := matching(key, base.value):
+            merged[base_key] = with_profile(base.value[base_key], entry, (*path, key))
+        else:
+            merged[key] = entry
     return replace(base, value=merged)
 
 
-def as_benchmark(node: Node) -> Node:
-    """`benchmark: sine` is short for `benchmark: {name: sine}`."""
-    return replace(node, value={"name": node} if isinstance(node.value, str) else node.entries("{name: sine}"))
-
-
 def parse_assignment(assignment: str) -> Node:
+    """Parse the KEY=VALUE of `--set` into a node with that key. VALUE is YAML."""
     key, equals, text = assignment.partition("=")
     if not (equals and key.strip()):
         raise SpecError(f"--set {assignment}: write KEY=VALUE, as in configs=4 or learners.bgd.samples=2.")
     return document.parse(text, f"--set {assignment}", key.strip())
 
 
-def with_assignment(base: Node, assigned: Node, rest: str | None = None) -> Node:
-    """Set the dotted key of `assigned`. Names may hold dots themselves, as replay.py:Replay does."""
-    rest = assigned.key if rest is None else rest
-    if not rest:
-        return assigned
-    if assigned.key == f"benchmark.{rest}":
-        base = as_benchmark(base)
+def with_assignment(root: Node, assignment: Node) -> Node:
+    """Return `root` with `assignment` at its dotted key. Mappings that are missing on the way are created."""
+    return _assign(root, assignment, assignment.key)
+
+
+def _assign(base: Node, assignment: Node, remaining_key: str) -> Node:
+    """Return `base` with `assignment` at `remaining_key`, which is the part of its key below `base`."""
+    if not remaining_key:
+        return assignment
+    parent_prefix = assignment.key.removesuffix(remaining_key)
+    if parent_prefix == "benchmark.":
+        base = benchmark_as_mapping(base)
     entries = dict(base.value) if isinstance(base.value, dict) else {}
-    parts = rest.split(".")
-    heads = [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
-    own_code = next((head for head in reversed(heads) if ":" in head and assigned.key == f"learners.{rest}"), None)
-    head = next((head for head in heads if matching(head, entries)), own_code or parts[0])
-    key = matching(head, entries) or head
-    new = Node(None, assigned.where, assigned.key.removesuffix(rest) + head)
-    entries[key] = with_assignment(entries.get(key, new), assigned, rest[len(head) + 1 :])
+    name = _first_name(remaining_key, entries, is_learner=parent_prefix == "learners.")
+    key = matching(name, entries) or name
+    child = entries.get(key, Node(None, assignment.where, parent_prefix + name))
+    entries[key] = _assign(child, assignment, remaining_key[len(name) + 1 :])
     return replace(base, value=entries)
+
+
+def _first_name(key: str, entries: dict[str, Node], is_learner: bool) -> str:
+    """Return the first name in a dotted key. It may contain dots itself, as in "replay.py:Replay.lr".
+
+    The longest prefix that matches one of `entries` wins. A new custom learner's name extends past its colon.
+    """
+    parts = key.split(".")
+    prefixes = [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
+    for prefix in reversed(prefixes):
+        if matching(prefix, entries):
+            return prefix
+    if is_learner:
+        for prefix in prefixes:
+            if ":" in prefix:
+                return prefix
+    return parts[0]

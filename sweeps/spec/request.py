@@ -1,4 +1,4 @@
-"""What the user asked for, checked before anything starts."""
+"""Chooses the profile, and resolves everything that a command asks for before any of it starts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from sweeps.host import machine
 from sweeps.spec import document
 from sweeps.spec.document import Node
-from sweeps.spec.resolve import FULL, profiles_of, resolve, resolve_each
+from sweeps.spec.resolve import FULL, profiles_of, resolve, resolve_variations
 from sweeps.spec.resolved import Spec
 
 QUICK = "quick"
@@ -17,10 +17,19 @@ QUICK = "quick"
 
 @dataclass(frozen=True)
 class Request:
+    """The validated sweep, or sweeps, that one command asks for.
+
+    Attributes:
+        spec: The sweep that the file describes, ignoring `vary`.
+        profile: The name of the profile in use.
+        heading: A line for the user that says which profile that is.
+        variations: The sweeps of `vary`, which run in place of `spec`.
+    """
+
     spec: Spec
     profile: str
     heading: str
-    variations: tuple[Spec, ...] = ()  # the sweeps of `vary`, which run in place of `spec`
+    variations: tuple[Spec, ...] = ()
 
     @classmethod
     def read(
@@ -31,22 +40,44 @@ class Request:
         learners: Sequence[str],
         on_cluster: bool,
     ) -> Request:
-        """A mapping that comes as a node counts as a file named sweep.yaml in the current folder."""
-        root, path = (source, Path("sweep.yaml")) if isinstance(source, Node) else (document.read(source), source)
-        shown = source.where if isinstance(source, Node) else source
-        heading = f"Profile {profile or FULL} of {shown}."
+        """Read and validate a search-space file.
+
+        Args:
+            source: The file, or a mapping as a node, which counts as a file named sweep.yaml in the current folder.
+            profile: None chooses `quick` if the file has it and there is no GPU or cluster, and otherwise `full`.
+            assignments: The values of `--set`.
+            learners: The learners to run. If empty, the file decides.
+            on_cluster: Whether the sweep will run on a cluster.
+        """
+        if isinstance(source, Node):
+            root = source
+            path = Path("sweep.yaml")
+            source_name = source.where
+        else:
+            root = document.read(source)
+            path = source
+            source_name = str(source)
+
         if profile is None and QUICK in profiles_of(root) and not (on_cluster or machine.has_gpu()):
             profile = QUICK
             heading = (
-                f"Profile quick of {shown}, as this machine has no GPU or cluster. For the full run: --profile full"
+                f"Profile quick of {source_name}, as this machine has no GPU or cluster. "
+                "For the full run: --profile full"
             )
-        profile = profile or FULL
-        arguments = (root, path, profile, assignments, learners)
-        return cls(resolve(*arguments), profile, heading, tuple(resolve_each(*arguments)))
+        else:
+            profile = profile or FULL
+            heading = f"Profile {profile} of {source_name}."
+
+        spec = resolve(root, path, profile, assignments, learners)
+        variations = resolve_variations(root, path, profile, assignments, learners)
+        return cls(spec, profile, heading, tuple(variations))
 
     @property
     def sweeps(self) -> list[Request]:
-        return [Request(spec, self.profile, self.heading) for spec in self.variations] or [self]
+        """A request for each sweep to run: one for each variation, or else just this one."""
+        if not self.variations:
+            return [self]
+        return [Request(spec, self.profile, self.heading) for spec in self.variations]
 
     @property
     def folder_name(self) -> str:

@@ -1,4 +1,4 @@
-"""A file, a profile and the command line's changes, made into one checked spec."""
+"""Resolves a parsed file into a `Spec`: applies the profile and `--set`, validates every key and fills in defaults."""
 
 import math
 import re
@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from sweeps.spec import overlays
-from sweeps.spec.dimensions import checked, option_in
-from sweeps.spec.document import Node
+from sweeps.spec.document import Node, optional_value
 from sweeps.spec.durations import seconds_in
 from sweeps.spec.learners import is_benchmark_setting, read_learners
 from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec, absolute_storage_path
-from sweeps.spec.variations import variations
+from sweeps.spec.variations import MAX_SUFFIX_LENGTH, read_variations
 from tacl.catalog import BenchmarkChoice, SavedCode
 from tacl.core import Count, Setting, check_values, settings_of, unknown
 
-FULL = "full"
+FULL = "full"  # the profile that is the top level of the file
 MAX_RUNS = 1_000_000
-_RACING_CONFIGS_IN_FLIGHT = 8  # each has one seed at first
-_KEYS = [
+_MAX_NAME_BYTES = 100
+_RACING_CONFIGS_IN_FLIGHT = 8  # above the usual default, because a raced config starts with a single run
+_TOP_LEVEL_KEYS = [
     "benchmark",
     "learners",
     *settings_of(Options),
@@ -31,142 +31,200 @@ _KEYS = [
     "saved_code",
     "format",
 ]
-_IGNORED = re.compile(r"provenance$|x-|[._]")  # what a sweep notes down, and places to keep anchors
+# A sweep adds `provenance` to its spec.yaml. Keys that start with "x-", "." or "_" are places for YAML anchors.
+_IGNORED_KEY = re.compile(r"provenance$|x-|[._]")
 
 
 def profiles_of(root: Node) -> dict[str, Node]:
+    """Return the file's profiles by name, without `full`."""
     section = root.entries("{benchmark: sine, learners: {metabgd: {}}}").get("profiles")
     profiles = section.entries("{quick: {configs: 4}}") if section else {}
     for name, profile in profiles.items():
-        _folder_name(name, profile)
+        _check_folder_name(name, profile)
         if name == FULL:
             profile.fail("the top level of the file is the profile `full`. Give this one another name.")
     return profiles
 
 
-def resolve_each(
+def resolve(
+    root: Node, path: Path, profile: str = FULL, assignments: Sequence[Node] = (), only: Sequence[str] = ()
+) -> Spec:
+    """Return the validated spec of a file, ignoring `vary`. This imports user code, but loads no data.
+
+    Args:
+        root: The parsed file.
+        path: The file's path, which gives the default `name` and `base_dir`.
+        profile: The profile to apply.
+        assignments: The values of `--set`, which are applied after the profile.
+        only: The learners of `--learner`. If there are any, they replace the file's `only`.
+
+    Raises:
+        SpecError: For the first mistake that is found.
+    """
+    root = _apply_overlays(root, path, profile, assignments)
+    entries = _top_level_entries(root)
+    if only:
+        entries["only"] = Node.of(list(only), "--learner")
+
+    name = _read_name(entries["name"]) if "name" in entries else path.stem
+    relative_base_dir = Path(optional_value(entries, "base_dir", str) or ".").expanduser()
+    base_dir = (path.parent / relative_base_dir).resolve()
+    saved_code = _read_saved_code(entries.get("saved_code"), path.parent)
+    benchmark, network = _read_benchmark(entries["benchmark"], base_dir, saved_code)
+    learners = read_learners(entries["learners"], benchmark.name, network, base_dir, saved_code)
+    options = _read_options(entries, base_dir)
+    selected = _select_learners(learners, entries.get("only"))
+    if options.sampler == "grid":
+        _check_grid_is_finite(selected, entries["sampler"])
+
+    spec = Spec(
+        name=name,
+        benchmark=benchmark.name,
+        benchmark_values=benchmark.values,
+        learners=selected,
+        options=options,
+        resources=_read_resources(entries.get("resources")),
+        base_dir=base_dir,
+        left_out=tuple(label for label in learners if label not in selected),
+        saved_code=saved_code,
+    )
+    _check_run_count(spec, root)
+    return spec
+
+
+def resolve_variations(
     root: Node, path: Path, profile: str = FULL, assignments: Sequence[Node] = (), only: Sequence[str] = ()
 ) -> list[Spec]:
-    """The sweeps of `vary`, or none where there is no such key."""
-    varied = variations(_overlaid(root, path, profile, assignments).value.get("vary"), assignments)
-    specs = {suffix: resolve(root, path, profile, [*assignments, *values], only) for suffix, values in varied.items()}
-    return [replace(spec, name=f"{spec.name[:49]}-{suffix}") for suffix, spec in specs.items()]
+    """Return a spec for each sweep of `vary`, or none without that key. The arguments are those of `resolve`."""
+    section = _apply_overlays(root, path, profile, assignments).value.get("vary")
+    max_prefix_length = _MAX_NAME_BYTES - MAX_SUFFIX_LENGTH - len("-")
+    specs = []
+    for suffix, varied in read_variations(section, assignments).items():
+        spec = resolve(root, path, profile, [*assignments, *varied], only)
+        specs.append(replace(spec, name=f"{spec.name[:max_prefix_length]}-{suffix}"))
+    return specs
 
 
-def _overlaid(root: Node, path: Path, profile: str, assignments: Sequence[Node]) -> Node:
+def _apply_overlays(root: Node, path: Path, profile: str, assignments: Sequence[Node]) -> Node:
+    """Return the file without its `profiles`, and with the chosen profile and then the assignments applied."""
     profiles = profiles_of(root)
     root = replace(root, value={key: node for key, node in root.value.items() if key != "profiles"})
     if profile != FULL:
         if profile not in profiles:
             Node(None, f"{path}: --profile").fail(unknown("profile", profile, [FULL, *profiles]))
-        profiles[profile].entries("{configs: 4}")
+        profiles[profile].require_mapping("{configs: 4}")
         root = overlays.with_profile(root, profiles[profile])
-    for assigned in assignments:
-        root = overlays.with_assignment(root, assigned)
+    for assignment in assignments:
+        root = overlays.with_assignment(root, assignment)
     return root
 
 
-def resolve(
-    root: Node, path: Path, profile: str = FULL, assignments: Sequence[Node] = (), only: Sequence[str] = ()
-) -> Spec:
-    entries = _top_level(root := _overlaid(root, path, profile, assignments))
-    if only:
-        entries["only"] = Node.of(list(only), "--learner")
-
-    name = _folder_name(option_in(entries, "name", str), entries["name"]) if "name" in entries else path.stem
-    base_dir = (path.parent / Path(option_in(entries, "base_dir", str) or ".").expanduser()).resolve()
-    saved_code = _saved_code(entries.get("saved_code"), path.parent)
-    benchmark, network = _benchmark(entries["benchmark"], base_dir, saved_code)
-    learners = read_learners(entries["learners"], benchmark.name, network, base_dir, saved_code)
-    options = {key: checked(entries[key], s) for key, s in settings_of(Options).items() if key in entries}
-    options["storage_path"] = absolute_storage_path(options.get("storage_path"), base_dir)
-    if options.get("racing"):
-        options.setdefault("configs_in_flight", _RACING_CONFIGS_IN_FLIGHT)
-    if options.get("time_limit") is not None:
-        with entries["time_limit"].blamed():
-            seconds_in(options["time_limit"])
-    selected = _selected(learners, entries.get("only"))
-    for label, learner in selected.items() if options.get("sampler") == "grid" else ():
-        for key in (key for key, dimension in learner.space.items() if dimension.size == math.inf):
-            entries["sampler"].fail(
-                f"a grid needs a list of values, and {label}'s {key} is a range. Give it a `step`, or `choices`."
-            )
-    spec = Spec(
-        name,
-        benchmark.name,
-        benchmark.values,
-        selected,
-        Options(**options),
-        _resources(entries.get("resources")),
-        base_dir,
-        tuple(label for label in learners if label not in selected),
-        saved_code,
-    )
-    if (runs := sum(map(spec.most_runs, spec.learners.values()))) > MAX_RUNS:
-        culprit = entries.get("configs" if spec.options.configs >= spec.options.final_seeds else "final_seeds", root)
-        culprit.fail(f"the sweep would take {runs:,} runs, and the limit is {MAX_RUNS:,}. Use fewer configs or seeds.")
-    return spec
-
-
-def _top_level(root: Node) -> dict[str, Node]:
-    entries = {key: node for key, node in root.value.items() if not _IGNORED.match(key)}
-    if (version := option_in(entries, "format", Count) or 1) > FORMAT_VERSION:
-        entries["format"].fail(f"is {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps.")
+def _top_level_entries(root: Node) -> dict[str, Node]:
+    """Return the entries that are not ignored, after checking the format and that no key is unknown or missing."""
+    entries = {key: node for key, node in root.value.items() if not _IGNORED_KEY.match(key)}
+    version = optional_value(entries, "format", Count)
+    if version and version > FORMAT_VERSION:
+        entries["format"].fail(f"is {version}, but this release reads up to {FORMAT_VERSION}. Upgrade tacl-sweeps.")
     for key, node in entries.items():
-        if key not in _KEYS and is_benchmark_setting(key):
+        if key in _TOP_LEVEL_KEYS:
+            continue
+        if is_benchmark_setting(key):
             node.fail(f"is a setting of the benchmark, not of the sweep. Write it as benchmark.{key}.")
-        if key not in _KEYS:
-            node.fail(unknown("key", key, [*_KEYS, "profiles"]))
+        node.fail(unknown("key", key, [*_TOP_LEVEL_KEYS, "profiles"]))
     for key, example in {"benchmark": "benchmark: sine", "learners": "learners: {metabgd: {}}"}.items():
         if key not in entries:
             root.fail(f"the key {key} is missing. Add a line such as `{example}`.")
     return entries
 
 
-def _folder_name(name: str, node: Node) -> str:
-    if not (0 < len(name.encode()) <= 100 and name.isprintable()) or name[0] == "." or re.search(r"[/\\:]", name):
-        node.fail(
-            f"{name!r} becomes part of a folder's name. Use up to 100 characters, no / \\ or :, and no first dot."
-        )
+def _read_name(node: Node) -> str:
+    name: str = node.validate(Setting("name", str))
+    _check_folder_name(name, node)
     return name
 
 
-def _saved_code(node: Node | None, folder: Path) -> SavedCode:
+def _check_folder_name(name: str, node: Node) -> None:
+    """Raise an error at `node` unless `name` is safe as part of the name of the sweep's folder."""
+    has_valid_length = 0 < len(name.encode()) <= _MAX_NAME_BYTES
+    if not has_valid_length or not name.isprintable() or name.startswith(".") or re.search(r"[/\\:]", name):
+        node.fail(
+            f"{name!r} becomes part of a folder's name. "
+            f"Use up to {_MAX_NAME_BYTES} characters, without / \\ or :, and don't start with a dot."
+        )
+
+
+def _read_saved_code(node: Node | None, folder: Path) -> SavedCode:
     """Read the key that a sweep writes into its spec.yaml and best.yaml. Its paths are relative to that file."""
     entries = node.entries("{mine.py:Mine: code/0123/mine.py}") if node else {}
-    return SavedCode({name: (folder / checked(entry, Setting(name, str))).resolve() for name, entry in entries.items()})
+    return SavedCode({name: (folder / entry.validate(Setting(name, str))).resolve() for name, entry in entries.items()})
 
 
-def _benchmark(node: Node, base_dir: Path, saved_code: SavedCode) -> tuple[BenchmarkChoice, Node | None]:
-    node = overlays.as_benchmark(node)
+def _read_benchmark(node: Node, base_dir: Path, saved_code: SavedCode) -> tuple[BenchmarkChoice, Node | None]:
+    """Return the benchmark with its settings, and its `network` entry, which is the learners' default network."""
+    node = overlays.benchmark_as_mapping(node)
     entries = dict(node.value)
     if "name" not in entries:
         node.fail("needs a name, as in {name: sine}.")
-    name, network = option_in(entries, "name", str), entries.pop("network", None)
-    given = {key: entry.plain() for key, entry in entries.items() if key != "name"}
-    with node.blamed():
+    name = entries.pop("name").validate(Setting("name", str))
+    network = entries.pop("network", None)
+    given = {key: entry.plain() for key, entry in entries.items()}
+    with node.locating_errors():
         return BenchmarkChoice.named(name, given, base_dir, saved_code), network
 
 
-def _resources(node: Node | None) -> Resources:
+def _read_options(entries: dict[str, Node], base_dir: Path) -> Options:
+    values = {key: entries[key].validate(setting) for key, setting in settings_of(Options).items() if key in entries}
+    values["storage_path"] = absolute_storage_path(values.get("storage_path"), base_dir)
+    if values.get("racing"):
+        values.setdefault("configs_in_flight", _RACING_CONFIGS_IN_FLIGHT)
+    if values.get("time_limit") is not None:
+        with entries["time_limit"].locating_errors():
+            seconds_in(values["time_limit"])  # This only validates it: the spec keeps the text.
+    return Options(**values)
+
+
+def _read_resources(node: Node | None) -> Resources:
     if node is None:
         return Resources()
-    with node.blamed():
+    with node.locating_errors():
         given = {key: entry.plain() for key, entry in node.entries("{cpu: 1, gpu: 0.25}").items()}
         resources = Resources(**check_values(settings_of(Resources), given))
     if resources.gpu > 1 and resources.gpu % 1:
-        node.value["gpu"].fail("above 1, Ray gives out only whole GPUs. A seed uses one at most: write 1 or less.")
+        node.value["gpu"].fail("above 1, Ray allocates only whole GPUs. A run uses one at most, so write 1 or less.")
     if resources.cpu > 1 and resources.cpu % 1:
-        node.value["cpu"].fail("above 1, Ray gives out only whole CPUs. Round it.")
+        node.value["cpu"].fail("above 1, Ray allocates only whole CPUs. Round it to an integer.")
     return resources
 
 
-def _selected(learners: dict[str, LearnerSpec], only: Node | None) -> dict[str, LearnerSpec]:
+def _select_learners(learners: dict[str, LearnerSpec], only: Node | None) -> dict[str, LearnerSpec]:
+    """Return the learners that `only` names, in the order of the file. Without `only`, return all."""
     if only is None or only.value is None:
         return learners
-    names = [only.value] if isinstance(only.value, str) else checked(only, Setting("only", list[str]))
-    mend = f"Add it under `learners`, or name one of: {', '.join(learners)}."
-    labels = [overlays.matching(name, learners) or only.fail(f"{name!r} is not in the file. {mend}") for name in names]
-    if not labels:
-        only.fail("names no learner. Name some, or remove it to run all.")
+    names = [only.value] if isinstance(only.value, str) else only.validate(Setting("only", list[str]))
+    if not names:
+        only.fail("is empty. Name some learners, or remove it to run all.")
+    labels = set()
+    for name in names:
+        label = overlays.matching(name, learners)
+        if label is None:
+            only.fail(f"{name!r} is not in the file. Add it under `learners`, or name one of: {', '.join(learners)}.")
+        labels.add(label)
     return {label: learner for label, learner in learners.items() if label in labels}
+
+
+def _check_grid_is_finite(learners: dict[str, LearnerSpec], sampler: Node) -> None:
+    for label, learner in learners.items():
+        for key, dimension in learner.space.items():
+            if dimension.size == math.inf:
+                sampler.fail(
+                    f"a grid needs a list of values, but {label}'s {key} is a range. Give it a `step`, or `choices`."
+                )
+
+
+def _check_run_count(spec: Spec, root: Node) -> None:
+    """Raise an error if the sweep is too large, at the key that most likely has a typo."""
+    runs = sum(spec.max_runs(learner) for learner in spec.learners.values())
+    if runs > MAX_RUNS:
+        key = "configs" if spec.options.configs >= spec.options.final_seeds else "final_seeds"
+        node = root.value.get(key, root)
+        node.fail(f"the sweep would take {runs:,} runs, but the limit is {MAX_RUNS:,}. Use fewer configs or seeds.")

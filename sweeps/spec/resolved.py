@@ -1,4 +1,7 @@
-"""A resolved spec, as plain data. It can be read back without the code or the data that it names."""
+"""The dataclasses that describe a sweep once its file is validated and every default is filled in.
+
+They hold only plain data, so a stored spec can be read back without the code or the data that it names.
+"""
 
 from __future__ import annotations
 
@@ -28,19 +31,23 @@ from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
 from tacl.experiment import ScoreName
 
 FORMAT_VERSION = 3
-# Searches use seeds 0, 1, … and final runs count on from here, so more of one never runs into the other.
+# Search seeds count from 0 and test seeds from here, so the two never overlap, however many are added later.
 FIRST_FINAL_SEED = 1000
 
+# What a run is for: scoring a config of the search, testing the search's winner, or testing the reference values.
 Stage = Literal["search", "final", "reference"]
 Sampler = Literal["gp", "tpe", "random", "grid"]
 
 
 def split_of(stage: Stage) -> Split:
+    """Return the data split on which the runs of a stage are scored."""
     return "validation" if stage == "search" else "test"
 
 
 @dataclass(frozen=True)
 class Resources:
+    """The CPUs and GPUs that Ray reserves for each run. With `gpu=0.25`, four runs share a GPU."""
+
     cpu: Positive = 1.0
     gpu: NonNegative = 0.0
 
@@ -55,7 +62,23 @@ class Resources:
 
 @dataclass(frozen=True)
 class Options:
-    """The top-level keys that hold a single value."""
+    """The top-level keys of a search-space file that hold a single value.
+
+    Attributes:
+        configs: The number of configs to search for each learner.
+        seeds: The number of seeds for each config of the search.
+        final_seeds: The number of test seeds for each winner and each reference.
+        score: The score that is optimized and reported.
+        sampler: How Optuna proposes configs.
+        racing: Start each config with one seed, and give more seeds only to the best.
+        search_seed: The seed of the sampler.
+        time_limit: A duration such as "2h" for the sweep to fit into, or None.
+        configs_in_flight: The maximum number of one learner's configs that run at once.
+        precision: The precision of matrix products and convolutions on a GPU.
+        snapshot_seconds: The time between checkpoints of a run.
+        stall_seconds: How long a run may go without a heartbeat before it is stopped.
+        storage_path: An absolute path or a URI for the checkpoints, or None for the sweep's folder.
+    """
 
     configs: Count = 40
     seeds: Annotated[int, Field(ge=1, le=FIRST_FINAL_SEED)] = 10
@@ -73,12 +96,24 @@ class Options:
 
     @property
     def seconds_allowed(self) -> float | None:
+        """The time limit in seconds, or None if there is none."""
         return None if self.time_limit is None else seconds_in(self.time_limit)
 
 
 @dataclass(frozen=True)
 class LearnerSpec:
-    """`fixed` and `space` together hold every hyperparameter. `reference` is "paper", values to set, or None."""
+    """One learner of a sweep. `fixed` and `space` together hold all its hyperparameters.
+
+    Attributes:
+        label: Its name in the results, which is `method` unless the user chose another.
+        method: The name of its method, such as "metabgd" or "mine.py:Mine+bgd".
+        fixed: The values of the hyperparameters that are not searched, including defaults.
+        space: The range or choice of each hyperparameter that is searched.
+        reference: The untuned config that is tested beside the winner: values that override `fixed`, "paper" for the
+            published values (He et al., Table 2), or None.
+        network: The name of its custom network, or None for the benchmark's own.
+        traits: The method's traits, from its code or from a stored sweep's provenance.
+    """
 
     label: str
     method: str
@@ -86,62 +121,94 @@ class LearnerSpec:
     space: dict[str, Dimension]
     reference: Values | Literal["paper"] | None = None
     network: str | None = None
-    traits: Traits = field(default_factory=Traits, compare=False)  # from its code, or from a stored sweep's provenance
+    traits: Traits = field(default_factory=Traits, compare=False)
 
     @property
     def title(self) -> str:
+        """The label for display, marked "(oracle)" or "(bound)" if the learner does not compete."""
         return self.traits.title(self.label)
 
     @property
     def proper_title(self) -> str:
-        """For a paper. A label that the user chose stays as it is."""
+        """The title as a paper prints it, such as "MetaBGD". A label that the user chose stays as it is."""
         return self.traits.title(proper_name(self.method) if self.label == self.method else self.label)
 
     def admits(self, values: Values) -> bool:
-        """Whether the search could have proposed `values`."""
-        fits = (
-            values[key] in self.space[key] if key in self.space else values[key] == self.fixed[key] for key in values
+        """Return whether the search could have proposed `values`."""
+        if values.keys() != self.fixed.keys() | self.space.keys():
+            return False
+        return all(
+            value in self.space[key] if key in self.space else value == self.fixed[key] for key, value in values.items()
         )
-        return values.keys() == self.fixed.keys() | self.space.keys() and all(fits)
 
     def to_plain(self) -> dict[str, Any]:
-        head = {"method": self.method} | ({"network": self.network} if self.network else {})
-        space = {key: dimension.to_plain() for key, dimension in self.space.items()}
-        return head | space | self.fixed | ({} if self.reference is None else {"reference": self.reference})
+        """Return the learner's entry in a search-space file."""
+        plain: dict[str, Any] = {"method": self.method}
+        if self.network:
+            plain["network"] = self.network
+        plain |= {key: dimension.to_plain() for key, dimension in self.space.items()}
+        plain |= self.fixed
+        if self.reference is not None:
+            plain["reference"] = self.reference
+        return plain
 
     @classmethod
     def from_plain(cls, label: str, plain: dict[str, Any]) -> LearnerSpec:
-        rest = dict(plain)
-        method, network, reference = rest.pop("method"), rest.pop("network", None), rest.pop("reference", None)
-        parsed = {key: dimensions.from_plain(value) for key, value in rest.items()}
-        space = {key: value for key, value in parsed.items() if isinstance(value, Dimension)}
-        return cls(label, method, {key: v for key, v in parsed.items() if key not in space}, space, reference, network)
+        """Return the learner that `to_plain` wrote, with default traits."""
+        entries = dict(plain)
+        method = entries.pop("method")
+        network = entries.pop("network", None)
+        reference = entries.pop("reference", None)
+        hyperparameters = {key: dimensions.from_plain(value) for key, value in entries.items()}
+        space = {key: value for key, value in hyperparameters.items() if isinstance(value, Dimension)}
+        fixed = {key: value for key, value in hyperparameters.items() if key not in space}
+        return cls(label, method, fixed, space, reference, network)
 
 
 @dataclass(frozen=True)
 class Spec:
+    """The complete, validated description of one sweep.
+
+    Attributes:
+        name: The name of the sweep. Its folder is NAME-PROFILE.
+        benchmark: The benchmark's name, such as "sine" or "mine.py:Mine".
+        benchmark_values: The settings of the benchmark and its stream, including defaults.
+        learners: The learners to run, by label.
+        options: The settings of the search and of its execution.
+        resources: What each run reserves.
+        base_dir: The absolute folder that paths to user data and code are relative to.
+        left_out: The labels of the file's other learners, which `only` or `--learner` excludes.
+        saved_code: Copies to load where user code is missing.
+    """
+
     name: str
     benchmark: str
     benchmark_values: Values
     learners: dict[str, LearnerSpec]
     options: Options
     resources: Resources
-    base_dir: Path  # what the paths of users' data and code are relative to
-    left_out: tuple[str, ...] = field(default=(), compare=False)  # learners that the file has beyond these
-    saved_code: SavedCode = field(default_factory=SavedCode, compare=False)  # to load where user code is missing
+    base_dir: Path
+    left_out: tuple[str, ...] = field(default=(), compare=False)
+    saved_code: SavedCode = field(default_factory=SavedCode, compare=False)
 
     def seeds(self, stage: Stage) -> range:
+        """Return the seeds on which a config runs in `stage`."""
         if stage == "search":
             return range(self.options.seeds)
         return range(FIRST_FINAL_SEED, FIRST_FINAL_SEED + self.options.final_seeds)
 
     def budget(self, learner: LearnerSpec) -> int:
-        """How many configs to search: fewer than asked where the space holds no more, and all of a grid."""
-        size = math.prod(dimension.size for dimension in learner.space.values()) if learner.space else 0
+        """Return the number of configs to search: `configs`, or the whole space if that is smaller or is a grid."""
+        if not learner.space:
+            return 0
+        size = math.prod(dimension.size for dimension in learner.space.values())
         return int(size if self.options.sampler == "grid" else min(self.options.configs, size))
 
     def reference_values(self, learner: LearnerSpec) -> Values | None:
-        """A learner with nothing to search is its own reference."""
+        """Return all the values of the learner's reference, or None if it has none.
+
+        A learner with nothing to search is its own reference.
+        """
         if learner.reference is None:
             return None if learner.space else learner.fixed
         if learner.reference == "paper":
@@ -154,35 +221,51 @@ class Spec:
         return {key: value for key, value in learner.fixed.items() if reference[key] != value}
 
     def test_runs(self, learner: LearnerSpec) -> int:
-        return (bool(learner.space) + (self.reference_values(learner) is not None)) * self.options.final_seeds
+        """Return the number of the learner's runs on test seeds: those of its winner and of its reference."""
+        tested_configs = 1 if learner.space else 0
+        if self.reference_values(learner) is not None:
+            tested_configs += 1
+        return tested_configs * self.options.final_seeds
 
-    def most_runs(self, learner: LearnerSpec) -> int:
+    def max_runs(self, learner: LearnerSpec) -> int:
+        """Return the number of the learner's runs if neither racing nor a time limit saves any."""
         return self.budget(learner) * self.options.seeds + self.test_runs(learner)
 
     def breaking_changes(self, learner: LearnerSpec, since: int = 1) -> list[BreakingChange]:
-        return breaking_changes_of(parts_by_name(learner.method), ":" in f"{self.benchmark}{learner.network}", since)
+        """Return the library's changes after results version `since` that affect the learner's scores."""
+        # A custom benchmark may bring its own network.
+        has_custom_network = _is_user_code(self.benchmark) or _is_user_code(learner.network)
+        return breaking_changes_of(parts_by_name(learner.method), has_custom_network, since)
 
     def method(self, learner: LearnerSpec) -> Method:
+        """Load the learner's method with its network, importing any user code."""
         method = Method.named(learner.method, self.base_dir, self.saved_code)
         return method.with_network(learner.network, self.base_dir, self.saved_code) if learner.network else method
 
     def benchmark_choice(self) -> BenchmarkChoice:
+        """Load the benchmark with its settings, importing any user code."""
         return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir, self.saved_code)
 
     def settings_besides_path(self, has_data: bool) -> Values:
-        """The benchmark's. Data that it loads is compared by its content, so it may move."""
-        return {
-            key: value
-            for key, value in self.benchmark_values.items()
-            if key not in ("path", "test_path") or not has_data
-        }
+        """Return the benchmark's settings, without its paths if it loads data.
+
+        Loaded data is compared by its content, so its files may move.
+        """
+        ignored = ("path", "test_path") if has_data else ()
+        return {key: value for key, value in self.benchmark_values.items() if key not in ignored}
 
     def benchmark_in_words(self) -> str:
+        """Return the benchmark and its settings for display, as in "sine (tasks=10, …)"."""
         settings = (f"{key}={value}" for key, value in self.benchmark_values.items() if value not in (None, []))
         return f"{self.benchmark} ({', '.join(settings)})"
 
     def to_plain(self, folder: Path | None = None) -> dict[str, Any]:
-        """Return the spec as a valid search-space file. For a file in `folder`, its paths are relative to that."""
+        """Return the spec as the contents of a valid search-space file.
+
+        Args:
+            folder: Where the file will be written. Paths are made relative to it, so that they survive moving the
+                project. With None, they stay absolute.
+        """
 
         def path_text(path: Path) -> str:
             return os.path.relpath(path, folder) if folder else str(path)
@@ -192,8 +275,9 @@ class Spec:
         stores_in_project = storage_path.is_relative_to(self.base_dir)
         if stores_in_project:
             options["storage_path"] = str(storage_path.relative_to(self.base_dir))
-        names = [self.benchmark, *(f"{learner.method} {learner.network}" for learner in self.learners.values())]
-        has_user_code = any(":" in name for name in names)
+        has_user_code = _is_user_code(self.benchmark) or any(
+            _is_user_code(learner.method) or _is_user_code(learner.network) for learner in self.learners.values()
+        )
 
         plain: dict[str, Any] = {"format": FORMAT_VERSION, "name": self.name}
         if has_user_code or stores_in_project or "path" in self.benchmark_values:
@@ -209,20 +293,29 @@ class Spec:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any], folder: Path) -> Spec:
-        """Invert `to_plain(folder)`, but for the traits and the saved code, which come from the provenance."""
-        benchmark = dict(plain["benchmark"])
+        """Return the spec that `to_plain(folder)` wrote, without validating it or importing user code.
+
+        The traits and the saved code are left empty, because a stored sweep has them in its provenance.
+        """
+        benchmark_values = dict(plain["benchmark"])
+        benchmark = benchmark_values.pop("name")
         base_dir = (folder / plain.get("base_dir", ".")).resolve()
         options = {option.name: plain[option.name] for option in fields(Options) if option.name in plain}
         options["storage_path"] = absolute_storage_path(options.get("storage_path"), base_dir)
         return cls(
-            plain["name"],
-            benchmark.pop("name"),
-            benchmark,
-            {label: LearnerSpec.from_plain(label, learner) for label, learner in plain["learners"].items()},
-            Options(**options),
-            Resources(**plain["resources"]),
-            base_dir,
+            name=plain["name"],
+            benchmark=benchmark,
+            benchmark_values=benchmark_values,
+            learners={label: LearnerSpec.from_plain(label, entry) for label, entry in plain["learners"].items()},
+            options=Options(**options),
+            resources=Resources(**plain["resources"]),
+            base_dir=base_dir,
         )
+
+
+def _is_user_code(name: str | None) -> bool:
+    """Return whether a name refers to user code, as "mine.py:Mine" does."""
+    return name is not None and ":" in name
 
 
 def absolute_storage_path(storage_path: str | None, base_dir: Path) -> str | None:
