@@ -1,4 +1,7 @@
-"""From a search-space file to a report. The names below are the public interface; everything else may change."""
+"""Hyperparameter sweeps for continual learners: from a search-space file to a report.
+
+`run_sweep` and `SweepResult` are the public interface. Everything else in this package may change.
+"""
 
 from sweeps.api import SweepResult, run_sweep
 

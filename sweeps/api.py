@@ -1,4 +1,4 @@
-"""Running a sweep from Python."""
+"""The Python interface: `run_sweep`, and the `SweepResult` that it returns."""
 
 from __future__ import annotations
 
@@ -25,9 +25,20 @@ StrPath = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class SweepResult:
-    """`runs` and `scores` are the Parquet tables in `folder`. `best` holds each searched learner's winning values.
+    """The results of a sweep, as `run_sweep` returns them.
 
-    With `vary`, `folder` holds the comparison, the tables have a column `sweep`, and `best` is by "sweep/learner".
+    With `vary`, one result covers all the sweeps: both tables have a further column `sweep` with the name of each
+    sweep's folder, and the keys of `best` have the form "sweep/learner".
+
+    Attributes:
+        folder: The sweep's folder, with its report and its Parquet files. With `vary`, the folder of the comparison.
+        complete: Whether everything that was planned has finished. If not, the same call resumes the sweep.
+        runs: The table in runs.parquet, with one row for each run: `learner`, `stage` ("search", "final" or
+            "reference"), `config`, `seed`, `status`, `score`, each hyperparameter, and more. `runs.to_pandas()`
+            gives a DataFrame.
+        scores: The table in scores.parquet, with one row for each evaluation of a task in a run.
+        best: The hyperparameters of the best config, both searched and fixed, by the learner's label. A learner with
+            nothing to search, or with no complete config, is left out.
     """
 
     folder: Path
@@ -49,56 +60,119 @@ def run_sweep(
     data_dir: StrPath | None = None,
     quiet: bool = False,
 ) -> SweepResult:
-    """Do what `python -m sweeps.run` does. `overrides` maps dotted keys to values, as `--set` does.
+    """Search each learner's hyperparameters, evaluate the winners on test seeds, and write a report.
 
-    `file` may be a mapping with a file's keys, in which a class stands for its name, and a tuple for a + b.
-    A Ray that the caller has started is used, and left running. Bad input raises `tacl.InputError`.
+    This does what `python -m sweeps.run` does. Calling it again with the same arguments resumes the sweep, and
+    repeats no finished run. If you have started Ray yourself, the sweep uses it and leaves it running.
+
+    Args:
+        file: The path of a search-space file, or a mapping with the same keys. In a mapping, a class may replace its
+            name, and a tuple such as `(MetaSGD, "bgd")` may replace a method "a+b". A mapping is named "sweep" unless
+            it has a `name`, and its paths are relative to the current folder.
+        profile: The profile of the file to run. The default is "quick" if the file has that profile and there is no
+            GPU or cluster, and otherwise "full", which is the top level of the file.
+        learners: The labels of the learners to run, in place of the file's `only`. By default the file decides.
+        overrides: Values by dotted key, such as `{"benchmark.tasks": 3}`. Like `--set`, they apply after the profile.
+        output: The folder for sweeps and their MLflow store. This sweep's folder in it is named NAME-PROFILE.
+        address: The HOST:PORT of a running Ray cluster, or "local" to run on this machine. The default is the cluster
+            in RAY_ADDRESS or the one that `ray up` made this machine the head of, and otherwise this machine.
+        tracking_uri: The MLflow server to log to. The default is MLFLOW_TRACKING_URI, and otherwise an SQLite store
+            in `output`.
+        data_dir: The folder for public data sets such as MNIST. The default is TACL_DATA_DIR, and otherwise your
+            cache folder.
+        quiet: Don't print the plan, the progress or the results.
+
+    Returns:
+        The sweep's folder, its tables of runs and scores, and each learner's best hyperparameters.
+
+    Raises:
+        tacl.InputError: If the file, an argument or the data is invalid. The message names the cause and the fix.
+
+    Example:
+        With nothing to search and one test seed, a sweep is a single run. To search the learning rate instead, give it
+        a range such as `{"low": 1e-4, "high": 0.1, "log": True}`, and read the winner from `result.best["adam"]`.
+
+        >>> import tempfile
+        >>> from sweeps import run_sweep
+        >>> sweep = {
+        ...     "benchmark": {"name": "sine", "tasks": 2, "iterations": 3},
+        ...     "learners": {"adam": {"lr": 0.01}},
+        ...     "final_seeds": 1,
+        ... }
+        >>> with tempfile.TemporaryDirectory() as output:
+        ...     result = run_sweep(sweep, output=output, address="local", quiet=True)
+        >>> result.complete, result.folder.name
+        (True, 'sweep-full')
+        >>> result.runs.select(["learner", "lr", "status"]).to_pylist()
+        [{'learner': 'adam', 'lr': 0.01, 'status': 'ok'}]
     """
-    given = with_classes_named({"file": file, "overrides": overrides or {}})
-    changes = [Node.of(value, "overrides", key) for key, value in given["overrides"].items()]
-    chosen = [learners] if isinstance(learners, str) else learners
-    tracking_uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
-    source = Node.of(given["file"], "the mapping") if isinstance(file, Mapping) else Path(file)
-    invocation = invoke(source, profile, chosen, changes, output, address, tracking_uri, data_dir, quiet)
-    complete = invocation.run()
-    parts = [_result(folder, complete) for folder in invocation.folders]
-    return _joined(invocation.comparison, parts) if invocation.comparison else parts[0]
-
-
-def _result(folder: SweepFolder, complete: bool) -> SweepResult:
-    standings = Results.of(folder.open())
-    winners = {label: standings.best(standings.searched(each)) for label, each in standings.spec.learners.items()}
-    runs, scores = (pyarrow.parquet.read_table(folder.path / f"{name}.parquet") for name in ("runs", "scores"))
-    return SweepResult(
-        folder.path, complete, runs, scores, {label: g.config.values for label, g in winners.items() if g}
+    # One call for both arguments, so that different classes with the same name get different names.
+    named = with_classes_named({"file": file, "overrides": overrides or {}})
+    invocation = prepare_invocation(
+        Node.of(named["file"], "the mapping") if isinstance(file, Mapping) else Path(file),
+        profile=profile,
+        learners=[learners] if isinstance(learners, str) else learners,
+        assignments=[Node.of(value, "overrides", key) for key, value in named["overrides"].items()],
+        output=output,
+        address=address,
+        tracking_uri=tracking_uri or os.environ.get("MLFLOW_TRACKING_URI"),
+        data_dir=data_dir,
+        quiet=quiet,
     )
+    complete = invocation.run()
+    results = [_read_result(folder, complete) for folder in invocation.folders]
+    return _combine_results(invocation.comparison, results) if invocation.comparison else results[0]
 
 
-def _joined(folder: Path, parts: list[SweepResult]) -> SweepResult:
-    def stacked(name: str) -> pyarrow.Table:
-        tables = [(getattr(part, name), part.folder.name) for part in parts]
-        named = [table.append_column("sweep", pyarrow.repeat(sweep, len(table))) for table, sweep in tables]
-        return pyarrow.concat_tables(named, promote_options="permissive")
-
-    best = {f"{part.folder.name}/{label}": values for part in parts for label, values in part.best.items()}
-    return SweepResult(folder, parts[0].complete, stacked("runs"), stacked("scores"), best)
-
-
-def invoke(
+def prepare_invocation(
     source: Path | Node,
+    *,
     profile: str | None,
     learners: Sequence[str],
-    changes: Sequence[Node],
+    assignments: Sequence[Node],
     output: StrPath,
     address: str | None,
     tracking_uri: str | None,
     data_dir: StrPath | None,
     quiet: bool,
 ) -> Invocation:
-    address = None if address == "local" else address or machine.cluster_address()
-    request = Request.read(source, profile, changes, learners, on_cluster=bool(address) or machine.caller_has_cluster())
+    """Validate the arguments of `run_sweep` or of the command line, and return the sweeps, ready to run."""
+    if address == "local":
+        address = None
+    elif not address:
+        address = machine.cluster_address()
+    on_cluster = bool(address) or machine.caller_has_cluster()
+    request = Request.read(source, profile, assignments, learners, on_cluster)
     store = MlflowStore(Path(output).expanduser().resolve(), tracking_uri or None)
-    (terminal := Terminal(quiet)).say(request.heading)
-    from sweeps.driver import Invocation  # Ray and Optuna are slow to import, so a mistake in the file comes first
+    terminal = Terminal(quiet)
+    terminal.say(request.heading)
+
+    # Ray and Optuna are slow to import, so any mistake in the file is reported first.
+    from sweeps.driver import Invocation
 
     return Invocation(request, store, address, Path(data_dir).expanduser() if data_dir else None, terminal)
+
+
+def _read_result(folder: SweepFolder, complete: bool) -> SweepResult:
+    results = Results.of(folder.open())
+    best = {}
+    for label, learner in results.spec.learners.items():
+        if winner := results.best(results.searched(learner)):
+            best[label] = winner.config.values
+    runs = pyarrow.parquet.read_table(folder.path / "runs.parquet")
+    scores = pyarrow.parquet.read_table(folder.path / "scores.parquet")
+    return SweepResult(folder.path, complete, runs, scores, best)
+
+
+def _combine_results(comparison_folder: Path, results: list[SweepResult]) -> SweepResult:
+    """Return one result for all the sweeps of `vary`."""
+    runs = _concatenate({result.folder.name: result.runs for result in results})
+    scores = _concatenate({result.folder.name: result.scores for result in results})
+    best = {f"{result.folder.name}/{label}": values for result in results for label, values in result.best.items()}
+    return SweepResult(comparison_folder, results[0].complete, runs, scores, best)
+
+
+def _concatenate(tables_by_sweep: dict[str, pyarrow.Table]) -> pyarrow.Table:
+    """Return the rows of all the tables, with a column `sweep` that says which one each row is from."""
+    tables = [table.append_column("sweep", pyarrow.repeat(name, len(table))) for name, table in tables_by_sweep.items()]
+    return pyarrow.concat_tables(tables, promote_options="permissive")

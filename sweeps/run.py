@@ -1,11 +1,11 @@
-"""python -m sweeps.run FILE"""
+"""The command `python -m sweeps.run FILE`, which runs a sweep or resumes it."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sweeps.api import invoke
+from sweeps.api import prepare_invocation
 from sweeps.console import options
 from sweeps.spec.overlays import parse_assignment
 
@@ -24,13 +24,22 @@ def run(
     data_dir: options.DataDir = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and the estimate, and stop.")] = False,
 ) -> None:
-    """Search each learner's hyperparameters, test the winners on fresh seeds, and write a report.
+    """Search each learner's hyperparameters, evaluate the winners on test seeds, and write a report.
 
-    Run the same command again to go on after any interruption.
+    Run the same command again to resume after any interruption.
     """
-    with options.exit_statuses("\nStopped. Finished seeds are kept: run the same command again to go on."):
-        changes = [parse_assignment(assignment) for assignment in assignments or []]
-        invocation = invoke(file, profile, learners or [], changes, output, address, tracking_uri, data_dir, False)
+    with options.exit_statuses("\nStopped. Finished runs are saved. Run the same command again to resume."):
+        invocation = prepare_invocation(
+            file,
+            profile=profile,
+            learners=learners or [],
+            assignments=[parse_assignment(assignment) for assignment in assignments or []],
+            output=output,
+            address=address,
+            tracking_uri=tracking_uri,
+            data_dir=data_dir,
+            quiet=False,
+        )
         if dry_run:
             invocation.dry_run()
         elif not invocation.run():
