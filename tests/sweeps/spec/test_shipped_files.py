@@ -1,4 +1,4 @@
-"""The search spaces and the stored results that come with the project."""
+"""Tests that the shipped search spaces match He et al., and that the stored results match their files."""
 
 import csv
 
@@ -14,26 +14,35 @@ PROFILES = ["full", "quick"]
 META_LEARNERS = ["metabgd", "metacog", "metaella"]
 
 
-def shipped(name, profile):
-    path = ROOT / "search_spaces" / f"{name}.yaml"
+def read_spec(path, profile="full"):
     return resolve(document.read(path), path, profile)
+
+
+def shipped(name, profile):
+    return read_spec(ROOT / "search_spaces" / f"{name}.yaml", profile)
+
+
+def csv_rows(path):
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
 @pytest.mark.parametrize("name", paper.TABLE_2)
 def test_a_full_profile_searches_what_the_papers_appendix_searched(name):
     spec = shipped(name, "full")
-    assert (spec.options.seeds, spec.options.racing, "adam" in spec.learners) == (10, False, True)
+    assert spec.options.seeds == 10
+    assert not spec.options.racing
+    assert "adam" in spec.learners
     for label, published in paper.TABLE_2[name].items():
         assert spec.learners[label].space.keys() - {"clip"} == published.keys()
 
 
 @pytest.mark.parametrize("profile", PROFILES)
 @pytest.mark.parametrize(("name", "clip"), [("sine", 10), ("mnist", 1), ("omniglot", 5)])
-def test_a_published_row_has_the_published_values_and_none_of_the_settings_that_the_search_fixes(name, clip, profile):
+def test_a_reference_has_the_published_values_and_resets_the_settings_that_the_search_fixes(name, clip, profile):
     spec = shipped(name, profile)
     outer = {"outer_reduction": "sum" if name == "mnist" else "mean"}
     meta = outer | {"clip": clip, "inner_reduction": "mean", "first_order": False, "inner_clip": None}
-    expected = {
+    defaults = {
         "metabgd": meta,
         "metacog": meta | {"weight_scale": 1, "inner_reduction": "mean" if name == "sine" else "sum"},
         "metaella": meta | {"dictionary_scale": 1},
@@ -42,8 +51,8 @@ def test_a_published_row_has_the_published_values_and_none_of_the_settings_that_
     }
     for label in spec.learners.keys() - {"adam"}:
         values = spec.reference_values(spec.learners[label])
-        wanted = expected[label] | paper.published_values(name, label)
-        assert {key: values[key] for key in wanted} == wanted, label
+        expected = defaults[label] | paper.published_values(name, label)
+        assert {key: values[key] for key in expected} == expected, label
 
 
 @pytest.mark.parametrize("name", paper.TABLE_2)
@@ -69,24 +78,20 @@ def test_the_values_that_recall_ten_alphabets_lie_well_inside_the_omniglot_range
             assert learner.fixed[key] == value, key
 
 
-def rows_of(table):
-    return list(csv.DictReader(table.read_text().splitlines())) if table.exists() else []
-
-
 @pytest.mark.parametrize("tables", sorted(ROOT.glob("reproduction/tables/*")), ids=lambda path: path.name)
-def test_the_stored_results_are_of_the_files_beside_them(tables):
-    path = ROOT / "reproduction" / f"{tables.name}.yaml"
-    spec = resolve(document.read(path), path)
-    stored = {(row["learner"], int(row["n"])) for row in rows_of(tables / "results.csv")}
+def test_the_stored_results_match_their_search_space_files(tables):
+    spec = read_spec(ROOT / "reproduction" / f"{tables.name}.yaml")
+    stored = {(row["learner"], int(row["n"])) for row in csv_rows(tables / "results.csv")}
     assert stored == {(learner.title, spec.options.final_seeds) for learner in spec.learners.values()}
 
     searched = {(learner.title, name) for learner in spec.learners.values() for name in learner.space}
-    assert searched == {(row["learner"], row["hyperparameter"]) for row in rows_of(tables / "hyperparameters.csv")}
+    assert searched == {(row["learner"], row["hyperparameter"]) for row in csv_rows(tables / "hyperparameters.csv")}
 
 
-def test_the_shipped_winners_are_those_of_the_table_beside_them():
-    path = ROOT / "reproduction" / "tables" / "sine_appendix" / "best.yaml"
-    winners, found = resolve(document.read(path), path).learners, rows_of(path.with_name("hyperparameters.csv"))
-    assert {row["learner"] for row in found} == winners.keys() - {"adam"}
-    for row in found:
+def test_the_shipped_best_yaml_matches_the_table_of_hyperparameters():
+    tables = ROOT / "reproduction" / "tables" / "sine_appendix"
+    winners = read_spec(tables / "best.yaml").learners
+    rows = csv_rows(tables / "hyperparameters.csv")
+    assert {row["learner"] for row in rows} == winners.keys() - {"adam"}
+    for row in rows:
         assert winners[row["learner"]].fixed[row["hyperparameter"]] == float(row["found"])

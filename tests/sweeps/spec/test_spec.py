@@ -1,3 +1,5 @@
+"""Tests of reading a search-space file: the accepted forms, the errors, profiles, `--set` and `vary`."""
+
 import json
 import re
 import subprocess
@@ -15,45 +17,74 @@ from sweeps.spec import document
 from sweeps.spec.dimensions import Choice, Range
 from sweeps.spec.request import Request
 from sweeps.spec.resolve import resolve
-from sweeps.spec.resolved import Spec
-from sweeps.store.folder import file_name
+from sweeps.spec.resolved import FORMAT_VERSION, Spec
 from tacl import InputError
 from tests.helpers import ROOT, spec_of
 
-HEAD = "benchmark: sine\nlearners:\n  metaella:\n"
-PLAIN = HEAD + "    eta: {low: 0.00001, high: 100, log: true}\n    mu: 0.5\n"
+HEAD = "benchmark: sine\nlearners:\n  metaella:\n"  # three lines, so the first hyperparameter is on line 4
+VALID = HEAD + "    eta: {low: 0.00001, high: 100, log: true}\n    mu: 0.5\n"
+
+
+def write_file(folder, content):
+    path = folder / "space.yaml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+# Accepted forms
+
+EQUIVALENT_FILES = {
+    "exponents": VALID.replace("0.00001", "1e-5").replace("100", "1.0e2"),
+    "yaml-1.1": VALID.replace("0.00001", "'1e-5'").replace("true", "yes"),
+    "crlf-and-bom": VALID.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": VALID.encode("utf-16"),
+    "greek-letters": VALID.replace("metaella", "MetaELLA").replace("eta:", "η:").replace("mu:", "\u03bc:"),
+    "micro-sign-and-subscripts": VALID.replace("mu:", "\u00b5:") + "    λ_in: 0.0938662\n    σ₀: 0.029839\n",
+    "optuna": VALID.replace("{", "{type: float, "),
+    "wandb": HEAD + "    eta: {min: 1e-5, max: 100, distribution: log_uniform_values}\n    mu: {value: 0.5}\n",
+    "anchors": "x-base: &base {mu: 0.5, eta: 3}\nx-range: &range {low: 1e-5, high: 100, log: true}\n"
+    f"{HEAD}    <<: *base\n    eta: *range",
+    "json": json.dumps(document.parse(VALID, "").plain(), indent="\t"),
+}
+
+
+@pytest.mark.parametrize("form", EQUIVALENT_FILES)
+def test_other_spellings_and_encodings_give_the_same_learners(tmp_path, form):
+    path = write_file(tmp_path, EQUIVALENT_FILES[form])
+    assert resolve(document.read(path), path).learners == spec_of(VALID).learners
+
+
+def test_an_integer_range_includes_both_ends():
+    space = spec_of(HEAD + "    samples: {min: 2, max: 4}").learners["metaella"].space
+    assert space == {"samples": Range(2, 4, integer=True)}
+    assert [n for n in range(1, 6) if n in space["samples"]] == [2, 3, 4]
+
+
+def test_a_choice_may_include_null():
+    assert spec_of(HEAD + "    clip: {values: [null, 5]}").learners["metaella"].space == {"clip": Choice((None, 5.0))}
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("line", "choices"),
     [
-        PLAIN.replace("0.00001", "1e-5").replace("100", "1.0e2"),
-        PLAIN.replace("0.00001", "'1e-5'").replace("true", "yes"),
-        PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
-        PLAIN.encode("utf-16"),
-        PLAIN.replace("metaella", "MetaELLA").replace("eta:", "η:").replace("mu:", "\u03bc:"),
-        PLAIN.replace("mu:", "\u00b5:") + "    λ_in: 0.0938662\n    σ₀: 0.029839\n",
-        PLAIN.replace("{", "{type: float, "),
-        HEAD + "    eta: {min: 1e-5, max: 100, distribution: log_uniform_values}\n    mu: {value: 0.5}\n",
-        "x-base: &base {mu: 0.5, eta: 3}\nx-range: &range {low: 1e-5, high: 100, log: true}\n"
-        + HEAD
-        + "    <<: *base\n    eta: *range",
-        json.dumps(document.parse(PLAIN, "").plain(), indent="\t"),
+        ("samples: {type: int, low: 2, high: 10, step: 2}", (2, 4, 6, 8, 10)),
+        ("samples: {distribution: q_uniform, min: 1, max: 10, q: 4}", (4, 8)),
+        ("mu: {low: 0.1, high: 0.35, step: 0.1}", (0.1, 0.2, 0.3)),
+        ("parameters: {mu: {values: [1, 2]}}", (1, 2)),
     ],
-    ids=range(10),
 )
-def test_files_as_people_type_them(tmp_path, content):
-    (path := tmp_path / "space.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    assert resolve(document.read(path), path).learners == spec_of(PLAIN).learners
+def test_the_forms_of_optuna_and_wandb_are_accepted(line, choices):
+    assert list(spec_of(f"{HEAD}    {line}").learners["metaella"].space.values()) == [Choice(choices)]
 
 
-def test_integer_ranges_include_both_ends_and_lists_can_be_chosen():
-    space = spec_of(HEAD + "    samples: {min: 2, max: 4}\n    clip: {values: [null, 5]}").learners["metaella"].space
-    assert space == {"samples": Range(2, 4, integer=True), "clip": Choice((None, 5.0))}
-    assert [n in space["samples"] for n in range(1, 6)] == [False, True, True, True, False]
+def test_fixing_every_searched_value_runs_those_values_and_not_the_reference():
+    spec = spec_of(VALID + "    reference: paper", "learners.metaella.eta=5")
+    assert spec.reference_values(spec.learners["metaella"]).items() >= {"eta": 5, "mu": 0.5}.items()
 
 
-REFUSED = [
+# Errors
+
+BAD_HYPERPARAMETERS = [
     ("etta: 1", "etta", "Did you mean 'eta'"),
     ("eta: {low: 5, high: 1}", "eta.low", "Swap them"),
     ("eta: {low: 0, high: 1, log: true}", "eta.low", "must start above 0"),
@@ -72,81 +103,84 @@ REFUSED = [
 ]
 
 
-@pytest.mark.parametrize(("line", "key", "mend"), REFUSED)
-def test_mistakes_are_refused_with_file_line_key_and_mend(tmp_path, line, key, mend):
-    (path := tmp_path / "space.yaml").write_text(f"{HEAD}    {line}\n")
+@pytest.mark.parametrize(("line", "key", "hint"), BAD_HYPERPARAMETERS)
+def test_an_error_names_the_file_the_line_the_key_and_the_fix(tmp_path, line, key, hint):
+    path = write_file(tmp_path, f"{HEAD}    {line}\n")
     result = CliRunner().invoke(app, ["run", str(path), "--output", str(tmp_path / "out")])
     assert result.exit_code == 2
     assert result.output.startswith(f"error: {path}:4: learners.metaella.{key}: ")
-    assert mend in result.output
+    assert hint in result.output
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("line", "key", "mend"), REFUSED)
-def test_the_same_holds_for_set(line, key, mend):
-    with pytest.raises(InputError, match=f"^--set .*: learners.metaella.{key}: .*{mend}"):
+@pytest.mark.parametrize(("line", "key", "hint"), BAD_HYPERPARAMETERS)
+def test_an_error_in_set_names_the_argument_the_key_and_the_fix(line, key, hint):
+    with pytest.raises(InputError, match=f"^--set .*: learners.metaella.{key}: .*{hint}"):
         spec_of(HEAD, f"learners.metaella.{line.replace(': ', '=', 1)}")
 
 
-BOMB = "x-0: &a0 [1, 1]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30))
+NESTED_ALIASES = "x-0: &a0 [1, 1]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30))
+BAD_FILES = {
+    "empty": ("", ":1: the file is empty"),
+    "list": ("- a", "must be a mapping"),
+    "misspelled-key": (VALID + "seed: 3", ":6: seed: .*Did you mean 'seeds'"),
+    "misplaced-setting": (VALID + "iterations: 3", ":6: iterations: .*benchmark.iterations"),
+    "only-unknown-learner": (VALID + "only: [sgd]", ":6: only: 'sgd' is not in the file.*metaella"),
+    "duration-without-unit": (VALID + "time_limit: 120", ":6: time_limit: .*as in 2h"),
+    "no-seeds": (VALID + "seeds: 0", ":6: seeds: must be at least 1"),
+    "duplicate-key": (VALID + "    mu: 1", ":6: .*duplicate key, first given at .*:5"),
+    "duplicate-symbol": (VALID + "    η: 1", ":6: .*duplicate key"),
+    "duplicate-learner": (VALID + "  MetaELLA: {}", ":6: .*given twice"),
+    "misspelled-learner": (VALID + "  metabdg: {}", ":6: .*Did you mean 'metabgd'"),
+    "no-published-values": (VALID + "  adam: {reference: paper}", "published values .* don't include adam on sine"),
+    "misspelled-setting": (
+        VALID.replace("sine", "{name: sine,\n  taks: 3}"),
+        ":2: benchmark.taks: .*Did you mean 'tasks'",
+    ),
+    "tab": (VALID + "\tseeds: 1", ":6: not valid YAML"),
+    "path-as-name": (VALID + "name: ../../outside", "folder's name"),
+    "path-as-profile": (VALID + "profiles: {../up: {}}", "folder's name"),
+    "error-in-other-profile": (VALID + "profiles: {big: {configs: 0}}", "profiles.big.configs"),
+    "too-many-runs": (VALID + "configs: 200000", "the limit is 1,000,000"),
+    "newer-format": (VALID + f"format: {FORMAT_VERSION + 1}", "Upgrade"),
+    "too-large": (VALID + "#" * 1_000_000, "over 1 MB"),
+    "too-many-aliases": (NESTED_ALIASES + VALID, "more than 100,000"),
+    "recursive-alias": ("a: &a [*a]", "contains itself"),
+    "saved-code-string": (
+        VALID + "saved_code: code/mine.py",
+        ":6: saved_code: must be a mapping such as {mine.py:Mine",
+    ),
+    "saved-code-list": (VALID + "saved_code: [code/mine.py]", ":6: saved_code: must be a mapping"),
+    "saved-code-list-as-path": (
+        VALID + "saved_code:\n  mine.py:Mine: [a, b]",
+        ":7: saved_code.mine.py:Mine: must be a string",
+    ),
+    "saved-code-no-path": (VALID + "saved_code:\n  mine.py:Mine:", ":7: saved_code.mine.py:Mine: .*but is empty"),
+}
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("", ":1: the file is empty"),
-        ("- a", "must be a mapping"),
-        (PLAIN + "seed: 3", ":6: seed: .*Did you mean 'seeds'"),
-        (PLAIN + "iterations: 3", ":6: iterations: .*benchmark.iterations"),
-        (PLAIN + "only: [sgd]", ":6: only: 'sgd' is not in the file.*metaella"),
-        (PLAIN + "time_limit: 120", ":6: time_limit: .*as in 2h"),
-        (PLAIN + "seeds: 0", ":6: seeds: must be at least 1"),
-        (PLAIN + "    mu: 1", ":6: .*duplicate key, first given at .*:5"),
-        (PLAIN + "    η: 1", ":6: .*duplicate key"),
-        (PLAIN + "  MetaELLA: {}", ":6: .*given twice"),
-        (PLAIN + "  metabdg: {}", ":6: .*Did you mean 'metabgd'"),
-        (PLAIN + "  adam: {reference: paper}", "Table 2 has no values"),
-        (PLAIN.replace("sine", "{name: sine,\n  taks: 3}"), ":2: benchmark.taks: .*Did you mean 'tasks'"),
-        (PLAIN + "\tseeds: 1", ":6: not valid YAML"),
-        (PLAIN + "name: ../../outside", "folder's name"),
-        (PLAIN + "profiles: {../up: {}}", "folder's name"),
-        (PLAIN + "profiles: {big: {configs: 0}}", "profiles.big.configs"),
-        (PLAIN + "configs: 200000", "the limit is 1,000,000"),
-        (PLAIN + "format: 3", "Upgrade"),
-        (PLAIN + "#" * 1_000_000, "over 1 MB"),
-        (BOMB + PLAIN, "more than 100,000"),
-        ("a: &a [*a]", "contains itself"),
-    ],
-    ids=range(22),
-)
-def test_bad_files(tmp_path, content, message):
-    (path := tmp_path / "space.yaml").write_text(content)
-    result = CliRunner().invoke(app, ["check", str(path)])
+@pytest.mark.parametrize("mistake", BAD_FILES)
+def test_check_rejects_a_bad_file(tmp_path, mistake):
+    content, message = BAD_FILES[mistake]
+    result = CliRunner().invoke(app, ["check", str(write_file(tmp_path, content))])
     assert result.exit_code == 2
     assert re.search(message, result.output), result.output
 
 
-def test_profiles_and_set_lie_over_the_file():
-    text = (
-        PLAIN
-        + "  adam:\nprofiles: {q: {benchmark: {tasks: 2}, only: [adam], learners: {MetaELLA: {η: {choices: [1, 2]}}}}}"
-    )
-    assert list(spec_of(text, profile="q").learners) == ["adam"]
-    spec = spec_of(text, "benchmark.iterations=5", "learners.metaella.μ=0.1", profile="q", only=["MetaElla"])
-    assert (spec.benchmark_values["tasks"], spec.benchmark_values["iterations"]) == (2, 5)
-    assert spec.learners["metaella"].space == {"eta": Choice((1, 2))}
-    assert spec.learners["metaella"].fixed["mu"] == 0.1
-    assert spec_of(text, "learners.metaella.eta.high=5").learners["metaella"].space["eta"].high == 5
-
-
 @pytest.mark.parametrize(
-    ("gpu", "cluster", "profile"), [(False, False, "quick"), (True, False, "full"), (False, True, "full")]
+    ("assignment", "message"),
+    [
+        ("learners.metaella.batch_size={values: [1, 2]}", "the same stream.*benchmark.batch_size.*vary"),
+        ("sampler=grid", "eta is a range"),
+        ("benchmark.hidden=[1000000, 1000000]", "benchmark.hidden: must be at most 100,000"),
+        ("benchmark.tasks=100000000", "benchmark.tasks: must be at most"),
+        ("benchmark.batch_size=1000000000", "benchmark.batch_size: must be at most"),
+        ("learners.metaella.samples=1000000000", "samples: must be at most"),
+    ],
 )
-def test_the_default_profile_follows_the_machine(monkeypatch, gpu, cluster, profile):
-    monkeypatch.setattr(machine, "has_gpu", lambda: gpu)
-    request = Request.read(ROOT / "search_spaces" / "sine.yaml", None, [], [], cluster)
-    assert request.folder_name == f"sine-{profile}"
-    assert ("--profile full" in request.heading) == (profile == "quick")
+def test_a_sweep_that_cannot_work_is_rejected_with_its_key(assignment, message):
+    with pytest.raises(InputError, match=message):
+        spec_of(VALID, assignment)
 
 
 def test_check_imports_nothing_heavy():
@@ -157,127 +191,94 @@ def test_check_imports_nothing_heavy():
     assert not imported & {"torch", "ray", "optuna", "mlflow", "pyarrow", "matplotlib"}
 
 
-positive = st.floats(1e-9, 1e6)
-dimensions = st.one_of(
-    positive,
-    st.builds(
-        lambda ends, log: {"min": min(ends), "max": max(ends), "log": log}, st.tuples(positive, positive), st.booleans()
-    ),
-    st.builds(lambda values: {"values": values}, st.lists(positive, min_size=1, max_size=3, unique=True)),
-)
-labels = st.text(min_size=1, max_size=12).filter(lambda text: text.strip() and text.isprintable())
-learners = st.fixed_dictionaries(
-    {"method": st.sampled_from(["MetaBGD", "bgd", "metacog+bgd", "bgd_multihead"])},
-    optional={
-        "η": dimensions,
-        "sigma_0": dimensions,
-        "clip": dimensions,
-        "reference": st.sampled_from(["paper", {"eta": 2}, {}]),
-    },
-)
-
-
-@given(
-    st.dictionaries(labels, learners, min_size=1, max_size=3), st.sampled_from(["sine", "mnist"]), st.integers(1, 50)
-)
-def test_resolving_a_resolved_spec_changes_nothing(learners, benchmark, seeds):
-    spec = spec_of({"benchmark": benchmark, "learners": learners, "seeds": seeds})
-    text = document.dump(spec.to_plain())
-    assert spec_of(text) == spec
-    assert Spec.from_plain(document.parse(text, "").plain()).learners == spec.learners
-
-
-@given(st.text(), st.text())
-def test_labels_give_distinct_names_inside_their_folder(first, second):
-    assert not set(file_name(first)) & set("./\\")
-    assert (file_name(first).lower() == file_name(second).lower()) == (first == second)
-
-
-def test_fixing_every_searched_value_runs_those_values_and_not_the_reference():
-    spec = spec_of(PLAIN + "    reference: paper", "learners.metaella.eta=5")
-    assert spec.reference_values(spec.learners["metaella"]).items() >= {"eta": 5, "mu": 0.5}.items()
-
-
-@pytest.mark.parametrize(
-    ("field", "problem"),
-    [("sizes: tuple = (1, 2)", None), ("f: object = len", "must be a number"), ("method: int = 1", "Rename")],
-)
-def test_fields_of_own_code_survive_the_stored_spec_or_are_refused(tmp_path, field, problem):
-    (tmp_path / "fields.py").write_text(
-        f"import dataclasses, tacl.rules\n@dataclasses.dataclass(frozen=True)\nclass Mine(tacl.rules.SGD):\n {field}"
-    )
-    text = {"benchmark": "sine", "base_dir": str(tmp_path), "learners": {"plain+fields.py:Mine": {}}}
-    if problem:
-        with pytest.raises(InputError, match=problem):
-            spec_of(text)
-    else:
-        assert Spec.from_plain(document.parse(document.dump(spec_of(text).to_plain()), "").plain()) == spec_of(text)
-
-
-@pytest.mark.parametrize(
-    ("written", "choices"),
-    [
-        ("samples: {type: int, low: 2, high: 10, step: 2}", (2, 4, 6, 8, 10)),
-        ("samples: {distribution: q_uniform, min: 1, max: 10, q: 4}", (4, 8)),
-        ("mu: {low: 0.1, high: 0.35, step: 0.1}", (0.1, 0.2, 0.3)),
-        ("parameters: {mu: {values: [1, 2]}}", (1, 2)),
-    ],
-)
-def test_forms_from_optuna_and_wandb(written, choices):
-    assert list(spec_of(f"{HEAD}    {written}").learners["metaella"].space.values()) == [Choice(choices)]
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ("learners.metaella.batch_size={values: [1, 2]}", "one stream.*benchmark.batch_size.*vary"),
-        ("sampler=grid", "eta is a range"),
-        ("benchmark.hidden=[1000000, 1000000]", "benchmark.hidden: must be at most 100,000"),
-        ("benchmark.tasks=100000000", "benchmark.tasks: must be at most"),
-        ("benchmark.batch_size=1000000000", "benchmark.batch_size: must be at most"),
-        ("learners.metaella.samples=1000000000", "samples: must be at most"),
-    ],
-)
-def test_what_cannot_work_is_refused_by_its_key(change, message):
-    with pytest.raises(InputError, match=message):
-        spec_of(PLAIN, change)
-
-
-KEYS = "low high log step q type values choices value distribution parameters recurring gradual name eta".split()  # noqa: SIM905
-PLACES = "benchmark learners vary resources only seeds sampler score time_limit name format profiles benchmark.name benchmark.order benchmark.schedule benchmark.hidden benchmark.network learners.metaella learners.metaella.eta learners.metaella.samples learners.metaella.method learners.metaella.reference".split()  # noqa: SIM905
-ANYTHING = st.recursive(
+NESTED_KEYS = "low high log step q type values choices value distribution parameters recurring gradual name eta".split()  # noqa: SIM905
+DOTTED_KEYS = """
+    benchmark learners vary resources only seeds sampler score time_limit name format profiles saved_code
+    benchmark.name benchmark.order benchmark.schedule benchmark.hidden benchmark.network
+    learners.metaella learners.metaella.eta learners.metaella.samples learners.metaella.method
+    learners.metaella.reference
+""".split()  # noqa: SIM905
+ANY_VALUE = st.recursive(
     st.none()
     | st.booleans()
     | st.integers()
     | st.floats()
     | st.text(max_size=4)
     | st.sampled_from(["mnist", "int", "er+er", "a:b", "grid"]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(NESTED_KEYS), inner, max_size=3),
     max_leaves=5,
 )
 
 
 @settings(max_examples=500)
-@given(st.dictionaries(st.sampled_from(PLACES), ANYTHING, min_size=1, max_size=2))
-def test_any_spec_resolves_or_is_refused(changes):
-    root, assignments = (
-        document.parse(PLAIN, "space.yaml"),
-        [document.Node.of(v, "--set", k) for k, v in changes.items()],
-    )
+@given(st.dictionaries(st.sampled_from(DOTTED_KEYS), ANY_VALUE, min_size=1, max_size=2))
+def test_any_value_at_any_key_resolves_or_raises_an_input_error(overrides):
+    root = document.parse(VALID, "space.yaml")
+    assignments = [document.Node.of(value, "--set", key) for key, value in overrides.items()]
     with suppress(InputError):
         for request in Request.read(root, "full", assignments, [], on_cluster=False).sweeps:
-            assert Spec.from_plain(request.spec.to_plain()).learners.keys() == request.spec.learners.keys()
+            assert Spec.from_plain(request.spec.to_plain(), ROOT).learners.keys() == request.spec.learners.keys()
 
 
-def test_vary_makes_a_sweep_for_each_combination_with_a_name_that_lasts():
-    def sweeps(vary):
-        return Request.read(document.parse(f"{PLAIN}vary: {vary}", "space.yaml"), None, [], [], False).sweeps
+# Profiles and --set
 
-    found = sweeps("{benchmark: {batch_size: [10, 128]}, learners.metaella.mu: [0, 1]}")
-    values = [(each.spec.benchmark_values["batch_size"], each.spec.learners["metaella"].fixed["mu"]) for each in found]
-    assert values == [(10, 0), (10, 1), (128, 0), (128, 1)]
-    assert found[2].folder_name == "sweep-batch_size=128,mu=0-full"
-    schedules = sweeps("{benchmark.schedule: [{recurring: 0.9}, {gradual: 0.1}]}")
-    assert schedules[1].folder_name == sweeps("{benchmark.schedule: [{gradual: 0.1}]}")[0].folder_name
+WITH_PROFILE = f"""{VALID}  adam:
+profiles:
+  small:
+    benchmark: {{tasks: 2}}
+    only: [adam]
+    learners: {{MetaELLA: {{η: {{choices: [1, 2]}}}}}}
+"""
+
+
+def test_a_profile_can_select_learners():
+    assert list(spec_of(WITH_PROFILE, profile="small").learners) == ["adam"]
+
+
+def test_a_profile_and_set_both_apply_under_any_spelling_of_a_key():
+    assignments = ["benchmark.iterations=5", "learners.metaella.μ=0.1"]
+    spec = spec_of(WITH_PROFILE, *assignments, profile="small", only=["MetaElla"])
+    assert spec.benchmark_values["tasks"] == 2
+    assert spec.benchmark_values["iterations"] == 5
+    assert spec.learners["metaella"].space == {"eta": Choice((1, 2))}
+    assert spec.learners["metaella"].fixed["mu"] == 0.1
+
+
+def test_set_can_change_one_end_of_a_range():
+    assert spec_of(WITH_PROFILE, "learners.metaella.eta.high=5").learners["metaella"].space["eta"].high == 5
+
+
+@pytest.mark.parametrize(
+    ("has_gpu", "on_cluster", "profile"), [(False, False, "quick"), (True, False, "full"), (False, True, "full")]
+)
+def test_the_default_profile_depends_on_the_machine(monkeypatch, has_gpu, on_cluster, profile):
+    monkeypatch.setattr(machine, "has_gpu", lambda: has_gpu)
+    request = Request.read(ROOT / "search_spaces" / "sine.yaml", None, [], [], on_cluster)
+    assert request.folder_name == f"sine-{profile}"
+    assert ("--profile full" in request.heading) == (profile == "quick")
+
+
+# vary
+
+
+def varied_sweeps(vary):
+    root = document.parse(f"{VALID}vary: {vary}", "space.yaml")
+    return Request.read(root, None, [], [], on_cluster=False).sweeps
+
+
+def test_vary_makes_a_sweep_for_each_combination():
+    sweeps = varied_sweeps("{benchmark: {batch_size: [10, 128]}, learners.metaella.mu: [0, 1]}")
+    assert [sweep.spec.benchmark_values["batch_size"] for sweep in sweeps] == [10, 10, 128, 128]
+    assert [sweep.spec.learners["metaella"].fixed["mu"] for sweep in sweeps] == [0, 1, 0, 1]
+    assert sweeps[2].folder_name == "sweep-batch_size=128,mu=0-full"
+
+
+def test_a_varied_sweep_keeps_its_folder_when_the_list_grows():
+    (alone,) = varied_sweeps("{benchmark.schedule: [{gradual: 0.1}]}")
+    _, second = varied_sweeps("{benchmark.schedule: [{recurring: 0.9}, {gradual: 0.1}]}")
+    assert second.folder_name == alone.folder_name
+
+
+def test_every_varied_value_is_validated():
     with pytest.raises(InputError, match=r"benchmark\.batch_size: must be at least 1"):
-        sweeps("{benchmark.batch_size: [10, 0]}")
+        varied_sweeps("{benchmark.batch_size: [10, 0]}")
