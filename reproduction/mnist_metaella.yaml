@@ -1,5 +1,5 @@
-# What MetaELLA needs on MNIST, at a third of the paper's width and stream, with 2 samples for its 10.
-# The ranges were narrowed on validation data.
+# Tunes MetaELLA on MNIST, with about a third of the network width and stream length of He et al. 2019, and with
+# 2 Monte Carlo samples instead of 10. The ranges were narrowed on validation data.
 benchmark: {name: mnist, hidden: [100, 100], iterations: 300}
 configs: 9
 seeds: 1

@@ -1,5 +1,6 @@
-# Section 5.2 with the paper's network, stream and Table 2's values, 2 samples for its 10, and 3 seeds for its 10.
-# MetaELLA has the winner of mnist_metaella.yaml in place of Table 2's values. ER is not in the paper, and is searched.
+# Section 5.2 of He et al. 2019, with their network, their stream and the published values (their Table 2).
+# It uses 2 Monte Carlo samples instead of 10, and 3 test seeds instead of 10.
+# MetaELLA uses the winner of mnist_metaella.yaml instead of the published values. ER is not in the paper, and is tuned.
 benchmark: mnist
 configs: 6
 seeds: 1

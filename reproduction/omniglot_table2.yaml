@@ -1,4 +1,5 @@
-# Section 5.3 at the paper's full scale, with Table 2's values and 3 seeds for its 10. It needs a GPU.
+# Section 5.3 of He et al. 2019 at full scale, with the published values (their Table 2) and 3 test seeds instead of 10.
+# It needs a GPU.
 benchmark: omniglot
 final_seeds: 3
 resources: {cpu: 1, gpu: 0.25}

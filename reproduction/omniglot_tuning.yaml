@@ -1,6 +1,7 @@
-# Section 5.3's ten alphabets and 200 outputs, for two cores: a tenth of the epochs, a smaller network and batch,
-# and 2 samples for its 10. Table 2's steps are too short for this stream, so all but Adam are tuned alike.
-# The ranges were narrowed on the validation data of three alphabets.
+# Section 5.3 of He et al. 2019 (ten alphabets, 200 outputs), scaled down for two cores: a tenth of the epochs, a
+# smaller network and batch, and 2 Monte Carlo samples instead of 10.
+# The published values (their Table 2) take too small steps for this stream, so every learner but Adam is tuned with
+# the same budget. The ranges were narrowed on the validation data of three alphabets.
 benchmark: {name: omniglot, epochs: 20, batch_size: 48, channels: [8, 16], hidden: [100]}
 sampler: gp
 configs: 6

@@ -1,4 +1,4 @@
-# Table 2 of Buzzega et al. 2020, Rotated MNIST, with their hyperparameters.
+# Rotated MNIST as in Table 2 of Buzzega et al. 2020, with their hyperparameters.
 benchmark: {name: mnist, scenario: rotate, tasks: 20, epochs: 1, batch_size: 128, hidden: [100, 100]}
 score: unadapted
 learners:

@@ -1,5 +1,5 @@
-# The appendix's tuning on section 5.1's stream, with nothing reduced, over the ranges of search_spaces/sine.yaml.
-# Unlike that file, it does not cap MetaELLA's inner step.
+# The tuning of He et al. 2019 (appendix) on the sine stream of their section 5.1, at full scale.
+# The ranges are those of search_spaces/sine.yaml. Unlike that file, this one does not clip MetaELLA's inner step.
 benchmark: sine
 configs: 26
 seeds: 10

@@ -1,4 +1,5 @@
-# Five sine curves that recur, as in OSAKA (Caccia et al. 2020), scored online. Every learner gets the same search.
+# Five sine curves that recur, as in OSAKA (Caccia et al. 2020), scored online.
+# Every learner that is tuned gets the same search budget.
 benchmark: {name: sine, tasks: 5, iterations: 200, batch_size: 32, schedule: {recurring: 0.98}}
 score: online
 configs: 20

@@ -1,4 +1,5 @@
-# Section 5.1 at the paper's full scale, with Table 2's values. After sine_appendix.yaml it reuses all its runs.
+# Section 5.1 of He et al. 2019 at full scale, with the published values (their Table 2).
+# If sine_appendix.yaml has run before, every run is reused from it.
 benchmark: sine
 final_seeds: 10
 learners: {metabgd: {}, metacog: {}, metaella: {}, bgd: {}, adam: {}}

@@ -1,4 +1,4 @@
-# Table 2 of Buzzega et al. 2020, class-incremental Split MNIST, with their hyperparameters.
+# Class-incremental Split MNIST as in Table 2 of Buzzega et al. 2020, with their hyperparameters.
 benchmark:
   name: mnist
   scenario: split_classes

@@ -1,4 +1,5 @@
-# The paper's learners on the stream of split_mnist.yaml, with 2 samples for its 10 and 2 inner steps for its 5.
+# Tunes the learners of He et al. 2019 on the stream of split_mnist.yaml, with 2 Monte Carlo samples instead of 10,
+# and 2 inner steps instead of 5.
 benchmark:
   name: mnist
   scenario: split_classes

@@ -1,12 +1,13 @@
-# Ten Omniglot alphabets, one after another, with one output layer for all (appendix B.4).
-# The full profile needs a GPU. The ranges and the fixed values were settled on validation data.
+# Ten Omniglot alphabets, one after another, with one output layer for all (He et al. 2019, appendix B.4).
+# The full profile needs a GPU. The ranges and the fixed values were chosen on validation data.
 # `clip`, `inner_clip`, `weight_scale` and `dictionary_scale` are not in the paper: see docs/methods.md.
-# Each `reference` runs the published values (He et al., Table 2), so it sets the fixed values back to their defaults.
+# `reference` is an untuned config that is tested beside each search's winner. Here it is always the published values
+# (He et al., Table 2), so it resets any setting that the search fixes to its default.
 benchmark: {name: omniglot, tasks: 10, characters: 20, epochs: 200, batch_size: 128, channels: [40, 40], hidden: [300]}
 
-configs: 40      # for each learner
-seeds: 10        # for each config, scored on validation data
-final_seeds: 10  # for each best config and each reference, scored on test data
+configs: 40      # configs to try for each learner
+seeds: 10        # runs of each config, scored on validation data
+final_seeds: 10  # test seeds for each winner and each reference, scored on test data
 resources: {cpu: 1, gpu: 0.25}
 
 learners:
@@ -20,26 +21,26 @@ learners:
     sigma_0: *sigma_0
     eta: &large_eta {low: 80, high: 12000, log: true}
     gamma: {low: 1e-7, high: 1e-2, log: true}
-    weight_scale: 1.8      # makes up for masks that start at one half
+    weight_scale: 1.8      # compensates for masks that start at 0.5
     inner_reduction: mean  # lets one range of lambda_in serve every batch size
-    clip: 0.5              # keeps a long outer step from erasing earlier alphabets
+    clip: 0.5              # keeps a large outer step from erasing earlier alphabets
     reference: {weight_scale: 1, inner_reduction: sum, clip: 5}
   metaella:
     lambda_in: {low: 0.1, high: 100, log: true}
     sigma_0: {low: 0.012, high: 0.12, log: true}
     eta: *large_eta
     mu: {low: 1e-4, high: 0.1, log: true}
-    inner_clip: 0.25       # allows the long inner steps that give each alphabet a code of its own
-    first_order: true      # is faster, and recalls no less
-    dictionary_scale: 1.4  # makes up for a code that starts at one tenth
+    inner_clip: 0.25       # allows the large inner steps that give each alphabet its own task code
+    first_order: true      # is faster, and recalls earlier alphabets just as well
+    dictionary_scale: 1.4  # compensates for a task code that starts at 0.1
     clip: 0.22             # as for MetaCoG
     reference: {inner_clip: null, first_order: false, dictionary_scale: 1, clip: 5}
   bgd: &bgd
     sigma_0: *sigma_0
     eta: *eta
-    clip: 5                # allows the long steps with which BGD relearns an alphabet from its context
+    clip: 5                # allows the large steps with which BGD relearns an alphabet from the context batch
     reference: {clip: null}
-  bgd_multihead: *bgd      # the oracle: it alone is given the task id
+  bgd_multihead: *bgd      # the oracle: the only learner that is given the task id
   adam: {}
 
 profiles:

@@ -1,4 +1,5 @@
-# Real handwritten digits whose labels are permuted for each task. First: python examples/digits/make_data.py
+# Real handwritten digits whose labels are permuted for each task.
+# Create the data first: python examples/digits/make_data.py
 benchmark:
   name: arrays
   path: digits.npz
@@ -7,7 +8,7 @@ benchmark:
   iterations: 150
   batch_size: 64
   hidden: [48]
-  scaling: overall  # pixels share one scale
+  scaling: overall  # one scale for all pixels, not one for each
 
 configs: 10
 seeds: 2

@@ -1,4 +1,5 @@
-# Your own What & How against the baselines, all with the same search. Running this file runs metasgd.py.
+# Compares a custom What & How (a way to adapt the network to the current task) with built-in learners, all tuned with
+# the same budget. Running this file executes the code in metasgd.py.
 benchmark: {name: sine, tasks: 4, iterations: 75, batch_size: 32}
 
 configs: 12

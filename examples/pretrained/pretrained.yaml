@@ -1,4 +1,5 @@
-# Class-incremental digits on a frozen ImageNet ResNet-18. First: python examples/digits/make_data.py
+# Class-incremental digits on a frozen ImageNet ResNet-18.
+# Create the data first: python examples/digits/make_data.py
 benchmark:
   name: arrays
   path: ../digits/digits.npz

@@ -1,4 +1,4 @@
-# Your own learner, tuned with the same budget and seeds as MetaBGD. Running this file runs replay.py.
+# A custom learner, tuned with the same budget and seeds as MetaBGD. Running this file executes the code in replay.py.
 benchmark: {name: sine, tasks: 4, iterations: 75, batch_size: 32}
 
 configs: 10

@@ -1,4 +1,5 @@
-# A CSV whose `site` column makes the tasks. Learners never see it. First: python examples/sites/make_data.py
+# A CSV file with one task for each value of its `site` column, which the learners never see.
+# Create the data first: python examples/sites/make_data.py
 benchmark: {name: table, path: sites.csv, target: concentration, task: site, iterations: 100, hidden: [32, 32]}
 
 configs: 10
