@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,8 +68,7 @@ def resolve(
         entries["only"] = Node.of(list(only), "--learner")
 
     name = _read_name(entries["name"]) if "name" in entries else path.stem
-    relative_base_dir = Path(optional_value(entries, "base_dir", str) or ".").expanduser()
-    base_dir = (path.parent / relative_base_dir).resolve()
+    base_dir = _read_path(entries["base_dir"], path.parent) if "base_dir" in entries else path.parent.resolve()
     saved_code = _read_saved_code(entries.get("saved_code"), path.parent)
     benchmark, network = _read_benchmark(entries["benchmark"], base_dir, saved_code)
     learners = read_learners(entries["learners"], benchmark.name, network, base_dir, saved_code)
@@ -153,10 +153,26 @@ def _check_folder_name(name: str, node: Node) -> None:
         )
 
 
+def _read_path(node: Node, folder: Path) -> Path:
+    """Return the absolute form of a path that may be relative to `folder`."""
+    text: str = node.validate(Setting(node.key, str))
+    with _rejecting_invalid_path(node):
+        return (folder / Path(text).expanduser()).resolve()
+
+
+@contextmanager
+def _rejecting_invalid_path(node: Node) -> Iterator[None]:
+    """Report pathlib's errors, such as for "~data" where no user has that name, as a mistake at `node`."""
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        node.fail(f"{node.value!r} is not a valid path ({error}). Write one such as data/x, ~/data/x or /data/x.")
+
+
 def _read_saved_code(node: Node | None, folder: Path) -> SavedCode:
     """Read the key that a sweep writes into its spec.yaml and best.yaml. Its paths are relative to that file."""
     entries = node.entries("{mine.py:Mine: code/0123/mine.py}") if node else {}
-    return SavedCode({name: (folder / entry.validate(Setting(name, str))).resolve() for name, entry in entries.items()})
+    return SavedCode({name: _read_path(entry, folder) for name, entry in entries.items()})
 
 
 def _read_benchmark(node: Node, base_dir: Path, saved_code: SavedCode) -> tuple[BenchmarkChoice, Node | None]:
@@ -174,7 +190,9 @@ def _read_benchmark(node: Node, base_dir: Path, saved_code: SavedCode) -> tuple[
 
 def _read_options(entries: dict[str, Node], base_dir: Path) -> Options:
     values = {key: entries[key].validate(setting) for key, setting in settings_of(Options).items() if key in entries}
-    values["storage_path"] = absolute_storage_path(values.get("storage_path"), base_dir)
+    if "storage_path" in values:
+        with _rejecting_invalid_path(entries["storage_path"]):
+            values["storage_path"] = absolute_storage_path(values["storage_path"], base_dir)
     if values.get("racing"):
         values.setdefault("configs_in_flight", _RACING_CONFIGS_IN_FLIGHT)
     if values.get("time_limit") is not None:

@@ -156,6 +156,9 @@ BAD_FILES = {
         ":7: saved_code.mine.py:Mine: must be a string",
     ),
     "saved-code-no-path": (VALID + "saved_code:\n  mine.py:Mine:", ":7: saved_code.mine.py:Mine: .*but is empty"),
+    "saved-code-invalid-path": (VALID + 'saved_code: {mine: "a\\0"}', ":6: saved_code.mine: .*not a valid path"),
+    "base-dir-of-unknown-user": (VALID + "base_dir: ~no-such-user", ":6: base_dir: .*not a valid path"),
+    "storage-of-unknown-user": (VALID + "storage_path: ~no-such-user", ":6: storage_path: .*not a valid path"),
 }
 
 
