@@ -1,14 +1,23 @@
+"""The hand-derived meta gradient of MetaCoG."""
+
 from tacl.core import Tensor, torch
 from tacl.fast.hand_derived.plain import FastPlain
-from tacl.fast.hand_derived.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
 from tacl.fast.hand_derived.step_size import step_size
 from tacl.what_how import MetaCoG
 
 
 class FastMetaCoG(FastPlain):
-    """With s = σ(m), s' = s·(1 − s), and g and H taken at θ·s, a step is m ← m − λ·(θ·g + γ)·s'.
+    """MetaCoG, whose meta parameters are weights θ, and whose inner loop learns the logits m of a mask over them.
 
-    Backwards, with u the gradient in m:
+    All vectors are [K, P], and their products are elementwise. The mask is s = σ(m), with the derivative
+    s' = s·(1 − s). The network's weights are θ·s, which is where g and H are taken. With γ the weight of the penalty on
+    open masks, an inner step is
+
+        m ← m − λ·(θ·g + γ)·s'
+
+    Backpropagation tracks the gradients of the batch's loss with respect to θ and to m, called dθ and u. They start as
+    dθ = g·s and u = g·θ·s', with the batch's g. Then for each step, from the last to the first:
 
         p = λ·u·s',  h = H(p·θ)
         dθ −= p·g + h·s
@@ -17,42 +26,57 @@ class FastMetaCoG(FastPlain):
 
     what_how: MetaCoG
 
-    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
-        return meta * self._descend(stack, meta, context)[0]
+    def adapted_weights(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Tensor:
+        return meta * self._inner_loop(stack, meta, context)[0]
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
-        gamma = meta.new_ones(()) * self.what_how.gamma
-        mask, steps = self._descend(stack, meta, context)
-        g = Pass(stack, meta * mask, batch).gradient
-        d_theta, u = g * mask, _times_slope(g.mul_(meta), mask, out=g)
-        p, direction, h = (torch.empty_like(meta) for _ in range(3))
+    def meta_gradients(
+        self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None, batch: PreparedBatch
+    ) -> Tensor:
+        theta = meta
+        gamma = theta.new_ones(()) * self.what_how.gamma
+        mask, steps = self._inner_loop(stack, theta, context)
+        g = GradientPass(stack, theta * mask, batch).gradient
+        d_theta = g * mask
+        u = _times_sigmoid_derivative(g.mul_(theta), mask, out=g)
+
+        # All steps reuse these three buffers.
+        p = torch.empty_like(theta)
+        p_theta = torch.empty_like(theta)
+        h = torch.empty_like(theta)
         while steps and not self.what_how.first_order:
             inner, mask, rate = steps.pop()
-            _times_slope(u, mask, out=p).mul_(rate)
-            inner.hessian_times(torch.mul(p, meta, out=direction), out=h)
+            _times_sigmoid_derivative(u, mask, out=p).mul_(rate)
+            torch.mul(p, theta, out=p_theta)
+            inner.hessian_vector_product(p_theta, out=h)
             d_theta.addcmul_(p, inner.gradient, value=-1).addcmul_(h, mask, value=-1)
-            if steps:  # the first logits are constants
-                bend = direction.mul_(inner.gradient).addcmul_(p, gamma)
-                u.sub_(bend.addcmul_(bend, mask, value=-2))
-                u.addcmul_(_times_slope(h, mask, out=h), meta, value=-1)
+            if steps:  # the initial logits are constants, so u is not needed before the first step
+                term = p_theta.mul_(inner.gradient).addcmul_(p, gamma)  # p·(θ·g + γ)
+                u.sub_(term.addcmul_(term, mask, value=-2))
+                u.addcmul_(_times_sigmoid_derivative(h, mask, out=h), theta, value=-1)
         return d_theta
 
-    def _descend(
-        self, stack: Stack, theta: Tensor, context: LaidOutBatch | None
-    ) -> tuple[Tensor, list[tuple[Pass, Tensor, Tensor]]]:
-        """Return the adapted masks, and each step's pass, masks and step size."""
-        logits, mask, pull = torch.zeros_like(theta), theta.new_full((), 0.5).expand_as(theta), torch.empty_like(theta)
+    def _inner_loop(
+        self, stack: LayerStack, theta: Tensor, context: PreparedBatch | None
+    ) -> tuple[Tensor, list[tuple[GradientPass, Tensor, Tensor]]]:
+        """Return the adapted mask, and each step's gradient pass, mask and step size."""
+        logits = torch.zeros_like(theta)
+        mask = theta.new_full((), 0.5).expand_as(theta)  # σ(0)
+        logit_gradient = torch.empty_like(theta)
         gamma = theta.new_ones(()) * self.what_how.gamma
-        steps: list[tuple[Pass, Tensor, Tensor]] = []
-        while context is not None and len(steps) < self.what_how.inner_steps:
-            inner = Pass(stack, theta * mask, context)
-            torch.addcmul(gamma, theta, inner.gradient, out=pull)
-            rate = step_size(self.what_how, _times_slope(pull, mask, out=pull))
+        if context is None:
+            return mask, []
+        steps = []
+        for _ in range(self.what_how.inner_steps):
+            inner = GradientPass(stack, theta * mask, context)
+            torch.addcmul(gamma, theta, inner.gradient, out=logit_gradient)
+            _times_sigmoid_derivative(logit_gradient, mask, out=logit_gradient)
+            rate = step_size(self.what_how, logit_gradient)
             steps.append((inner, mask, rate))
-            mask = logits.addcmul_(pull, rate, value=-1).sigmoid()
+            mask = logits.addcmul_(logit_gradient, rate, value=-1).sigmoid()
         return mask, steps
 
 
-def _times_slope(tensor: Tensor, mask: Tensor, out: Tensor) -> Tensor:
+def _times_sigmoid_derivative(tensor: Tensor, mask: Tensor, out: Tensor) -> Tensor:
+    """Write tensor·s' into `out` and return it, where s' = mask·(1 − mask)."""
     torch.ops.aten.sigmoid_backward.grad_input(tensor, mask, grad_input=out)
     return out

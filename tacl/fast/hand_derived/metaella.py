@@ -1,66 +1,95 @@
-from collections.abc import Iterator
-from itertools import chain, repeat
+"""The hand-derived meta gradient of MetaELLA."""
+
+from collections.abc import Iterable
 
 from tacl.core import Tensor, torch
 from tacl.fast.hand_derived.plain import FastPlain
-from tacl.fast.hand_derived.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
 from tacl.fast.hand_derived.step_size import step_size
 from tacl.what_how import MetaELLA
 
 
 class FastMetaELLA(FastPlain):
-    """With the components as the rows of L, and g and H taken at sL, a step is s ← s − λ·(Lg + μ·sign s).
+    """MetaELLA, whose meta parameters are a dictionary L of weights, and whose inner loop learns a code s to mix them.
 
-    Backwards, with u the gradient in s:
+    L is [K, components, P] and s is [K, components]. The network's weights are sL, which is where g and H are taken.
+    With μ the weight of the L1 penalty on the code, an inner step is
+
+        s ← s − λ·(Lg + μ·sign s)
+
+    Backpropagation tracks the gradients of the batch's loss with respect to L and to s, called dL and u. They start as
+    dL = s ⊗ g and u = Lg, with the batch's g. Then for each step, from the last to the first:
 
         p = −λ·u,  h = H(pL)
         dL += p ⊗ g + s ⊗ h
         u += Lh
 
-    The outer products are gathered and formed in one matrix product.
+    The factors of the outer products ⊗ are collected, and dL is formed from them in a single matrix product.
     """
 
     what_how: MetaELLA
 
-    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
+    def adapted_weights(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Tensor:
         dictionary = meta.view(len(meta), self.what_how.components, -1)
-        return _mix(self._descend(stack, dictionary, context, repeat(None))[0], dictionary)
+        code, _ = self._inner_loop(stack, dictionary, context)
+        return _mix(code, dictionary)
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
+    def meta_gradients(
+        self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None, batch: PreparedBatch
+    ) -> Tensor:
         dictionary = meta.view(len(meta), self.what_how.components, -1)
-        count = 0 if context is None or self.what_how.first_order else self.what_how.inner_steps
-        # The right factors: each step's g, then the batch's gradient, then each step's h from the last to the first.
-        right = meta.new_empty(2 * count + 1, len(meta), dictionary.shape[2])
-        code, steps = self._descend(stack, dictionary, context, chain(right[:count], repeat(None)))
-        latest = Pass(stack, _mix(code, dictionary), batch, right[count]).gradient
-        left, u = [code], torch.zeros_like(code)
-        for row in right[count + 1 :]:
+        backward_steps = 0 if context is None or self.what_how.first_order else self.what_how.inner_steps
+        # The factors of dL's outer products, for T steps. The passes write directly into `right`.
+        #   left:   p_1 … p_T,  the adapted code,  s_T … s_1
+        #   right:  g_1 … g_T,  the batch's g,     h_T … h_1
+        right = meta.new_empty(2 * backward_steps + 1, len(meta), dictionary.shape[2])
+        code, steps = self._inner_loop(stack, dictionary, context, gradient_buffers=right[:backward_steps])
+        left = [code]
+
+        # The gradient with respect to the weights that u has yet to receive: first the batch's g, and then each h.
+        weight_gradient = GradientPass(stack, _mix(code, dictionary), batch, out=right[backward_steps]).gradient
+        u = torch.zeros_like(code)
+        for h in right[backward_steps + 1 :]:
             inner, code, rate = steps.pop()
-            u += _project(latest, dictionary)
+            u += _project(weight_gradient, dictionary)
             p = u * -rate
-            latest = inner.hessian_times(_mix(p, dictionary), out=row)[0]
+            weight_gradient = inner.hessian_vector_product(_mix(p, dictionary), out=h)[0]
             left = [p, *left, code]
         return torch.bmm(torch.stack(left, 2), right.transpose(0, 1)).flatten(1)
 
-    def _descend(
-        self, stack: Stack, dictionary: Tensor, context: LaidOutBatch | None, outs: Iterator[Tensor | None]
-    ) -> tuple[Tensor, list[tuple[Pass, Tensor, Tensor]]]:
-        """Return the adapted code, and each step's pass, code and step size. The passes write to `outs`."""
+    def _inner_loop(
+        self,
+        stack: LayerStack,
+        dictionary: Tensor,
+        context: PreparedBatch | None,
+        gradient_buffers: Iterable[Tensor] = (),
+    ) -> tuple[Tensor, list[tuple[GradientPass, Tensor, Tensor]]]:
+        """Return the adapted code, and each step's gradient pass, code and step size.
+
+        Each step writes its g into the next of `gradient_buffers`, or into a new tensor if there is none.
+        """
         code = dictionary.new_full(dictionary.shape[:2], 1 / self.what_how.components)
-        steps: list[tuple[Pass, Tensor, Tensor]] = []
-        while context is not None and len(steps) < self.what_how.inner_steps:
-            inner = Pass(stack, _mix(code, dictionary), context, next(outs))
-            pull = _project(inner.gradient, dictionary).add_(code.sign() * self.what_how.mu)
-            rate = step_size(self.what_how, pull)
+        if context is None:
+            return code, []
+        buffers = iter(gradient_buffers)
+        steps = []
+        for _ in range(self.what_how.inner_steps):
+            inner = GradientPass(stack, _mix(code, dictionary), context, out=next(buffers, None))
+            code_gradient = _project(inner.gradient, dictionary).add_(code.sign() * self.what_how.mu)
+            rate = step_size(self.what_how, code_gradient)
             steps.append((inner, code, rate))
-            code = code.addcmul(pull, rate, value=-1)
+            code = code.addcmul(code_gradient, rate, value=-1)
         return code, steps
 
 
-def _mix(vectors: Tensor, matrices: Tensor) -> Tensor:
-    return torch.bmm(vectors.unsqueeze(1), matrices).squeeze(1)
+def _mix(coefficients: Tensor, rows: Tensor) -> Tensor:
+    """Return each sample's weighted sum of rows, such as sL: [K, n] and [K, n, m] give [K, m]."""
+    return torch.bmm(coefficients.unsqueeze(1), rows).squeeze(1)
 
 
 def _project(vectors: Tensor, dictionary: Tensor) -> Tensor:
-    # cuBLAS gives each of these few, long dot products to one block, and leaves most of a GPU idle.
-    return _mix(vectors, dictionary.mT) if vectors.is_cpu else (dictionary * vectors.unsqueeze(1)).sum(2)
+    """Return the dot product of each sample's vector [K, P] with each component, such as Lg: [K, components]."""
+    if vectors.is_cpu:
+        return _mix(vectors, dictionary.mT)
+    # cuBLAS would give each of these few, long dot products to one thread block, and leave most of the GPU idle.
+    return (dictionary * vectors.unsqueeze(1)).sum(2)

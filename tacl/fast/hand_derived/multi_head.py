@@ -1,36 +1,47 @@
+"""The hand-derived gradient of the multi-head oracle, which is given the task id."""
+
 from tacl.core import Tensor, torch
 from tacl.fast.hand_derived.plain import FastPlain
-from tacl.fast.hand_derived.stack import LaidOutBatch, Pass, Stack
+from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
 from tacl.what_how.multi_head import NEVER, MultiHead
 
 
 class FastMultiHead(FastPlain):
-    """The plain network with the task's head in place. Masking a class is giving it a bias that never lets it win."""
+    """The plain network, with the current task's head as its output layer.
+
+    Where the tasks share one output layer, the classes of other tasks are masked by giving them the bias `NEVER`, so
+    that they are never predicted.
+    """
 
     what_how: MultiHead
 
-    def adapted(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None) -> Tensor:
-        weights = torch.cat([part.flatten(1) for part in self._in_use(meta)], 1)
-        if (outputs := self._outputs) is not None:
-            bias = stack.split(weights)[-1][1]
+    def adapted_weights(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Tensor:
+        weights = torch.cat([part.flatten(1) for part in self._task_views(meta)], 1)
+        outputs = self._task_outputs
+        if outputs is not None:
+            _, bias = stack.split(weights)[-1]
             bias[:, : outputs.start].fill_(NEVER)
             bias[:, outputs.stop :].fill_(NEVER)
         return weights
 
-    def meta_gradients(self, stack: Stack, meta: Tensor, context: LaidOutBatch | None, batch: LaidOutBatch) -> Tensor:
-        g = Pass(stack, self.adapted(stack, meta, context), batch).gradient
-        gradient = torch.zeros_like(meta)
-        for part, g_part in zip(self._in_use(gradient), stack.layout.unflatten(g).values(), strict=True):
-            part.copy_(g_part)
+    def meta_gradients(
+        self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None, batch: PreparedBatch
+    ) -> Tensor:
+        g = GradientPass(stack, self.adapted_weights(stack, meta, context), batch).gradient
+        gradient = torch.zeros_like(meta)  # stays zero for the heads of other tasks
+        for view, g_part in zip(self._task_views(gradient), stack.layout.unflatten(g).values(), strict=True):
+            view.copy_(g_part)
         return gradient
 
     @property
-    def _outputs(self) -> range | None:
+    def _task_outputs(self) -> range | None:
+        """The current task's classes in the shared output layer, or None if each task has its own layer."""
         return self.what_how.task_outputs[self.what_how.task]
 
-    def _in_use(self, meta: Tensor) -> list[Tensor]:
-        """Views of the weights that serve this task."""
+    def _task_views(self, meta: Tensor) -> list[Tensor]:
+        """Return views of the parts of `meta` that the current task uses: the shared layers, and then its head."""
         *body, weight, bias = self.layout.unflatten(meta).values()
-        if self._outputs is None:
-            weight, bias = weight[:, self.what_how.task], bias[:, self.what_how.task]
+        if self._task_outputs is None:
+            weight = weight[:, self.what_how.task]
+            bias = bias[:, self.what_how.task]
         return [*body, weight, bias]
