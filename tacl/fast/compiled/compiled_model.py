@@ -1,4 +1,14 @@
-"""The meta gradient and the prediction as compiled programs, which all configs and seeds in a process share."""
+"""A meta model that computes gradients and predictions with compiled programs.
+
+Compiling takes seconds, so all runs in a process share their programs. For that, everything that differs between
+configs and seeds is an input of the program rather than a constant in it. The inputs are, in this order:
+
+    the meta parameters, the context's x and y, the batch's x and y, the What & How's noise, its float hyperparameters,
+    and the network's own parameters and buffers
+
+A program is used only if it agrees with the uncompiled code on random inputs, and only while the Python state that the
+code could read stays the same (see `fingerprint`). The logger `tacl.fast` says at INFO why a step was not compiled.
+"""
 
 from __future__ import annotations
 
@@ -19,44 +29,56 @@ from tacl.meta_model import MetaModel
 from tacl.model import Batch, OutputLoss, Params, Predictor
 from tacl.randomness import generator
 
-Purpose = Literal["gradient", "prediction"]
-Source = Literal["autograd", "hand-derived"]
+Purpose = Literal["gradient", "prediction"]  # what a program computes
+Source = Literal["autograd", "hand-derived"]  # which implementation it is traced from
 
 # These limits count the weights and activations of one pass.
-_MOST_FLOATS_BY_AUTOGRAD = 400_000  # beyond it, a program leaves the cache and is no faster than autograd
-_FEWEST_FLOATS_BY_HAND = 100_000  # below it, the trace of autograd fuses better than that of hand-derived gradients
-_MOST_FLOATS_BY_HAND = 16_000_000  # a program keeps about ten times as many
-# The oldest programs make way for a new one beyond either limit.
-_MOST_PROGRAMS, _MOST_BYTES = 64, 1 << 30
-# In a large network, rounding alone can switch a ReLU or a pool, which moves the gradient by far more than rounding.
-_TOLERANCE: dict[Source, float] = {"autograd": 1e-3, "hand-derived": 0.1}
+_MAX_FLOATS_AUTOGRAD = 400_000  # above it, a program outgrows the CPU's cache and is no faster than autograd
+_MIN_FLOATS_HAND_DERIVED = 100_000  # below it, autograd's trace fuses better than that of hand-derived gradients
+_MAX_FLOATS_HAND_DERIVED = 16_000_000  # a program's memory holds about ten times as many
+
+# In a large network, rounding alone can flip a ReLU or a max pool, which changes the gradient considerably.
+_RELATIVE_TOLERANCE: dict[Source, float] = {"autograd": 1e-3, "hand-derived": 0.1}
+
+# The programs of this process, oldest first. None marks a step that failed to compile, so that it is not tried again.
 _programs: dict[object, Program | None] = {}
+_MAX_PROGRAMS = 64
+_MAX_PROGRAM_BYTES = 1 << 30
+
 _log = logging.getLogger("tacl.fast")
 
 
 class CompiledMetaModel(MetaModel):
     """Compiles the autograd reference or, for larger networks and convolutions, the hand-derived gradients.
 
-    Whatever can't be compiled goes to `otherwise`. That depends on code and shapes, never on values or timing.
+    Whether a step is compiled depends on code and shapes, never on values or timing, so runs are reproducible.
+
+    Args:
+        fallback: The uncompiled meta model, which handles whatever can't be compiled.
     """
 
-    def __init__(self, otherwise: MetaModel) -> None:
-        super().__init__(otherwise.model, otherwise.what_how, otherwise.layout)
-        self.otherwise, self._is_written = otherwise, type(otherwise) is not MetaModel
+    def __init__(self, fallback: MetaModel) -> None:
+        super().__init__(fallback.model, fallback.what_how, fallback.layout)
+        self.fallback = fallback
+        self._is_hand_derived = type(fallback) is not MetaModel
         network = self.model.network
-        self._held: Params = dict(network.named_parameters()) | dict(network.named_buffers())
+        self._network_tensors: Params = dict(network.named_parameters()) | dict(network.named_buffers())
+
         # Float hyperparameters are inputs, so that a new config needs no new trace.
-        floats = {key: value for key, value in getattr(self.what_how, "__dict__", {}).items() if type(value) is float}
-        self._floats = {key: self.model.any_weight.new_tensor(value) for key, value in floats.items()}
-        self._without_floats = _with(self.what_how, dict.fromkeys(floats))
-        self._traced_as: bytes | None = None
-        self._chosen: dict[object, Program | None] = {}
+        attributes = getattr(self.what_how, "__dict__", {})
+        floats = {name: value for name, value in attributes.items() if type(value) is float}
+        self._hyperparameters = {name: self.model.any_weight.new_tensor(value) for name, value in floats.items()}
+        self._what_how_without_floats = _copy_with(self.what_how, dict.fromkeys(floats))
+
+        self._fingerprint: bytes | None = None  # taken before the first trace
+        self._is_disabled = False
+        self._programs_by_shape: dict[object, Program | None] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledMetaModel, (self.otherwise,)  # machine code can't be copied, so a copy looks it up again
+        return CompiledMetaModel, (self.fallback,)  # machine code can't be copied, so a copy looks it up again
 
     def chunk(self, batch: Batch) -> int:
-        return self.otherwise.chunk(batch)
+        return self.fallback.chunk(batch)
 
     def gradients(
         self,
@@ -66,136 +88,194 @@ class CompiledMetaModel(MetaModel):
         noise: Params | None = None,
         loss: OutputLoss | None = None,
     ) -> Tensor:
-        found = None if loss else self._run("gradient", samples, context, batch, noise or {})
-        return self.otherwise.gradients(samples, context, batch, noise, loss) if found is None else found
+        if not loss:
+            gradients = self._run("gradient", samples, context, batch, noise or {})
+            if gradients is not None:
+                return gradients
+        return self.fallback.gradients(samples, context, batch, noise, loss)
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
-        otherwise = cache(lambda: self.otherwise.frozen_predictor(meta, context))
+        # Creating the fallback's predictor may run an inner loop, so it is put off until needed.
+        fallback_predictor = cache(lambda: self.fallback.frozen_predictor(meta, context))
 
         def predict(x: Tensor) -> Tensor:
-            found = None
             if context is not None and context.x.shape == x.shape:
-                found = self._run("prediction", meta[None], context, Batch(x, context.y), {})
-            return otherwise()(x) if found is None else found[0]
+                batch = Batch(x, context.y)  # the targets are a placeholder, which a prediction never reads
+                predictions = self._run("prediction", meta[None], context, batch, {})
+                if predictions is not None:
+                    return predictions[0]
+            return fallback_predictor()(x)
 
         return predict
 
-    def _run(self, purpose: Purpose, rows: Tensor, context: Batch | None, batch: Batch, noise: Params) -> Tensor | None:
+    def _run(
+        self, purpose: Purpose, samples: Tensor, context: Batch | None, batch: Batch, noise: Params
+    ) -> Tensor | None:
+        """Run the program for `purpose` on each row of `samples`. Return None if the step can't be compiled."""
         if context is None or context.x.shape[1:] != batch.x.shape[1:]:
             return None
-        inputs = [*context, *batch, *noise.values(), *self._floats.values(), *self._held.values()]
-        if (key := (purpose, batch.x.shape, batch.y.shape, context.y.shape)) not in self._chosen:
-            source = self._source(batch)
-            self._chosen[key] = self._program(source, purpose, list(noise), [rows[0], *inputs]) if source else None
-        program = self._chosen[key]
-        return program(rows, inputs) if program and self._is_unchanged() else None
-
-    def _source(self, batch: Batch) -> Source | None:
-        """Return which form of the step to compile for batches like this one, if any."""
-        x, dtype = batch.x, self.model.any_weight.dtype
-        if not (x.is_cpu and x.dtype == dtype and dtype in (torch.float32, torch.float64)):
+        inputs = [*context, *batch, *noise.values(), *self._hyperparameters.values(), *self._network_tensors.values()]
+        key = (purpose, batch.x.shape, batch.y.shape, context.y.shape)
+        if key not in self._programs_by_shape:
+            source = self._choose_source(batch)
+            program = self._get_or_compile(source, purpose, list(noise), [samples[0], *inputs]) if source else None
+            self._programs_by_shape[key] = program
+        program = self._programs_by_shape[key]
+        if program is None or not self._check_unchanged():
             return None
-        floats = self.otherwise.floats_per_pass(batch)
-        has_convolution = any(isinstance(layer, torch.nn.Conv2d) for layer in self.model.network.modules())
-        source: Source = "autograd"
-        most = _MOST_FLOATS_BY_AUTOGRAD
-        if self._is_written and (has_convolution or floats > _FEWEST_FLOATS_BY_HAND):
-            source, most = "hand-derived", _MOST_FLOATS_BY_HAND
-        return source if floats <= most and self._is_unchanged() else None
+        return program(samples, inputs)
 
-    def _is_unchanged(self) -> bool:
-        """Code that has changed its state once would do so again, so from then on it runs as it is defined."""
-        if self._traced_as == b"" or (self._traced_as and self._is_written):  # written paths serve only our own code
-            return bool(self._traced_as)
+    def _choose_source(self, batch: Batch) -> Source | None:
+        """Return which implementation to compile for batches like this one, or None to compile nothing."""
+        dtype = self.model.any_weight.dtype
+        if not (batch.x.is_cpu and batch.x.dtype == dtype and dtype in (torch.float32, torch.float64)):
+            return None
+        floats = self.fallback.floats_per_pass(batch)
+        has_convolution = any(isinstance(layer, torch.nn.Conv2d) for layer in self.model.network.modules())
+        source: Source
+        if self._is_hand_derived and (has_convolution or floats > _MIN_FLOATS_HAND_DERIVED):
+            source = "hand-derived"
+            max_floats = _MAX_FLOATS_HAND_DERIVED
+        else:
+            source = "autograd"
+            max_floats = _MAX_FLOATS_AUTOGRAD
+        return source if floats <= max_floats and self._check_unchanged() else None
+
+    def _check_unchanged(self) -> bool:
+        """Return whether the Python state that the step could read is the same as at the first check.
+
+        Code that has changed its state once is likely to do so again, so a change disables compilation for good.
+        """
+        if self._is_disabled:
+            return False
+        if self._fingerprint is not None and self._is_hand_derived:
+            return True  # hand-derived gradients apply only to built-in layers and methods, which have no state
         try:
-            now = fingerprint(
-                (self.model.network, self._without_floats, self.model.loss, self.model.layers), self._held.values()
-            )
-            if now != (self._traced_as or now):
+            traced_objects = (self.model.network, self._what_how_without_floats, self.model.loss, self.model.layers)
+            current = fingerprint(traced_objects, self._network_tensors.values())
+            if self._fingerprint is not None and current != self._fingerprint:
                 raise NotCompilableError("its attributes or the globals that it reads have changed")
         except Exception as error:
-            _log.info("The step runs as it is defined: %s", error)
-            now = b""
-        self._traced_as = now
-        return bool(now)
+            _log.info("The step is not compiled: %s", error)
+            self._is_disabled = True
+            return False
+        self._fingerprint = current
+        return True
 
-    def _program(
+    def _get_or_compile(
         self, source: Source, purpose: Purpose, noise_names: list[str], inputs: list[Tensor]
     ) -> Program | None:
-        """Code that needs a hyperparameter as a Python number gets a trace for each value."""
+        """Return the process's program for inputs like these, compiling it if needed. Return None if that fails.
+
+        The first attempt passes the hyperparameters as tensors. Code that needs one as a Python number fails that, so
+        the second attempt makes them constants, at the cost of one program for each config.
+        """
         shapes = [(tuple(tensor.shape), tensor.dtype) for tensor in inputs]
-        for fixed in ({}, {key: getattr(self.what_how, key) for key in self._floats}):
-            form = (*shapes, *noise_names, *self.layout.shapes.items(), *fixed.items())
-            key = (source, purpose, self._traced_as, form)
+        hyperparameter_values = {name: getattr(self.what_how, name) for name in self._hyperparameters}
+        for constants in ({}, hyperparameter_values):
+            signature = (*shapes, *noise_names, *self.layout.shapes.items(), *constants.items())
+            key = (source, purpose, self._fingerprint, signature)
             if key not in _programs:
-                while len(_programs) >= _MOST_PROGRAMS or sum(p.nbytes for p in _programs.values() if p) > _MOST_BYTES:
-                    del _programs[next(iter(_programs))]
-                _programs[key] = _compiled(self._definition(source, purpose, noise_names, fixed), inputs, source)
-            if _programs[key]:
+                _evict_oldest_programs()
+                function = self._function_to_trace(source, purpose, noise_names, constants)
+                _programs[key] = _compile_and_verify(function, inputs, source)
+            if _programs[key] is not None:
                 return _programs[key]
         return None
 
-    def _definition(
-        self, source: Source, purpose: Purpose, noise_names: list[str], fixed: dict[str, float]
+    def _function_to_trace(
+        self, source: Source, purpose: Purpose, noise_names: list[str], constants: dict[str, float]
     ) -> Callable[..., Tensor]:
-        """As a function of all the tensors that can differ between configs and seeds."""
-        network = detached_copy(self.model.network)  # whatever tracing leaves in it stays out of the learner's
+        """Return the uncompiled step as a function of a program's inputs, in the order of the module's docstring."""
+        network = detached_copy(self.model.network)  # so that tracing can't leave anything in the learner's network
 
-        def compute(meta: Tensor, context: Batch, batch: Batch, noise: Params, floats: Params, held: Params) -> Tensor:
-            model = _with(
-                self.model, {"network": network, "initial": {name: held[name] for name in self.model.initial}}
-            )
-            what_how = _with(self.what_how, floats | fixed)
-            defined = MetaModel(model, what_how, self.layout)
+        def compute(
+            meta: Tensor, context: Batch, batch: Batch, noise: Params, hyperparameters: Params, network_tensors: Params
+        ) -> Tensor:
+            what_how = _copy_with(self.what_how, hyperparameters | constants)
+            meta_model: MetaModel
             if source == "hand-derived":
-                defined = _with(self.otherwise, {"what_how": what_how})
+                meta_model = _copy_with(self.fallback, {"what_how": what_how})
+            else:
+                initial = {name: network_tensors[name] for name in self.model.initial}
+                model = _copy_with(self.model, {"network": network, "initial": initial})
+                meta_model = MetaModel(model, what_how, self.layout)
             if purpose == "prediction":
-                return defined.frozen_predictor(meta, context)(batch.x)
-            return defined.gradients(meta[None], context, batch, noise)[0]
+                return meta_model.frozen_predictor(meta, context)(batch.x)
+            return meta_model.gradients(meta[None], context, batch, noise)[0]
 
-        def definition(meta: Tensor, *tensors: Tensor) -> Tensor:
-            rest, before = iter(tensors[4:]), fingerprint(network, [*network.parameters(), *network.buffers()])
-            noise, floats, held = (
-                {name: next(rest) for name in names} for names in (noise_names, self._floats, self._held)
-            )
-            holder: Any = torch.nn.ModuleDict({"network": network})
-            holder.forward = lambda: compute(meta, Batch(*tensors[:2]), Batch(*tensors[2:4]), noise, floats, held)
-            in_holder = {f"network.{name}": tensor for name, tensor in self.model.tied(held).items()}
-            result: Tensor = torch.func.functional_call(holder, in_holder, tie_weights=False)
-            if fingerprint(network, [*network.parameters(), *network.buffers()]) != before:
+        def network_fingerprint() -> bytes:
+            return fingerprint(network, [*network.parameters(), *network.buffers()])
+
+        def step(meta: Tensor, context_x: Tensor, context_y: Tensor, x: Tensor, y: Tensor, *others: Tensor) -> Tensor:
+            remaining = iter(others)
+            noise = {name: next(remaining) for name in noise_names}
+            hyperparameters = {name: next(remaining) for name in self._hyperparameters}
+            network_tensors = {name: next(remaining) for name in self._network_tensors}
+            context = Batch(context_x, context_y)
+
+            # `functional_call` replaces a module's tensors during its forward pass. With the whole step as the forward
+            # pass of a wrapper, the network's frozen weights and buffers are inputs of the trace too.
+            wrapper: Any = torch.nn.ModuleDict({"network": network})
+            wrapper.forward = lambda: compute(meta, context, Batch(x, y), noise, hyperparameters, network_tensors)
+            replacements = {f"network.{name}": tensor for name, tensor in self.model.tied(network_tensors).items()}
+            before = network_fingerprint()
+            result: Tensor = torch.func.functional_call(wrapper, replacements, tie_weights=False)
+            if network_fingerprint() != before:
                 raise NotCompilableError("the network keeps state between calls")
             return result
 
-        return definition
+        return step
 
 
-def _with(instance: Any, attributes: dict[str, Any]) -> Any:
+def _copy_with(instance: Any, attributes: dict[str, Any]) -> Any:
+    """Return a shallow copy of `instance` with `attributes` replaced, even if it is a frozen dataclass."""
     changed = copy.copy(instance)
     for name, value in attributes.items():
-        object.__setattr__(changed, name, value)  # it may be frozen
+        object.__setattr__(changed, name, value)
     return changed
 
 
-def _compiled(definition: Callable[..., Tensor], like: list[Tensor], source: Source) -> Program | None:
-    """Return the program, if it agrees with `definition` on other made-up inputs than it was traced on."""
-    rng, dtype = generator("made-up inputs"), like[0].dtype
+def _evict_oldest_programs() -> None:
+    """Make room for a new program, by dropping the oldest ones until both limits are met."""
+
+    def total_bytes() -> int:
+        return sum(program.nbytes for program in _programs.values() if program is not None)
+
+    while len(_programs) >= _MAX_PROGRAMS or total_bytes() > _MAX_PROGRAM_BYTES:
+        del _programs[next(iter(_programs))]
+
+
+def _compile_and_verify(
+    function: Callable[..., Tensor], example_inputs: list[Tensor], source: Source
+) -> Program | None:
+    """Compile `function` for inputs of the shapes and dtypes of `example_inputs`.
+
+    Return None if that fails, or if the program disagrees with `function` on inputs that it was not traced on.
+    """
+    rng = generator("made-up inputs")
+    dtype = example_inputs[0].dtype
     try:
         with torch.inference_mode(False), torch.no_grad(), warnings.catch_warnings(action="ignore"):
-            traced_on, inputs = ([_made_up(tensor, rng) for tensor in like] for _ in range(2))
-            expected = definition(*inputs)  # first, so that the tables that it builds once are constants of the trace
-            program = Program(lower(trace(definition, traced_on), dtype), dtype)
-            found = program(inputs[0][None], inputs[1:])[0]
-        if not (found - expected).norm() <= _TOLERANCE[source] * expected.norm():
-            raise NotCompilableError("the compiled step differs from the definition")
+            trace_inputs = [_random_like(tensor, rng) for tensor in example_inputs]
+            test_inputs = [_random_like(tensor, rng) for tensor in example_inputs]
+            # This call comes first, so that the tables which the function caches are constants of the trace.
+            expected = function(*test_inputs)
+            program = Program(lower(trace(function, trace_inputs), dtype), dtype)
+            actual = program(test_inputs[0][None], test_inputs[1:])[0]
+        agrees = (actual - expected).norm() <= _RELATIVE_TOLERANCE[source] * expected.norm()  # false for NaN, too
+        if not agrees:
+            raise NotCompilableError("the compiled program disagrees with the uncompiled code")
     except Exception as error:
-        _log.info("The step runs as it is defined: %s", str(error).partition("\n")[0])
+        _log.info("The step is not compiled: %s", str(error).partition("\n")[0])
         return None
     return program
 
 
-def _made_up(like: Tensor, rng: torch.Generator) -> Tensor:
-    if not like.is_floating_point():
-        return torch.zeros(like.shape, dtype=like.dtype)
-    if like.ndim == 0:  # a hyperparameter, such as a step size
-        return 0.01 + 0.01 * torch.rand((), generator=rng, dtype=like.dtype)
-    return 0.1 * torch.randn(like.shape, generator=rng, dtype=like.dtype)
+def _random_like(example: Tensor, rng: torch.Generator) -> Tensor:
+    """Return a plausible input with the shape and dtype of `example`: small random floats, or zeros for labels."""
+    if not example.is_floating_point():
+        return torch.zeros(example.shape, dtype=example.dtype)
+    if example.ndim == 0:  # a hyperparameter, such as a step size
+        return 0.01 + 0.01 * torch.rand((), generator=rng, dtype=example.dtype)
+    return 0.1 * torch.randn(example.shape, generator=rng, dtype=example.dtype)

@@ -1,4 +1,18 @@
-"""What a traced graph is lowered to: loops that evaluate an expression of strided loads, and store or reduce it."""
+"""The compiler's intermediate representation: buffers, elementwise expressions over them, and kernels.
+
+A kernel is one loop nest. At each index of its shape it evaluates an expression, whose leaves are constants and strided
+loads, and stores the result. As in torch, a stride of 0 in a load broadcasts. A stride of 0 in the target reduces.
+For example, the product c = a @ b of an M×K and a K×N matrix is
+
+    Kernel(
+        shape=(M, K, N),
+        target=Access(c, strides=(N, 0, 1)),
+        expression=apply("mul", Access(a, strides=(K, 1, 0)), Access(b, strides=(0, N, 1))),
+        reduce_op="add",
+    )
+
+All values have the program's one floating-point type. Integers are stored as floats, and booleans as 0 and 1.
+"""
 
 from __future__ import annotations
 
@@ -7,21 +21,23 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 Shape: TypeAlias = tuple[int, ...]
-Fold: TypeAlias = Literal["add", "maximum"]
+ReduceOp: TypeAlias = Literal["add", "maximum"]
 
 
 class NotCompilableError(Exception):
-    """The step has to run as it is defined. The message says why."""
+    """The step can't be compiled, and has to run uncompiled. The message says why."""
 
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
+    """A flat array of `size` floats, which gets its address later. Buffers compare by identity."""
+
     size: int
 
 
 @dataclass(frozen=True)
 class Access:
-    """The element at an index is buffer[offset + index·strides]."""
+    """A strided view of a buffer. Its element at an index is buffer[offset + index·strides]."""
 
     buffer: Buffer
     strides: Shape
@@ -30,7 +46,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Apply:
-    """One of the operations in `arithmetic`. Truth values are 0 and 1, and whole numbers are floats too."""
+    """An elementwise operation, named as in `VectorMath`, applied to other expressions."""
 
     operation: str
     operands: tuple[Expression, ...]
@@ -40,27 +56,33 @@ Expression: TypeAlias = Access | Apply | float
 
 
 class Kernel(NamedTuple):
-    """target[i] = expression[i] for each index of `shape`, folded along the axes on which the target's stride is 0."""
+    """A loop nest that sets target[i] = expression[i] for each index i of `shape`.
+
+    Along the axes on which the target's stride is 0, the values are combined with `reduce_op`.
+    """
 
     shape: Shape
     target: Access
     expression: Expression
-    fold: Fold = "add"
+    reduce_op: ReduceOp = "add"
 
     @property
     def accesses(self) -> list[Access]:
-        """Each once, the target first."""
+        """The kernel's distinct accesses, starting with the target."""
         return list(dict.fromkeys([self.target, *accesses_in(self.expression)]))
 
-    def rewritten(self, shape: Shape, change: Callable[[Access], Access]) -> Kernel:
-        return Kernel(shape, change(self.target), with_accesses(self.expression, change), self.fold)
+    def rewritten(self, shape: Shape, transform: Callable[[Access], Access]) -> Kernel:
+        """Return the kernel with a new shape, and with `transform` applied to each access."""
+        return Kernel(shape, transform(self.target), map_accesses(self.expression, transform), self.reduce_op)
 
 
 def apply(operation: str, *operands: Expression) -> Apply:
+    """Return the expression `operation(*operands)`."""
     return Apply(operation, operands)
 
 
 def accesses_in(expression: Expression) -> Iterator[Access]:
+    """Yield the accesses in `expression` from left to right, including repeats."""
     if isinstance(expression, Apply):
         for operand in expression.operands:
             yield from accesses_in(operand)
@@ -68,7 +90,10 @@ def accesses_in(expression: Expression) -> Iterator[Access]:
         yield expression
 
 
-def with_accesses(expression: Expression, change: Callable[[Access], Access]) -> Expression:
+def map_accesses(expression: Expression, transform: Callable[[Access], Access]) -> Expression:
+    """Return `expression` with `transform` applied to each access."""
     if isinstance(expression, Apply):
-        return Apply(expression.operation, tuple(with_accesses(each, change) for each in expression.operands))
-    return change(expression) if isinstance(expression, Access) else expression
+        return Apply(expression.operation, tuple(map_accesses(operand, transform) for operand in expression.operands))
+    if isinstance(expression, Access):
+        return transform(expression)
+    return expression

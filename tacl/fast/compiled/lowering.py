@@ -1,4 +1,16 @@
-"""From a traced graph of torch's operators to kernels."""
+"""Lowers a traced graph of torch operators to a list of kernels.
+
+The graph is walked in order, and each node becomes a `LazyTensor` (see `schedule`). An operator is supported in one of
+these ways, by its ATen name:
+
+    _ELEMENTWISE       builds a larger expression
+    _VIEWS             changes only the strides
+    _IDENTITIES        returns its argument
+    _FILLS             is a constant expression
+    `lower_<name>`     a method of `_Lowering`, for reductions, matrix products, concatenation and the like
+
+To support another operator, add it to one of these, or express it through supported ones in `decompositions`.
+"""
 
 from __future__ import annotations
 
@@ -10,9 +22,18 @@ from typing import Any, NamedTuple
 
 from tacl.core import Tensor, torch
 from tacl.fast.compiled.aliasing import Region
-from tacl.fast.compiled.arithmetic import FROM_LIBM
-from tacl.fast.compiled.expressions import Access, Buffer, Expression, Fold, Kernel, NotCompilableError, Shape, apply
-from tacl.fast.compiled.schedule import Pending, Schedule, allocate
+from tacl.fast.compiled.arithmetic import LIBM_FUNCTIONS
+from tacl.fast.compiled.expressions import (
+    Access,
+    Buffer,
+    Expression,
+    Kernel,
+    NotCompilableError,
+    ReduceOp,
+    Shape,
+    apply,
+)
+from tacl.fast.compiled.schedule import LazyTensor, Schedule, allocate
 
 
 def _scaled(x: Expression, factor: Expression) -> Expression:
@@ -20,19 +41,28 @@ def _scaled(x: Expression, factor: Expression) -> Expression:
 
 
 def _clamp(x: Expression, low: Expression | None = None, high: Expression | None = None) -> Expression:
-    x = x if low is None else apply("where", apply("lt", x, low), low, x)
-    return x if high is None else apply("where", apply("gt", x, high), high, x)
+    if low is not None:
+        x = apply("where", apply("lt", x, low), low, x)
+    if high is not None:
+        x = apply("where", apply("gt", x, high), high, x)
+    return x
 
 
 def _power(x: Expression, exponent: Expression) -> Expression:
-    if exponent in (1, 2, 3):
-        return x if exponent == 1 else apply("mul", x, _power(x, exponent - 1))
+    """Return x ** exponent. Squares and cubes become products, which are much faster than a call of `pow`."""
+    if exponent == 1:
+        return x
+    if exponent in (2, 3):
+        return apply("mul", x, _power(x, exponent - 1))
     return apply("pow", x, exponent)
 
 
-_AS_THEY_ARE = ["mul", "div", "abs", "sqrt", "exp", "expm1", "tanh", "maximum", "where", *FROM_LIBM]
+# The operators that `VectorMath` implements under the same name.
+_PRIMITIVES = ["mul", "div", "abs", "sqrt", "exp", "expm1", "tanh", "maximum", "where", *LIBM_FUNCTIONS]
+_COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
+# Each function takes the arguments of torch's operator, with expressions in place of tensors.
 _ELEMENTWISE: dict[str, Callable[..., Expression]] = {
-    **{name: partial(apply, name) for name in [*_AS_THEY_ARE, "eq", "ne", "lt", "le", "gt", "ge"]},
+    **{name: partial(apply, name) for name in _PRIMITIVES + _COMPARISONS},
     "add": lambda a, b, alpha=1.0: apply("add", a, _scaled(b, alpha)),
     "sub": lambda a, b, alpha=1.0: apply("sub", a, _scaled(b, alpha)),
     "addcmul": lambda a, b, c, value=1.0: apply("add", a, _scaled(apply("mul", b, c), value)),
@@ -56,8 +86,10 @@ _ELEMENTWISE: dict[str, Callable[..., Expression]] = {
     "copy": lambda _, source: source,
 }
 _VIEWS = ["permute", "select", "slice", "squeeze", "t", "transpose", "unsqueeze", "diagonal", "unfold"]
-_UNCHANGED = ["alias", "clone", "detach", "lift_fresh", "_to_copy"]
-_FILLED: dict[str, Callable[..., float]] = {
+# The graph has no side effects and all values have one type, so copies and casts change nothing.
+_IDENTITIES = ["alias", "clone", "detach", "lift_fresh", "_to_copy"]
+# Each function takes the arguments of torch's operator, and returns the value that fills the result.
+_FILLS: dict[str, Callable[..., float]] = {
     **dict.fromkeys(["zero", "zeros", "zeros_like", "new_zeros", "_efficientzerotensor"], lambda *_: 0),
     **dict.fromkeys(["empty", "empty_like", "new_empty"], lambda *_: 0),
     **dict.fromkeys(["ones", "ones_like", "new_ones"], lambda *_: 1),
@@ -66,7 +98,15 @@ _FILLED: dict[str, Callable[..., float]] = {
 
 
 class Lowered(NamedTuple):
-    """An input that nothing reads is None. Inputs, constants and the output lie in their buffers as torch lays them."""
+    """A function as kernels. The buffers of its inputs, constants and output are contiguous, as in torch.
+
+    Attributes:
+        kernels: The kernels, in execution order.
+        inputs: The buffer of each input, or None for an input that nothing reads.
+        constants: The values to put in each constant's buffer.
+        output: The buffer of the result.
+        output_shape: The shape of the result.
+    """
 
     kernels: list[Kernel]
     inputs: list[Buffer | None]
@@ -76,163 +116,200 @@ class Lowered(NamedTuple):
 
 
 def lower(graph: torch.fx.Graph, dtype: torch.dtype) -> Lowered:
-    lowering, inputs = _Lowering(), list[Buffer | None]()
-    values: dict[torch.fx.Node, Any] = {}
-    *nodes, last = graph.nodes
+    """Lower a graph from `trace` to kernels that compute in `dtype`.
+
+    Raises:
+        NotCompilableError: If the graph needs arithmetic that floats of `dtype` can't reproduce.
+    """
+    lowering = _Lowering()
+    inputs: list[Buffer | None] = []
+    values: dict[torch.fx.Node, Any] = {}  # a LazyTensor, or a list of them
+    *nodes, output_node = graph.nodes
     for node in nodes:
         arguments, options = torch.fx.map_arg((node.args, node.kwargs), values.__getitem__)
         if node.meta.get("dtype", dtype) not in (dtype, torch.bool, torch.int64):
-            raise NotCompilableError(f"it has {node.meta['dtype']} beside {dtype}")
+            raise NotCompilableError(f"it mixes {node.meta['dtype']} with {dtype}")
         if node.op == "placeholder":
             access = allocate(node.meta["shape"], aligned=False)
             inputs.append(access.buffer if node.users else None)
-            value = Pending(node.meta["shape"], access)
+            value = LazyTensor(node.meta["shape"], access)
         elif "value" in node.meta:
             value = lowering.constant(node.meta["value"])
         elif "region" in node.meta:
-            value = lowering.assembled(node.meta["region"], node.meta["written"], arguments[0])
+            value = lowering.assemble(node.meta["region"], node.meta["written"], arguments[0])
         elif node.target is operator.getitem:
             value = arguments[0][arguments[1]]
         else:
             value = lowering.call(node, arguments, options)
-        values[node] = lowering.computed(value) if len(node.users) > 1 and isinstance(value, Pending) else value
-    (result,) = last.all_input_nodes
-    output = lowering.copied(values[result], aligned=False)
+        if len(node.users) > 1 and isinstance(value, LazyTensor):
+            value = lowering.materialize(value)  # otherwise each user would compute it again
+        values[node] = value
+
+    (result_node,) = output_node.all_input_nodes
+    output = lowering.copy(values[result_node], aligned=False)
     assert isinstance(output.expression, Access)
-    return Lowered(
-        lowering.kernels_for(output.expression.buffer),
-        inputs,
-        lowering.constants,
-        output.expression.buffer,
-        output.shape,
-    )
+    output_buffer = output.expression.buffer
+    return Lowered(lowering.kernels_for(output_buffer), inputs, lowering.constants, output_buffer, output.shape)
 
 
-def lowers(name: str) -> bool:
-    return name in (*_ELEMENTWISE, *_VIEWS, *_UNCHANGED, *_FILLED) or hasattr(_Lowering, f"lower_{name}")
+def can_lower(name: str) -> bool:
+    """Return whether the ATen operator `name` is supported without a decomposition."""
+    return name in (*_ELEMENTWISE, *_VIEWS, *_IDENTITIES, *_FILLS) or hasattr(_Lowering, f"lower_{name}")
 
 
 class _Lowering(Schedule):
-    """Each `lower_` method takes the shape of the result, and then the arguments of torch's operator."""
+    """A schedule that translates torch's operators.
+
+    The method `lower_<name>` implements the ATen operator of that name. It takes the shape of the result, and then the
+    operator's own arguments, with a `LazyTensor` in place of each tensor.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.constants: dict[Buffer, Tensor] = {}
 
-    def constant(self, tensor: Tensor) -> Pending:
-        self.constants[(access := allocate(tuple(tensor.shape), aligned=False)).buffer] = tensor.detach()
-        return Pending(tuple(tensor.shape), access)
+    def constant(self, tensor: Tensor) -> LazyTensor:
+        """Store the values of `tensor` in the program."""
+        shape = tuple(tensor.shape)
+        access = allocate(shape, aligned=False)
+        self.constants[access.buffer] = tensor.detach()
+        return LazyTensor(shape, access)
 
-    def assembled(self, region: Region, written: list[Region], parts: list[Pending]) -> Pending:
-        """Return `region` of a storage into which each of `parts` has been written in turn."""
-        start = min(each.start for each in (region, *written))
-        buffer = Buffer(max(each.stop for each in (region, *written)) - start)
+    def assemble(self, region: Region, written: list[Region], parts: list[LazyTensor]) -> LazyTensor:
+        """Replay in-place writes into a new buffer, each of `parts` to its `written` region, and return `region`."""
+        all_regions = [region, *written]
+        start = min(covered.start for covered in all_regions)
+        stop = max(covered.stop for covered in all_regions)
+        buffer = Buffer(stop - start)
 
-        def placed(region: Region) -> Pending:
-            return Pending(region.shape, Access(buffer, region.strides, region.start - start))
+        def view(region: Region) -> LazyTensor:
+            return LazyTensor(region.shape, Access(buffer, region.strides, region.start - start))
 
-        for place, part in zip(written, parts, strict=True):
-            self.write(placed(place), part)
-        return placed(region)
+        for destination, part in zip(written, parts, strict=True):
+            self.write(view(destination), part)
+        return view(region)
 
     def call(self, node: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
-        name, shape, dtype = node.target.__name__, node.meta.get("shape", ()), node.meta.get("dtype")
+        """Lower the operator of `node`, given its lowered positional and keyword arguments."""
+        name = node.target.__name__
+        shape = node.meta.get("shape", ())
+        dtype = node.meta.get("dtype")
         if name in _VIEWS:
-            return arguments[0].viewed(lambda tensor: node.target(tensor, *arguments[1:], **options))
-        if name == "fill" and isinstance(arguments[1], Pending):
+            return arguments[0].apply_view(lambda tensor: node.target(tensor, *arguments[1:], **options))
+        if name == "fill" and isinstance(arguments[1], LazyTensor):
             return self.broadcast(arguments[1], shape)
-        if name in _FILLED:
-            return Pending(shape, float(torch.tensor(_FILLED[name](*arguments), dtype=dtype)))
-        if name in (*_UNCHANGED, "copy") and not torch.can_cast(node.all_input_nodes[-1].meta["dtype"], dtype):
-            raise NotCompilableError("it rounds to whole numbers")
-        if name in _UNCHANGED:
+        if name in _FILLS:
+            fill_value = torch.tensor(_FILLS[name](*arguments), dtype=dtype)  # rounded as torch would
+            return LazyTensor(shape, float(fill_value))
+        if name in (*_IDENTITIES, "copy") and not torch.can_cast(node.all_input_nodes[-1].meta["dtype"], dtype):
+            raise NotCompilableError("it casts to integers or booleans")
+        if name in _IDENTITIES:
             return arguments[0]
         if name not in _ELEMENTWISE:
             return getattr(self, f"lower_{name}")(shape, *arguments, **options)
-        if dtype == torch.bool and name in ("add", "sub"):
-            raise NotCompilableError("it adds truth values")
-        operand = partial(self._operand, shape)
-        return Pending(
-            shape, _ELEMENTWISE[name](*map(operand, arguments), **{k: operand(v) for k, v in options.items()})
-        )
 
-    def _operand(self, shape: Shape, value: Pending | float | None) -> Expression | None:
-        if isinstance(value, Pending):
+        if dtype == torch.bool and name in ("add", "sub"):
+            raise NotCompilableError("it adds booleans")  # in torch True + True is True, but here it would be 2
+        operands = [self._operand(shape, argument) for argument in arguments]
+        named_operands = {key: self._operand(shape, option) for key, option in options.items()}
+        return LazyTensor(shape, _ELEMENTWISE[name](*operands, **named_operands))
+
+    def _operand(self, shape: Shape, value: LazyTensor | float | None) -> Expression | None:
+        """Return the expression for an argument of an elementwise operator whose result has `shape`."""
+        if isinstance(value, LazyTensor):
             return self.broadcast(value, shape).expression
         return None if value is None else float(value)
 
-    def lower_view(self, shape: Shape, x: Pending, _: list[int]) -> Pending:
-        return self.reshaped(x, shape)
+    def lower_view(self, shape: Shape, x: LazyTensor, _: list[int]) -> LazyTensor:
+        return self.reshape(x, shape)
 
     lower__unsafe_view = lower_view
 
-    def lower_expand(self, shape: Shape, x: Pending, *_: object, **__: object) -> Pending:
+    def lower_expand(self, shape: Shape, x: LazyTensor, *_: object, **__: object) -> LazyTensor:
         return self.broadcast(x, shape)
 
-    def lower_split_with_sizes(self, _: Shape, x: Pending, sizes: list[int], dim: int = 0) -> list[Pending]:
-        return [x.viewed(partial(_piece, sizes, index, dim)) for index in range(len(sizes))]
+    def lower_split_with_sizes(self, _: Shape, x: LazyTensor, sizes: list[int], dim: int = 0) -> list[LazyTensor]:
+        pieces = []
+        start = 0
+        for size in sizes:
+            pieces.append(x.apply_view(partial(torch.narrow, dim=dim, start=start, length=size)))
+            start += size
+        return pieces
 
-    def lower_cat(self, shape: Shape, parts: list[Pending], dim: int = 0) -> Pending:
-        whole = Pending(shape, allocate(shape))
-        places = self.lower_split_with_sizes(shape, whole, [part.shape[dim] for part in parts], dim)
-        for place, part in zip(places, parts, strict=True):
-            self.write(place, part)
-        return whole
+    def lower_cat(self, shape: Shape, parts: list[LazyTensor], dim: int = 0) -> LazyTensor:
+        result = LazyTensor(shape, allocate(shape))
+        destinations = self.lower_split_with_sizes(shape, result, [part.shape[dim] for part in parts], dim)
+        for destination, part in zip(destinations, parts, strict=True):
+            self.write(destination, part)
+        return result
 
-    def lower_slice_scatter(self, shape: Shape, base: Pending, part: Pending, *where: Any) -> Pending:
-        return self._overwritten(base, part, lambda tensor: torch.ops.aten.slice(tensor, *where))
+    def lower_slice_scatter(self, shape: Shape, base: LazyTensor, part: LazyTensor, *slice_args: Any) -> LazyTensor:
+        return self._scatter(base, part, lambda tensor: torch.ops.aten.slice(tensor, *slice_args))
 
-    def lower_select_scatter(self, shape: Shape, base: Pending, part: Pending, dim: int, index: int) -> Pending:
-        return self._overwritten(base, part, lambda tensor: tensor.select(dim, index))
+    def lower_select_scatter(
+        self, shape: Shape, base: LazyTensor, part: LazyTensor, dim: int, index: int
+    ) -> LazyTensor:
+        return self._scatter(base, part, lambda tensor: tensor.select(dim, index))
 
-    def lower_constant_pad_nd(self, shape: Shape, x: Pending, pad: list[int], value: float = 0) -> Pending:
-        """`pad` holds what to add before and after, from the last axis to the first. Less than 0 cuts off."""
-        sides = list(zip(pad[::2], pad[1::2], strict=True))
+    def lower_constant_pad_nd(self, shape: Shape, x: LazyTensor, pad: list[int], value: float = 0) -> LazyTensor:
+        """Pad `x` with `value`. A negative amount crops `x` instead."""
+        cropped = x.apply_view(partial(_crop, [-amount for amount in pad]))
+        return self._scatter(LazyTensor(shape, float(value)), cropped, partial(_crop, pad))
 
-        def within(sign: int, tensor: Tensor) -> Tensor:
-            return tensor[(..., *(slice(max(0, sign * a), -max(0, sign * b) or None) for a, b in reversed(sides)))]
+    def _scatter(self, base: LazyTensor, part: LazyTensor, view: Callable[[Tensor], Tensor]) -> LazyTensor:
+        """Return a copy of `base` in which the elements that `view` selects are replaced by `part`."""
+        result = LazyTensor(base.shape, allocate(base.shape))
+        self.write(result, base)
+        self.write(result.apply_view(view), part)
+        return result
 
-        return self._overwritten(Pending(shape, float(value)), x.viewed(partial(within, -1)), partial(within, 1))
-
-    def _overwritten(self, base: Pending, part: Pending, view: Callable[[Tensor], Tensor]) -> Pending:
-        self.write(whole := Pending(base.shape, allocate(base.shape)), base)
-        self.write(whole.viewed(view), part)
-        return whole
-
-    def lower_arange(self, _: Shape, *limits: float, dtype: torch.dtype | None = None, **__: object) -> Pending:
+    def lower_arange(self, _: Shape, *limits: float, dtype: torch.dtype | None = None, **__: object) -> LazyTensor:
         return self.constant(torch.arange(*limits, dtype=dtype))
 
-    def lower_mm(self, _: Shape, a: Pending, b: Pending) -> Pending:
-        return self.product(a, b)
+    def lower_mm(self, _: Shape, a: LazyTensor, b: LazyTensor) -> LazyTensor:
+        return self.matmul(a, b)
 
     lower_bmm = lower_mm
 
     def lower_baddbmm(
-        self, shape: Shape, total: Pending, a: Pending, b: Pending, beta: float = 1, alpha: float = 1
-    ) -> Pending:
-        terms = [(self.broadcast(total, shape), beta), (self.product(a, b), alpha)]
-        return Pending(shape, apply("add", *(_scaled(term.expression, float(factor)) for term, factor in terms)))
+        self, shape: Shape, total: LazyTensor, a: LazyTensor, b: LazyTensor, beta: float = 1, alpha: float = 1
+    ) -> LazyTensor:
+        scaled_total = _scaled(self.broadcast(total, shape).expression, float(beta))
+        scaled_product = _scaled(self.matmul(a, b).expression, float(alpha))
+        return LazyTensor(shape, apply("add", scaled_total, scaled_product))
 
     def lower_sum(
-        self, shape: Shape, x: Pending, dims: Any = None, keepdim: bool = False, dtype: Any = None
-    ) -> Pending:
-        return self._folded(shape, x, dims, "add")
+        self, shape: Shape, x: LazyTensor, dims: Any = None, keepdim: bool = False, dtype: Any = None
+    ) -> LazyTensor:
+        return self._reduce_to(shape, x, dims, "add")
 
-    def lower_amax(self, shape: Shape, x: Pending, dims: Any = None, keepdim: bool = False) -> Pending:
-        return self._folded(shape, x, dims, "maximum")
+    def lower_amax(self, shape: Shape, x: LazyTensor, dims: Any = None, keepdim: bool = False) -> LazyTensor:
+        return self._reduce_to(shape, x, dims, "maximum")
 
-    def lower_any(self, shape: Shape, x: Pending, dim: Any = None, keepdim: bool = False) -> Pending:
-        truth = Pending(x.shape, apply("ne", x.expression, 0.0))
-        return self._folded(shape, truth, [dim] if isinstance(dim, int) else dim, "maximum")
+    def lower_any(self, shape: Shape, x: LazyTensor, dim: Any = None, keepdim: bool = False) -> LazyTensor:
+        is_nonzero = LazyTensor(x.shape, apply("ne", x.expression, 0.0))
+        dims = [dim] if isinstance(dim, int) else dim
+        return self._reduce_to(shape, is_nonzero, dims, "maximum")
 
-    def lower_mean(self, shape: Shape, x: Pending, dims: Any = None, keepdim: bool = False) -> Pending:
+    def lower_mean(self, shape: Shape, x: LazyTensor, dims: Any = None, keepdim: bool = False) -> LazyTensor:
         count = math.prod(x.shape) / math.prod(shape)
-        return Pending(shape, apply("div", self._folded(shape, x, dims, "add").expression, count))
+        total = self._reduce_to(shape, x, dims, "add")
+        return LazyTensor(shape, apply("div", total.expression, count))
 
-    def _folded(self, shape: Shape, x: Pending, dims: list[int] | None, fold: Fold) -> Pending:
-        axes = [dim % max(1, len(x.shape)) for dim in dims or range(len(x.shape))]
-        return self.reshaped(self.folded(x, axes, fold), shape)
+    def _reduce_to(self, shape: Shape, x: LazyTensor, dims: list[int] | None, reduce_op: ReduceOp) -> LazyTensor:
+        """Reduce `x` along `dims`, or along all axes if there are none. `shape` already reflects `keepdim`."""
+        ndim = len(x.shape)
+        axes = [dim % max(1, ndim) for dim in dims or range(ndim)]  # a scalar accepts the dims 0 and -1
+        return self.reshape(self.reduce(x, axes, reduce_op), shape)
 
 
-def _piece(sizes: list[int], index: int, dim: int, tensor: Tensor) -> Tensor:
-    return tensor.narrow(dim, sum(sizes[:index]), sizes[index])
+def _crop(amounts: list[int], tensor: Tensor) -> Tensor:
+    """Return a view of `tensor` without its edges. A negative amount removes nothing.
+
+    As in `torch.nn.functional.pad`, `amounts` has a pair (before, after) for each axis, starting from the last.
+    """
+    slices: list[slice] = []
+    for before, after in zip(amounts[::2], amounts[1::2], strict=True):
+        slices.insert(0, slice(max(0, before), -after if after > 0 else None))
+    index: tuple[Any, ...] = (..., *slices)
+    return tensor[index]

@@ -1,4 +1,8 @@
-"""Kernels as machine code for this processor, working in one block of memory that stays in its cache."""
+"""Compiles kernels to machine code for this CPU, and runs it.
+
+All of a program's buffers live at fixed offsets in one block of memory, so running it allocates nothing. It processes
+one sample at a time and reuses the memory of dead buffers, so that the block stays in the CPU's cache.
+"""
 
 from __future__ import annotations
 
@@ -11,18 +15,23 @@ import numpy as np
 
 from tacl.core import Tensor, llvmlite, torch
 from tacl.fast.compiled.expressions import Access, Buffer, Kernel
-from tacl.fast.compiled.loops import Loops, Registers
+from tacl.fast.compiled.loops import LoopWriter, Registers
 from tacl.fast.compiled.lowering import Lowered
 from tacl.fast.compiled.schedule import ALIGNMENT
-from tacl.fast.compiled.transposition import Transposition, is_transposition
+from tacl.fast.compiled.transposition import TranspositionWriter, is_transposition
 
 
 class Program:
-    """Computes the traced function for each row of its first input."""
+    """A traced function as machine code, together with the memory that it works in.
+
+    Attributes:
+        nbytes: The size of that memory.
+    """
 
     def __init__(self, lowered: Lowered, dtype: torch.dtype) -> None:
-        offsets, size = _place(lowered)
-        memory = torch.zeros(size + ALIGNMENT, dtype=dtype).numpy()  # torch aligns it to a cache line
+        offsets, size = _plan_memory(lowered)
+        # torch aligns the block to a cache line. The padding is for vector loads that run past the last buffer.
+        memory = torch.zeros(size + ALIGNMENT, dtype=dtype).numpy()
 
         def view(buffer: Buffer) -> np.ndarray:
             return memory[offsets[buffer] : offsets[buffer] + buffer.size]
@@ -30,94 +39,138 @@ class Program:
         for buffer, tensor in lowered.constants.items():
             view(buffer)[:] = tensor.numpy().ravel()
         self._inputs = [view(buffer) if buffer else None for buffer in lowered.inputs]
-        self._output, self._output_shape = view(lowered.output), lowered.output_shape
-        self._engine = _compile(lowered.kernels, offsets, 8 * dtype.itemsize)
-        self._run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._engine.get_function_address("run"))
-        self._address, self._lock, self.nbytes = memory.ctypes.data, threading.Lock(), memory.nbytes
+        self._output = view(lowered.output)
+        self._output_shape = lowered.output_shape
+        self._address = memory.ctypes.data
+        self._lock = threading.Lock()  # threads share programs, and so their memory
+        self.nbytes = memory.nbytes
 
-    def __call__(self, rows: Tensor, others: Sequence[Tensor]) -> Tensor:
-        results = np.empty((len(rows), len(self._output)), self._output.dtype)
-        first, *places = self._inputs
+        self._engine = _compile(lowered.kernels, offsets, bits=8 * dtype.itemsize)  # owns the machine code
+        self._run = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._engine.get_function_address("run"))
+
+    def __call__(self, samples: Tensor, shared_inputs: Sequence[Tensor]) -> Tensor:
+        """Run the function once for each row of `samples`, and return the stacked results.
+
+        Args:
+            samples: The values of the function's first input, which is a vector: [K, size].
+            shared_inputs: Its other inputs, which are the same for all rows.
+        """
+        results = np.empty((len(samples), len(self._output)), self._output.dtype)
+        sample_slot, *shared_slots = self._inputs
         with self._lock:
-            for place, tensor in zip(places, others, strict=True):
-                if place is not None:
-                    place[:] = tensor.numpy(force=True).ravel()
-            for row, result in zip(rows.numpy(force=True), results, strict=True):
-                if first is not None:
-                    first[:] = row
+            for slot, tensor in zip(shared_slots, shared_inputs, strict=True):
+                if slot is not None:
+                    slot[:] = tensor.numpy(force=True).ravel()
+            for sample, result in zip(samples.numpy(force=True), results, strict=True):
+                if sample_slot is not None:
+                    sample_slot[:] = sample
                 self._run(self._address)
                 result[:] = self._output
-        return torch.from_numpy(results.reshape(len(rows), *self._output_shape))
+        return torch.from_numpy(results.reshape(len(samples), *self._output_shape))
 
 
-def _place(lowered: Lowered) -> tuple[dict[Buffer, int], int]:
-    """Each buffer's offset, and the size of all. A buffer takes the place that one of its size left last."""
-    lasting = [*filter(None, lowered.inputs), *lowered.constants, lowered.output]
-    uses = [lasting, *([access.buffer for access in kernel.accesses] for kernel in lowered.kernels)]
-    last_use = {buffer: time for time, buffers in enumerate([*uses, lasting]) for buffer in buffers}
+def _plan_memory(lowered: Lowered) -> tuple[dict[Buffer, int], int]:
+    """Return each buffer's offset in the block of memory, and the size of the block, both in elements.
+
+    A buffer is freed after the last kernel that uses it. A new buffer takes the most recently freed slot of its size,
+    which is the most likely to be in cache. Inputs, constants and the output are never freed.
+    """
+    inputs = [buffer for buffer in lowered.inputs if buffer is not None]
+    permanent = [*inputs, *lowered.constants, lowered.output]
+    uses = [permanent]  # the buffers in use at each point in time
+    uses += [[access.buffer for access in kernel.accesses] for kernel in lowered.kernels]
+    last_use = {buffer: time for time, buffers in enumerate([*uses, permanent]) for buffer in buffers}
+
     offsets: dict[Buffer, int] = {}
-    vacant: dict[int, list[int]] = {}
+    free_slots: dict[int, list[int]] = {}  # offsets, by size
     end = 0
     for time, buffers in enumerate(uses):
         for buffer in buffers:
-            if buffer not in offsets and vacant.get(buffer.size):
-                offsets[buffer] = vacant[buffer.size].pop()
-            elif buffer not in offsets:
-                offsets[buffer], end = end, end + (buffer.size // ALIGNMENT + 1) * ALIGNMENT
+            if buffer in offsets:
+                continue
+            if free_slots.get(buffer.size):
+                offsets[buffer] = free_slots[buffer.size].pop()
+            else:
+                offsets[buffer] = end
+                end += (buffer.size // ALIGNMENT + 1) * ALIGNMENT
         for buffer in dict.fromkeys(buffers):
             if last_use[buffer] == time:
-                vacant.setdefault(buffer.size, []).append(offsets[buffer])
+                free_slots.setdefault(buffer.size, []).append(offsets[buffer])
     return offsets, end
 
 
 def host_registers(bits: int) -> Registers:
+    """Return this CPU's vector registers, for floats of `bits` bits."""
     features = llvmlite.binding.get_host_cpu_features()
-    width, count = (512, 32) if features.get("avx512f") else (256, 16) if features.get("avx") else (128, 16)
-    return Registers(width // bits, count)
+    if features.get("avx512f"):
+        return Registers(lanes=512 // bits, available=32)
+    if features.get("avx"):
+        return Registers(lanes=256 // bits, available=16)
+    return Registers(lanes=128 // bits, available=16)
 
 
 def _compile(kernels: list[Kernel], offsets: dict[Buffer, int], bits: int) -> Any:
+    """Compile `kernels` for this CPU, and return the LLVM execution engine that holds the function `run`."""
     llvm = llvmlite.binding
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_default_triple().create_target_machine(
         llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=2, jit=True
     )
-    module = llvm.parse_assembly(str(_module(kernels, offsets, bits)))
+    module = llvm.parse_assembly(str(_build_module(kernels, offsets, bits)))
+
+    # The loops are already vectorised and unrolled, so a few cheap passes are enough.
     passes = llvm.create_new_module_pass_manager()
-    for add in (passes.add_sroa_pass, passes.add_instruction_combine_pass, passes.add_simplify_cfg_pass):
-        add()
+    passes.add_sroa_pass()  # moves the accumulators from the stack into registers
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine
 
 
-def _module(kernels: list[Kernel], offsets: dict[Buffer, int], bits: int) -> Any:
-    """`run(memory)` calls one function for each kernel. The inner steps repeat, so most kernels share theirs."""
-    ir, registers = llvmlite.ir, host_registers(bits)
-    module, pointer = ir.Module(), (ir.FloatType() if bits == 32 else ir.DoubleType()).as_pointer()
-    run = ir.Function(module, ir.FunctionType(ir.VoidType(), [pointer]), "run")
+def _build_module(kernels: list[Kernel], offsets: dict[Buffer, int], bits: int) -> Any:
+    """Return an LLVM module whose function `run(memory)` calls a function for each kernel in turn.
+
+    Kernels that differ only in their addresses share one function. Most do, since the inner steps repeat.
+    """
+    ir = llvmlite.ir
+    registers = host_registers(bits)
+    float_type = ir.FloatType() if bits == 32 else ir.DoubleType()
+    pointer_type = float_type.as_pointer()
+    module = ir.Module()
+    run = ir.Function(module, ir.FunctionType(ir.VoidType(), [pointer_type]), "run")
+    memory = run.args[0]
     builder = ir.IRBuilder(run.append_basic_block())
+
     functions: dict[Kernel, Any] = {}
-    slots = [Buffer(0) for _ in range(max(len(kernel.accesses) for kernel in kernels))]
+    placeholders = [Buffer(0) for _ in range(max(len(kernel.accesses) for kernel in kernels))]
     for kernel in kernels:
-        if (form := _form(kernel, slots)) not in functions:
-            kind = ir.FunctionType(ir.VoidType(), [pointer] * len(form.accesses))
-            functions[form] = ir.Function(module, kind, f"kernel{len(functions)}")
-            writer = Transposition if is_transposition(form) else Loops
-            writer(functions[form], form, bits, registers).write()
-        starts = (ir.IntType(64)(offsets[access.buffer] + access.offset) for access in kernel.accesses)
-        builder.call(functions[form], [builder.gep(run.args[0], [start]) for start in starts])
+        canonical = _canonical_form(kernel, placeholders)
+        if canonical not in functions:
+            signature = ir.FunctionType(ir.VoidType(), [pointer_type] * len(canonical.accesses))
+            functions[canonical] = ir.Function(module, signature, f"kernel{len(functions)}")
+            writer = TranspositionWriter if is_transposition(canonical) else LoopWriter
+            writer(functions[canonical], canonical, bits, registers).write()
+        starts = [offsets[access.buffer] + access.offset for access in kernel.accesses]
+        builder.call(functions[canonical], [builder.gep(memory, [ir.IntType(64)(start)]) for start in starts])
     builder.ret_void()
     return module
 
 
-def _form(kernel: Kernel, slots: list[Buffer]) -> Kernel:
-    """The kernel without the places of its data, and without axes of length 1, unless it has no other."""
+def _canonical_form(kernel: Kernel, placeholders: list[Buffer]) -> Kernel:
+    """Return `kernel` without its addresses, so that equivalent kernels compare equal.
+
+    Its n-th access refers to the start of the n-th placeholder. Axes of length 1 are dropped, but a scalar keeps one.
+    """
     axes = [axis for axis, length in enumerate(kernel.shape) if length != 1]
-    slot_of = dict(zip(kernel.accesses, slots, strict=False))
-    shape = tuple(kernel.shape[axis] for axis in axes) or (1,)
+    placeholder_of = dict(zip(kernel.accesses, placeholders, strict=False))
+
+    def squeeze(values: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(values[axis] for axis in axes) if axes else (1,)
+
     return kernel.rewritten(
-        shape, lambda access: Access(slot_of[access], tuple(access.strides[a] for a in axes) or (1,))
+        squeeze(kernel.shape), lambda access: Access(placeholder_of[access], squeeze(access.strides))
     )

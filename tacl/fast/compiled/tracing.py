@@ -1,4 +1,11 @@
-"""A function of tensors, run once and noted down as a graph of the operators that `lowering` knows."""
+"""Runs a function of tensors once, and records it as a graph of the operators that `lowering` supports.
+
+The tracer intercepts ATen operators below autograd, so backward passes are recorded like any other code. Unsupported
+operators are decomposed into supported ones. In-place operators become out-of-place ones (see `aliasing`).
+
+A graph must be valid for all values of its inputs. So tracing fails if the function passes a tensor's values to Python,
+where it could branch on them.
+"""
 
 from __future__ import annotations
 
@@ -10,117 +17,163 @@ from tacl.core import Tensor, torch
 from tacl.fast.compiled.aliasing import Region, Storage
 from tacl.fast.compiled.decompositions import decompositions
 from tacl.fast.compiled.expressions import NotCompilableError
-from tacl.fast.compiled.lowering import lowers
+from tacl.fast.compiled.lowering import can_lower
 
-_HAND_VALUES_TO_PYTHON = {"tolist", "numpy", "__array__", "__dlpack__", "data_ptr", "__repr__", "__format__"}
+# These methods pass values to Python without an ATen operator. `item` and `bool` do use one, which is unsupported.
+_METHODS_THAT_EXPOSE_VALUES = {"tolist", "numpy", "__array__", "__dlpack__", "data_ptr", "__repr__", "__format__"}
 
 
 def trace(function: Callable[..., Tensor], inputs: Sequence[Tensor]) -> torch.fx.Graph:
-    """Raises NotCompilableError if what ran could have depended on the tensors' values."""
+    """Run `function(*inputs)`, and return the graph of operators that computed its result.
+
+    Raises:
+        NotCompilableError: If the function uses an unsupported operator, writes to an input, or could have branched on
+            the values of a tensor.
+    """
     tracer = _Tracer(inputs)
 
-    # These classes stand here because defining them imports torch.
-    class Operators(torch.utils._python_dispatch.TorchDispatchMode):
+    # These classes are local because defining them imports torch.
+    class RecordOperators(torch.utils._python_dispatch.TorchDispatchMode):
         @classmethod
         def _should_skip_dynamo(cls) -> bool:
             return False  # otherwise torch imports its own compiler, which takes seconds, only to switch it off
 
         def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            return tracer.run(self, op, args, kwargs or {})
+            return tracer.dispatch(self, op, args, kwargs or {})
 
-    class Methods(torch.overrides.TorchFunctionMode):
+    class RejectValueAccess(torch.overrides.TorchFunctionMode):
         def __torch_function__(self, method: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            if getattr(method, "__name__", "") in _HAND_VALUES_TO_PYTHON:
-                tracer.refuse(f"it calls {method.__name__}")
-            return method(*args, **kwargs or {})
+            if getattr(method, "__name__", "") in _METHODS_THAT_EXPOSE_VALUES:
+                tracer.reject(f"it calls {method.__name__}")
+            return method(*args, **(kwargs or {}))
 
-    with Operators(), Methods():  # type: ignore[no-untyped-call]
+    with RecordOperators(), RejectValueAccess():  # type: ignore[no-untyped-call]
         result = function(*inputs)
-    if tracer.refusal:  # the function may have caught it
-        tracer.refuse(tracer.refusal)
+    if tracer.rejection:  # the function caught the error and carried on
+        raise NotCompilableError(tracer.rejection)
     tracer.graph.output(tracer.node_of(result))
     tracer.graph.eliminate_dead_code()
     return tracer.graph
 
 
 class _Tracer:
-    """Builds the graph. Each node notes the `shape` and `dtype` of its result.
+    """Builds the graph, one operator at a time.
 
-    A constant's node also has its `value`. A node that is put together from writes into views has the `region` that
-    it reads, and the `written` region of each of its arguments.
+    Each node's `meta` has the `shape` and `dtype` of its result. Two kinds of node are not operators, and have more:
+
+    - A constant has its `value`.
+    - A tensor that is assembled from in-place writes has the `region` of the storage that it reads, and the `written`
+      region of each of its arguments.
+
+    Attributes:
+        graph: The graph so far.
+        rejection: Why the function can't be compiled, or "" if no reason has been found.
     """
 
     def __init__(self, inputs: Sequence[Tensor]) -> None:
-        self.graph, self.refusal = torch.fx.Graph(), ""
+        self.graph = torch.fx.Graph()
+        self.rejection = ""
         self._storages: dict[object, Storage] = {}
         for index, tensor in enumerate(inputs):
-            self._note(tensor, self.graph.placeholder(f"input{index}"), is_read_only=True)
+            self._register(tensor, self.graph.placeholder(f"input{index}"), is_read_only=True)
 
-    def refuse(self, reason: str) -> NoReturn:
-        self.refusal = reason
+    def reject(self, reason: str) -> NoReturn:
+        """Abort the trace. The reason is remembered, in case the traced function catches the error."""
+        self.rejection = reason
         raise NotCompilableError(reason)
 
-    def run(self, mode: Any, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        name = op.overloadpacket.__name__
-        if args and torch.is_tensor(args[0]) and args[0].is_meta:  # autograd works out a shape
+    def dispatch(self, mode: Any, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Run the operator `op`, which the dispatch mode `mode` has intercepted, and record it. Return its result."""
+        if args and torch.is_tensor(args[0]) and args[0].is_meta:  # autograd is only working out a shape
             return op(*args, **kwargs)
-        if op.namespace != "aten" or not lowers(name.removesuffix("_")):
-            with mode:
-                result = decompositions().get(op, op.decompose)(*args, **kwargs)
-            return self.refuse(f"it uses {op}") if result is NotImplemented else result
+        name = op.overloadpacket.__name__
+        out_of_place_name = name.removesuffix("_")
+        if op.namespace != "aten" or not can_lower(out_of_place_name):
+            return self._decompose(mode, op, args, kwargs)
 
-        outputs = [argument.name for argument in op._schema.arguments if argument.is_out]
-        options = {key: value for key, value in kwargs.items() if key not in outputs}
-        operands = torch.fx.node.map_aggregate((args, options), lambda x: self.node_of(x) if torch.is_tensor(x) else x)
-        node = self.graph.call_function(getattr(torch.ops.aten, name.removesuffix("_")), operands[0], dict(operands[1]))
-        if outputs or (name.endswith("_") and torch.Tag.inplace_view not in op.tags):
-            storage = self._storages.get(_identity(kwargs[outputs[0]] if outputs else args[0]))
+        out_arguments = [argument.name for argument in op._schema.arguments if argument.is_out]
+        options = {key: value for key, value in kwargs.items() if key not in out_arguments}
+        node = self._add_operator(out_of_place_name, args, options)
+
+        # An in-place view, such as `squeeze_`, changes only a tensor's shape.
+        is_in_place = name.endswith("_") and torch.Tag.inplace_view not in op.tags
+        if out_arguments or is_in_place:
+            destination = kwargs[out_arguments[0]] if out_arguments else args[0]
+            storage = self._storages.get(_storage_key(destination))
             if storage is None or storage.is_read_only:
-                self.refuse("it writes into a tensor that it was given")
+                self.reject("it writes into an input or a constant")
             result = op(*args, **kwargs)
-            storage.write(Region.of(result), _described(node, result))
+            _annotate(node, result)
+            storage.write(Region.of(result), node)
             return result
 
         result = op(*args, **kwargs)
-        if name == "lift_fresh":  # a constant that the function has just made, and may change
+        if name == "lift_fresh":  # a constant that the function has just created, and so may write to
             result = result.clone()
         if torch.is_tensor(result):
-            self._note(result, node)
-        for index, part in enumerate(() if torch.is_tensor(result) else result):
-            self._note(part, self.graph.call_function(operator.getitem, (node, index)))
+            self._register(result, node)
+        else:
+            for index, part in enumerate(result):
+                self._register(part, self.graph.call_function(operator.getitem, (node, index)))
         return result
 
     def node_of(self, tensor: Tensor) -> torch.fx.Node:
-        """Return the node that computes the present values of `tensor`."""
-        storage, region = self._storages.get(_identity(tensor)), Region.of(tensor)
+        """Return the node that computes the current values of `tensor`, and add one if there is none."""
+        storage = self._storages.get(_storage_key(tensor))
+        region = Region.of(tensor)
         if storage and region in storage.views:
             return storage.views[region]
+        # For the two kinds of node below, the function is only a label. Lowering goes by their `meta`.
         if storage and not storage.is_read_only:
             writes = storage.writes_visible_in(region)
             node = self.graph.call_function(torch.as_strided, ([part for _, part in writes],))
             node.meta.update(region=region, written=[written for written, _ in writes])
-        elif storage and storage.writes[0][1].op == "placeholder":
-            self.refuse("it views an input in a way that can't be followed")
         else:
+            if storage:
+                _, origin = storage.writes[0]
+                if origin.op == "placeholder":
+                    self.reject("it takes a view of an input that can't be traced")
             node = self.graph.call_function(torch.tensor)
             node.meta["value"] = tensor.clone()
-        self._note(tensor, node, is_read_only=True)
+        self._register(tensor, node, is_read_only=True)
         return node
 
-    def _note(self, tensor: Tensor, node: torch.fx.Node, is_read_only: bool = False) -> None:
-        """`is_read_only` matters only for the first tensor of a storage."""
-        identity, region = _identity(tensor), Region.of(tensor)
-        if identity not in self._storages:
-            self._storages[identity] = Storage(is_read_only)
-            self._storages[identity].write(region, node)
-        self._storages[identity].views[region] = _described(node, tensor)
+    def _decompose(self, mode: Any, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Run an unsupported operator as simpler ones, and record those."""
+        decomposition = decompositions().get(op, op.decompose)
+        with mode:  # torch suspends a mode while that mode handles an operator
+            result = decomposition(*args, **kwargs)
+        if result is NotImplemented:
+            self.reject(f"it uses the unsupported operator {op}")
+        return result
+
+    def _add_operator(self, name: str, args: Any, options: dict[str, Any]) -> torch.fx.Node:
+        """Add a call of the ATen operator `name` to the graph, with each tensor argument replaced by its node."""
+
+        def to_node(argument: Any) -> Any:
+            return self.node_of(argument) if torch.is_tensor(argument) else argument
+
+        node_args, node_options = torch.fx.node.map_aggregate((args, options), to_node)
+        return self.graph.call_function(getattr(torch.ops.aten, name), node_args, dict(node_options))
+
+    def _register(self, tensor: Tensor, node: torch.fx.Node, is_read_only: bool = False) -> None:
+        """Record that `node` computes `tensor`. `is_read_only` applies only if the tensor's storage is new."""
+        key = _storage_key(tensor)
+        region = Region.of(tensor)
+        if key not in self._storages:
+            self._storages[key] = Storage(is_read_only)
+            self._storages[key].write(region, node)
+        _annotate(node, tensor)
+        self._storages[key].views[region] = node
 
 
-def _described(node: torch.fx.Node, result: Tensor) -> torch.fx.Node:
+def _annotate(node: torch.fx.Node, result: Tensor) -> None:
     node.meta.update(shape=tuple(result.shape), dtype=result.dtype)
-    return node
 
 
-def _identity(tensor: Tensor) -> object:
-    """A weak reference lets the storage's memory go, and keeps another storage from taking its identity."""
+def _storage_key(tensor: Tensor) -> object:
+    """Return a key that identifies the storage of `tensor`.
+
+    It is a weak reference, which lets the storage's memory be freed but keeps a new storage from getting the same key.
+    """
     return torch.multiprocessing.reductions.StorageWeakRef(tensor.untyped_storage())
