@@ -1,8 +1,9 @@
-"""Peak memory on a CPU: every learner at the paper's sizes, and a stream ten times as long.
+"""Measures the peak memory of runs on a CPU, at the paper's sizes.
 
     python -m benchmarks.memory
 
-Each figure is a fresh process, torch's own code included. Needs MNIST and Omniglot.
+It measures each kind of learner on Omniglot, and shows on MNIST and sine whether memory grows when a run gets ten
+times as long. Each case runs in a new process, whose peak includes torch's own code. It needs MNIST and Omniglot.
 """
 
 import multiprocessing
@@ -17,22 +18,28 @@ from tacl.experiment import Experiment, Run
 LEARNERS = ["metabgd", "metacog", "metaella", "cavia+bgd", "leo+bgd", "cnp+bgd", "maml+online_ewc", "bgd_multihead"]
 
 
-def peaks(benchmark: str, learner: str, steps: list[int]) -> list[int]:
-    """Megabytes by each of `steps`, with one evaluation. Networks this large take one sample at a time, so two do."""
+def peak_megabytes() -> int:
+    """Return this process's peak resident memory so far."""
+    units_per_megabyte = 10**6 if sys.platform == "darwin" else 1000  # macOS reports bytes, and Linux kilobytes
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // units_per_megabyte
+
+
+def measure_peaks(benchmark: str, learner: str, steps: list[int]) -> list[int]:
+    """Run `learner` up to each of `steps` in turn and evaluate it there. Return the peak megabytes at each."""
     torch.set_num_threads(1)
     reuse_large_allocations()
-    choice, method = BenchmarkChoice.named(benchmark, {}), Method.named(learner)
-    fewer = {"samples": 2} if benchmark != "sine" and "samples" in method.settings else {}
-    run = Run(Experiment(choice, method, method.values(fewer, benchmark), 0, "test"), choice.load().test)
-    found = []
+    choice = BenchmarkChoice.named(benchmark, {})
+    method = Method.named(learner)
+    # The larger networks process one sample at a time, so two samples are enough to reach the peak.
+    overrides = {"samples": 2} if benchmark != "sine" and "samples" in method.settings else {}
+    run = Run(Experiment(choice, method, method.values(overrides, benchmark), 0, "test"), choice.load().test)
+    peaks = []
     for stop in steps:
         while run.step < stop and not run.finished:
             run.advance(0)
         run.evaluator.score(run.learner, 0, adapted=True)
-        found.append(
-            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (10**6 if sys.platform == "darwin" else 1000)
-        )
-    return found
+        peaks.append(peak_megabytes())
+    return peaks
 
 
 def main() -> None:
@@ -40,8 +47,9 @@ def main() -> None:
     cases += [("mnist", "metaella", [5, 50]), ("mnist", "metabgd", [20, 200]), ("sine", "metabgd", [100, 1000])]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for benchmark, learner, steps in cases:
-            found = zip(pool.submit(peaks, benchmark, learner, steps).result(), steps, strict=True)
-            print(f"{benchmark} {learner}:", ", ".join(f"{size} MB by step {step}" for size, step in found), flush=True)
+            peaks = pool.submit(measure_peaks, benchmark, learner, steps).result()
+            results = [f"{peak} MB by step {step}" for peak, step in zip(peaks, steps, strict=True)]
+            print(f"{benchmark} {learner}: {', '.join(results)}", flush=True)
 
 
 if __name__ == "__main__":
