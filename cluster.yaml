@@ -1,4 +1,5 @@
-# ray up cluster.yaml: a CPU head on AWS, and GPU workers that come and go with the work. See docs/cluster.md.
+# A Ray cluster on AWS: a CPU head, and GPU workers that are launched when runs are waiting.
+# Start it with `ray up cluster.yaml`. See docs/cluster.md.
 cluster_name: tacl-sweeps
 max_workers: 4
 idle_timeout_minutes: 5
@@ -8,7 +9,7 @@ provider:
   type: aws
   region: us-west-2
   availability_zone: us-west-2a,us-west-2b,us-west-2c
-  cache_stopped_nodes: false  # terminate, so that no disk goes on costing money
+  cache_stopped_nodes: false  # Terminate nodes. A stopped node's disk still costs money.
 
 auth:
   ssh_user: ubuntu
@@ -16,7 +17,7 @@ auth:
 head_node_type: head
 available_node_types:
   head:
-    resources: {CPU: 0}  # it runs the driver and MLflow, and takes no seeds
+    resources: {CPU: 0}  # The head hosts the driver and MLflow, and computes no runs.
     node_config:
       InstanceType: m6i.xlarge
       # torch is built for CUDA 13, which needs NVIDIA's driver 580 or later.
@@ -32,9 +33,9 @@ available_node_types:
       InstanceType: g5.2xlarge
       ImageId: *image
       BlockDeviceMappings: *disk
-      # InstanceMarketOptions: {MarketType: spot}  # remove the first # for spot workers
+      # InstanceMarketOptions: {MarketType: spot}  # Uncomment this line for spot workers.
 
-# One by one, because Ray reads every file below a mount, even those that it is told to exclude.
+# The paths are listed one by one, because Ray reads every file below a mount, even the excluded ones.
 file_mounts:
   ~/tacl-sweeps/tacl: ./tacl
   ~/tacl-sweeps/sweeps: ./sweeps
@@ -50,8 +51,8 @@ setup_commands:
   - bash ~/tacl-sweeps/sweeps/node.sh install
 head_setup_commands: []
 head_start_ray_commands:
-  # Workers get the very image that the head runs, so the head needs no right to look one up.
-  # This line is in that file too, and the [m] keeps it from matching itself.
+  # Pin the workers to the head's own image, so that the head needs no permission to look one up.
+  # The edited file contains this command too, and the [m] keeps the pattern from matching itself.
   - sed -i "s|resolve:ss[m]:[^\" ]*|$(cloud-init query ds.meta_data.ami_id)|g" ~/ray_bootstrap_config.yaml
   - bash ~/tacl-sweeps/sweeps/node.sh head
 worker_start_ray_commands:

@@ -1,5 +1,5 @@
-# A lab's own machines, over SSH. From the top of the checkout: ray up examples/lab_cluster.yaml
-# Each machine needs Python 3.11 or later with venv, and rsync; the head also tmux. See docs/cluster.md.
+# A Ray cluster on a lab's own machines, over SSH. From the top of the checkout: ray up examples/lab_cluster.yaml
+# Each machine needs rsync, and Python 3.11 or later with venv. The head also needs tmux. See docs/cluster.md.
 cluster_name: tacl-sweeps-lab
 auth_mode: token
 
@@ -10,7 +10,7 @@ provider:
 
 auth:
   ssh_user: your-user-name
-  ssh_private_key: ~/.ssh/tacl_cluster  # it is copied to the head, so make a key for this alone
+  ssh_private_key: ~/.ssh/tacl_cluster  # Ray copies this key to the head, so make one just for the cluster.
 
 file_mounts:
   ~/tacl-sweeps/tacl: ./tacl

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# What `ray up` runs on each machine: install, then head or worker.
-# To use an environment that you look after yourself, export TACL_VENV in ~/.bashrc. Nothing is installed then.
+# Sets up one machine of a cluster. `ray up` runs `node.sh install` on each, and then `node.sh head` or `node.sh worker`.
+# To use a virtual environment that you manage yourself, export TACL_VENV in ~/.bashrc. Nothing is installed then.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,7 +8,7 @@ venv=${TACL_VENV:-$PWD/.venv}
 activate="export PATH=\"$venv/bin:\$PATH\" PYTHONPATH=\"$PWD\""
 eval "$activate"
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
-export RAY_enable_autoscaler_v2=0  # version 2 never starts the workers of the `local` provider
+export RAY_enable_autoscaler_v2=0  # Version 2 never starts the workers of the `local` provider.
 ulimit -n "$(ulimit -Hn)" || true
 
 case ${1:-} in
@@ -21,14 +21,16 @@ install)
       "$venv/bin/pip" install --quiet --requirement requirements.txt
     fi
   fi
-  grep -qsxF "$activate" ~/.bashrc || echo "$activate" >>~/.bashrc  # for `ray exec`, `ray attach` and `ray down`
+  # Later shells need the environment too: those of `ray exec`, `ray attach` and `ray down`.
+  grep -qsxF "$activate" ~/.bashrc || echo "$activate" >>~/.bashrc
   ;;
 head)
   ray stop
   ray start --head --port=6379 --num-cpus=0 --num-gpus=0 --dashboard-host=127.0.0.1 \
     --autoscaling-config="$HOME/ray_bootstrap_config.yaml"
   mkdir -p results
-  setsid nohup python -m sweeps ui >>mlflow-ui.log 2>&1 </dev/null &  # a second one finds the port taken, and ends
+  # Start MLflow's UI. If one is running already, this one finds the port taken and exits.
+  setsid nohup python -m sweeps ui >>mlflow-ui.log 2>&1 </dev/null &
   ;;
 worker)
   ray stop

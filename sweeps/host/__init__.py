@@ -1,1 +1,1 @@
-"""This machine and this process: hardware, environment, signals and locks."""
+"""Helpers for this machine and this process: hardware, environment variables, signals and file locks."""

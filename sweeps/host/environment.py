@@ -1,4 +1,4 @@
-"""Switches that libraries read from the environment."""
+"""Sets environment variables temporarily, for libraries such as Ray that read their settings from them."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """Set `variables` for a while, so that a caller's process is left as it was."""
+    """Set `variables` inside the block and restore them afterwards, so that a caller's process is left as it was."""
     before = {name: os.environ.get(name) for name in variables}
     os.environ.update(variables)
     try:

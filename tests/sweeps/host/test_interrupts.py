@@ -1,3 +1,5 @@
+"""Telling a lost terminal from other errors of a write."""
+
 import errno
 import signal
 
@@ -6,19 +8,26 @@ import pytest
 from sweeps.host.interrupts import Interrupts
 
 
-def fail_to_write(after_a_hangup):
+@pytest.fixture(autouse=True)
+def hangups_not_ignored():
+    """Undo `nohup`, under which the tests may run."""
+    handler_before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, handler_before)
+
+
+def fail_to_write(after_hangup):
     with Interrupts().deferred():
-        if after_a_hangup:
+        if after_hangup:
             signal.raise_signal(signal.SIGHUP)
         raise OSError(errno.EIO, "Input/output error")
 
 
-def test_a_write_that_a_hangup_breaks_is_a_stop_and_any_other_an_error():
-    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            fail_to_write(after_a_hangup=True)
-        with pytest.raises(OSError, match="Input/output"):
-            fail_to_write(after_a_hangup=False)
-    finally:
-        signal.signal(signal.SIGHUP, before)
+def test_a_write_that_fails_after_a_hangup_is_an_interruption():
+    with pytest.raises(KeyboardInterrupt):
+        fail_to_write(after_hangup=True)
+
+
+def test_any_other_failed_write_is_an_error():
+    with pytest.raises(OSError, match="Input/output"):
+        fail_to_write(after_hangup=False)
