@@ -1,4 +1,4 @@
-"""Where a running seed keeps its snapshot. A snapshot only saves time, so no trouble with one stops the seed."""
+"""Stores the checkpoints of running runs. A checkpoint only saves time, so a storage error never stops a run."""
 
 import contextlib
 import uuid
@@ -10,49 +10,57 @@ from pyarrow import fs
 
 from tacl.core import InputError
 
-_TROUBLE = (OSError, pyarrow.ArrowException)
+_STORAGE_ERRORS = (OSError, pyarrow.ArrowException)
 
 
 @dataclass(frozen=True)
 class CheckpointStore:
-    """`location` is a path or a URI. A node on which the path does not exist keeps no snapshots."""
+    """A folder of checkpoints, which the driver creates and the workers read and write.
+
+    Attributes:
+        location: A path, or a URI such as `s3://bucket/prefix`. A node that lacks the path keeps no checkpoints.
+    """
 
     location: str
 
     def prepare(self) -> None:
+        """Create the folder, or raise an InputError."""
         try:
-            system, folder = self._open()
-            system.create_dir(folder)
-        except _TROUBLE as error:
-            raise InputError(f"Can't keep snapshots in {self.location}: {error}. Mend storage_path.") from None
+            file_system, folder = self._open()
+            file_system.create_dir(folder)
+        except _STORAGE_ERRORS as error:
+            raise InputError(f"Can't store checkpoints in {self.location}: {error}. Check storage_path.") from None
 
     def read(self, name: str) -> bytes | None:
-        with contextlib.suppress(*_TROUBLE):
-            system, folder = self._open()
-            with system.open_input_stream(f"{folder}/{name}") as file:
+        """Return a checkpoint, or None if it is missing or can't be read."""
+        with contextlib.suppress(*_STORAGE_ERRORS):
+            file_system, folder = self._open()
+            with file_system.open_input_stream(f"{folder}/{name}") as file:
                 return bytes(file.read())
         return None
 
     def write(self, name: str, content: bytes) -> str | None:
-        """Returns the cause, where it fails."""
+        """Write a checkpoint so that no reader sees half of it. Return None, or the error's text if that fails."""
         partial = f"{name}.{uuid.uuid4().hex[:8]}.partial"
         try:
-            system, folder = self._open()
-            with system.open_output_stream(f"{folder}/{partial}") as file:
+            file_system, folder = self._open()
+            with file_system.open_output_stream(f"{folder}/{partial}") as file:
                 file.write(content)
-            system.move(f"{folder}/{partial}", f"{folder}/{name}")
-        except _TROUBLE as error:
+            file_system.move(f"{folder}/{partial}", f"{folder}/{name}")
+        except _STORAGE_ERRORS as error:
             self.remove(partial)
             return str(error)
         return None
 
     def remove(self, name: str) -> None:
-        with contextlib.suppress(*_TROUBLE):
-            system, folder = self._open()
-            system.delete_file(f"{folder}/{name}")
+        """Delete a checkpoint, if it exists and can be deleted."""
+        with contextlib.suppress(*_STORAGE_ERRORS):
+            file_system, folder = self._open()
+            file_system.delete_file(f"{folder}/{name}")
 
     def _open(self) -> tuple[fs.FileSystem, str]:
+        """Return the file system of `location`, and the folder's path within it."""
         if "://" not in self.location:
             return fs.LocalFileSystem(), Path(self.location).as_posix()
-        system, folder = fs.FileSystem.from_uri(self.location)
-        return system, folder
+        file_system, folder = fs.FileSystem.from_uri(self.location)
+        return file_system, folder

@@ -1,4 +1,8 @@
-"""How long a run of each learner will take, from the best source that there is."""
+"""Estimates how long one run of each learner will take.
+
+The sources, from best to worst, are: this sweep's finished runs, other sweeps' runs in the run cache, a few steps timed
+on this machine, and, for a GPU that this machine lacks, the step times in docs/performance.md.
+"""
 
 from statistics import fmean
 
@@ -9,39 +13,69 @@ from sweeps.spec import LearnerSpec, Range
 from sweeps.store import RunCache
 from sweeps.store.workload import Workload
 from tacl.core import Values
+from tacl.experiment import Experiment
 
-# Milliseconds for a step on a GPU at the paper's sizes, as in docs/performance.md: with an inner loop, and with none.
-_STEP_MS = {"sine": (1.6, 1.7), "mnist": (4.0, 2.5), "omniglot": (19.4, 4.1)}
+# Milliseconds per step on a GPU at the paper's sizes, as in docs/performance.md: with an inner loop, and without.
+_GPU_STEP_MS = {"sine": (1.6, 1.7), "mnist": (4.0, 2.5), "omniglot": (19.4, 4.1)}
 
 
-def timings(standings: Results, workload: Workload, cache: RunCache, probe: Probe) -> dict[str, Timing]:
-    found, unknown, current = {}, {}, standings.current()
+def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe) -> dict[str, Timing]:
+    """Return the best estimate for each learner. A learner for which no source has one is left out.
+
+    Raises:
+        InputError: If a learner that is probed turns out not to fit the benchmark.
+    """
+    estimates = {}
+    to_probe = {}
+    own_seconds = _seconds_of_finished_runs(results)
     for label, learner in workload.spec.learners.items():
-        experiment = workload.experiment(label, "search", _mild_values(learner), seed=0)
-        runs = (run for job in current if job.learner == label and (run := standings.records.runs.get(job)))
-        own = [run.seconds for run in runs if run.status == "ok" and not run.resumed_at_step]
-        if seconds := own or cache.seconds(workload.run_identity(label, experiment).timing_key):
-            found[label] = Timing(fmean(seconds), EARLIER_RUNS)
-        if not own and (label not in found or experiment.method.user_parts):  # an edit may have spoilt it
-            unknown[label] = experiment
-    if unknown:
-        ours_first = dict(sorted(unknown.items(), key=lambda item: bool(item[1].method.user_parts)))
-        measured = probe.seconds_per_run(
-            ours_first, workload.dataset.validation, workload.device, workload.threads, workload.spec.options.precision
-        )
-        found = {label: Timing(seconds, "a few steps on this machine") for label, seconds in measured.items()} | found
-    if workload.device == "cuda" and workload.spec.benchmark in _STEP_MS:
-        found = {label: _documented(workload, each) for label, each in workload.spec.learners.items()} | found
-    return found
+        experiment = workload.experiment(label, "search", _probe_values(learner), seed=0)
+        seconds = own_seconds.get(label) or cache.seconds(workload.run_identity(label, experiment).timing_key)
+        if seconds:
+            estimates[label] = Timing(fmean(seconds), EARLIER_RUNS)
+        # User code is probed even if another sweep has timed it, to find out early whether an edit has broken it.
+        if not seconds or (experiment.method.user_parts and label not in own_seconds):
+            to_probe[label] = experiment
+
+    if to_probe:
+        for label, run_seconds in _probe_seconds(to_probe, workload, probe).items():
+            estimates.setdefault(label, Timing(run_seconds, "a few steps on this machine"))
+    if workload.device == "cuda" and workload.spec.benchmark in _GPU_STEP_MS:
+        for label, learner in workload.spec.learners.items():
+            estimates.setdefault(label, _documented_timing(workload, learner))
+    return estimates
 
 
-def _mild_values(learner: LearnerSpec) -> Values:
-    """Small step sizes, so that it does not diverge, and large sizes."""
-    ends = {key: d.high if isinstance(d, Range) and d.integer else d.ends[0] for key, d in learner.space.items()}
-    return learner.fixed | ends
+def _seconds_of_finished_runs(results: Results) -> dict[str, list[float]]:
+    """Return, by learner, the durations of the runs that went from the first step to the last and are not stale."""
+    seconds: dict[str, list[float]] = {}
+    for job in results.current():
+        run = results.records.runs.get(job)
+        if run and run.status == "ok" and not run.resumed_at_step:
+            seconds.setdefault(job.learner, []).append(run.seconds)
+    return seconds
 
 
-def _documented(workload: Workload, learner: LearnerSpec) -> Timing:
-    with_inner_loop, without = _STEP_MS[workload.spec.benchmark]
-    ms = without if learner.traits.context_steps else with_inner_loop
-    return Timing(ms / 1000 * workload.provenance.steps, "the documented step times of an H200")
+def _probe_values(learner: LearnerSpec) -> Values:
+    """Return the config to time: the largest sizes, and the lowest step sizes so that it does not diverge."""
+    values = dict(learner.fixed)
+    for key, dimension in learner.space.items():
+        if isinstance(dimension, Range) and dimension.integer:
+            values[key] = dimension.high
+        else:
+            values[key] = dimension.ends[0]
+    return values
+
+
+def _probe_seconds(experiments: dict[str, Experiment], workload: Workload, probe: Probe) -> dict[str, float]:
+    # User code may end the probe's process, so it goes last.
+    built_in_first = dict(sorted(experiments.items(), key=lambda item: bool(item[1].method.user_parts)))
+    return probe.seconds_per_run(
+        built_in_first, workload.dataset.validation, workload.device, workload.threads, workload.spec.options.precision
+    )
+
+
+def _documented_timing(workload: Workload, learner: LearnerSpec) -> Timing:
+    with_inner_loop, without_inner_loop = _GPU_STEP_MS[workload.spec.benchmark]
+    step_ms = without_inner_loop if learner.traits.context_steps else with_inner_loop
+    return Timing(step_ms / 1000 * workload.provenance.steps, "the documented step times of an H200")

@@ -1,4 +1,7 @@
-"""On a worker: whether torch can use its GPU, and what an error of the GPU's means."""
+"""Checks that a worker can use its GPU, and tells a GPU's errors from a learner's.
+
+torch raises most of CUDA's errors as a plain RuntimeError, so they have to be recognised by CUDA's own text.
+"""
 
 import re
 import socket
@@ -12,43 +15,60 @@ from sweeps.store import origin_of
 from tacl.core import torch
 
 _OUT_OF_MEMORY = re.compile(r"(CUDA|HIP)\b.*out of memory|_STATUS_ALLOC_FAILED")
-_OF_THE_GPU = re.compile(r"CUDA error|CUBLAS_STATUS|CUDNN_STATUS")
+_GPU_ERROR = re.compile(r"CUDA error|CUBLAS_STATUS|CUDNN_STATUS")
+_GPU_BUSY = "busy or unavailable"
 
 
 def usable_device() -> str:
-    """A seed that has been given a GPU never runs without it, which would take hours at a GPU's price."""
+    """Return "cuda" if Ray has given this worker a GPU, and "cpu" if it has not.
+
+    Raises:
+        WorkerUnusable: If torch can't use the GPU. Falling back to the CPU would take hours at a GPU's price.
+    """
     if not ray.get_gpu_ids():
         return "cpu"
-    with warnings.catch_warnings(record=True) as warned:  # torch names some faults of the driver only there
+    with warnings.catch_warnings(record=True) as caught:  # torch names some faults of NVIDIA's driver only in warnings.
         try:
-            torch.ones(1, device="cuda").add(1).item()  # a build with no kernels for this GPU fails only now
+            torch.ones(1, device="cuda").add(1).item()  # A build with no kernels for this GPU fails only when one runs.
         except (RuntimeError, AssertionError) as error:
-            if "busy or unavailable" in str(error):
-                cause = f"The GPU takes one process at a time, and has another. Set resources.gpu=1.\n{error}"
+            if _GPU_BUSY in str(error):
+                cause = f"The GPU allows one process at a time, and is in use. Set resources.gpu=1.\n{error}"
                 raise WorkerUnusable(WorkerFailure(cause, "GPU busy", needs_more_gpu=True)) from None
-            if not _is_out_of_memory(error):
-                reason = " ".join(" ".join([str(error), *(str(each.message) for each in warned)]).split())
-                built = f"torch {torch.__version__} (CUDA {torch.version.cuda})"
-                cause = f"{built} can't use the GPU of {socket.gethostname()}. Check its NVIDIA driver. {reason}"
-                raise WorkerUnusable(
-                    WorkerFailure(cause, "GPU unusable", unusable_node=ray.get_runtime_context().get_node_id())
-                ) from None
-            raise
+            if _is_out_of_memory(error):
+                raise
+            raise WorkerUnusable(_unusable_gpu(error, caught)) from None
     return "cuda"
 
 
-def death_by(error: BaseException) -> WorkerFailure | None:
-    """None for an error that is the learner's own. After the others the process's CUDA context may be beyond use."""
+def as_worker_failure(error: BaseException) -> WorkerFailure | None:
+    """Return the worker failure that a GPU's error amounts to, or None if the error is the learner's own.
+
+    A GPU's error ends the worker, because the process's CUDA context may be unusable after it.
+    """
     trace = "".join(traceback.format_exception(error)).rstrip()
     if _is_out_of_memory(error):
-        mend = "Raise resources.gpu, so that fewer seeds share a GPU, or lower the batch size"
-        return WorkerFailure(f"The GPU ran out of memory. {mend}.\n{trace}", "GPU memory", needs_more_gpu=True)
-    if isinstance(error, torch.AcceleratorError) or (
-        isinstance(error, RuntimeError) and _OF_THE_GPU.search(str(error))
-    ):
-        return WorkerFailure("\n".join([*str(error).strip().splitlines()[:1], trace]), origin_of(error))
+        hint = "Raise resources.gpu, so that fewer runs share a GPU, or lower the batch size"
+        return WorkerFailure(f"The GPU ran out of memory. {hint}.\n{trace}", "GPU memory", needs_more_gpu=True)
+    if _is_gpu_error(error):
+        summary = str(error).strip().partition("\n")[0]
+        return WorkerFailure(f"{summary}\n{trace}".lstrip(), origin_of(error))
     return None
+
+
+def _unusable_gpu(error: BaseException, caught: list[warnings.WarningMessage]) -> WorkerFailure:
+    """Return the failure that excludes this node, with torch's error and warnings on one line."""
+    messages = [str(error)] + [str(warning.message) for warning in caught]
+    reason = " ".join(" ".join(messages).split())
+    build = f"torch {torch.__version__} (CUDA {torch.version.cuda})"
+    cause = f"{build} can't use the GPU of {socket.gethostname()}. Check its NVIDIA driver. {reason}"
+    return WorkerFailure(cause, "GPU unusable", unusable_node=ray.get_runtime_context().get_node_id())
 
 
 def _is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
+
+
+def _is_gpu_error(error: BaseException) -> bool:
+    if isinstance(error, torch.AcceleratorError):
+        return True
+    return isinstance(error, RuntimeError) and bool(_GPU_ERROR.search(str(error)))

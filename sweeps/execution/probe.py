@@ -1,4 +1,8 @@
-"""Times a few steps of each learner, in a process of its own: users' code may exit, crash or hang."""
+"""Times a few steps of each learner before a sweep starts, in a child process, as user code may exit, crash or hang.
+
+The child runs this module. It reads one pickled request from stdin, and prints a JSON line for each learner: its label,
+and either the seconds of a whole run or the text of an InputError.
+"""
 
 import json
 import os
@@ -12,11 +16,12 @@ from tacl.benchmarks.base import Arrays
 from tacl.core import InputError, Precision, prepare_process, torch
 from tacl.experiment import Experiment, Run
 
-_SECONDS_OF_STEPS, _MOST_SECONDS = 0.3, 60
+_SECONDS_PER_LEARNER = 0.3
+_TIMEOUT_SECONDS = 60
 
 
 class Probe:
-    """It starts at once, so that it imports torch while the driver loads the data."""
+    """A child process that answers one request. It starts at once, to import torch while the driver loads the data."""
 
     def __init__(self) -> None:
         self._child = subprocess.Popen(
@@ -30,51 +35,65 @@ class Probe:
     def seconds_per_run(
         self, experiments: Mapping[str, Experiment], data: Arrays, device: str, threads: int, precision: Precision
     ) -> dict[str, float]:
-        """For the learners that it gets to. It raises their InputErrors, and leaves all else to their seeds."""
+        """Return, by label, the estimated seconds of a whole run of each experiment.
+
+        Experiments that fail are left out, since their real runs will report the failure. So are those that the child
+        does not reach before it dies or times out, and all of them if `device` is a GPU that this machine lacks.
+
+        Raises:
+            InputError: If an experiment raises one.
+        """
+        request = pickle.dumps((experiments, data, device, threads, precision))
         try:
-            printed, _ = self._child.communicate(
-                pickle.dumps((experiments, data, device, threads, precision)), _MOST_SECONDS
-            )
-        except subprocess.TimeoutExpired as late:
-            printed = late.stdout or b""
+            printed, _ = self._child.communicate(request, _TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired as timeout:
+            printed = timeout.stdout or b""
         finally:
             self.close()
-        answers = dict(map(json.loads, printed.splitlines()))
+        answers = dict(json.loads(line) for line in printed.splitlines())
         for label, answer in answers.items():
             if isinstance(answer, str):
                 raise InputError(f"{label}: {answer}")
         return answers
 
     def close(self) -> None:
+        """End the child process."""
         self._child.kill()
         self._child.wait()
 
 
-def _measure(experiment: Experiment, data: Arrays, device: str) -> float:
+def _estimate_run_seconds(experiment: Experiment, data: Arrays, device: str) -> float:
     run = Run(experiment, data, device, full_evaluation=False)
-    run.advance(0)  # the first step has no context
-    run.advance(0)  # and the second pays for what is done once
-    start, first = time.perf_counter(), run.step
-    run.advance(_SECONDS_OF_STEPS)
-    run.learner.is_finite()  # waits for a GPU
-    return (time.perf_counter() - start) / max(1, run.step - first) * run.total_steps
+    # Two steps are not typical: the first has no context batch, and the second pays for one-time work.
+    run.advance(0)
+    run.advance(0)
+    first_step = run.step
+    start = time.perf_counter()
+    run.advance(_SECONDS_PER_LEARNER)
+    run.learner.is_finite()  # Waits for a GPU to finish.
+    seconds_per_step = (time.perf_counter() - start) / max(1, run.step - first_step)
+    return seconds_per_step * run.total_steps
 
 
-def _serve() -> None:
-    answers, has_gpu = os.dup(1), torch.cuda.is_available()
-    os.dup2(2, 1)  # users' code may print
+def _answer_request() -> None:
+    """In the child, read the request and write the answers."""
+    answers_descriptor = os.dup(1)
+    has_gpu = torch.cuda.is_available()  # Imports torch, before the wait for the request.
+    os.dup2(2, 1)  # What user code prints must not mix with the answers.
     experiments, data, device, threads, precision = pickle.load(sys.stdin.buffer)
     prepare_process(threads, precision)
-    for label, experiment in experiments.items() if has_gpu or device == "cpu" else ():
+    if device != "cpu" and not has_gpu:
+        return
+    for label, experiment in experiments.items():
         try:
-            answer: float | str = _measure(experiment, data, device)
+            answer: float | str = _estimate_run_seconds(experiment, data, device)
         except InputError as error:
             answer = str(error)
         except (Exception, SystemExit):
             continue
-        os.write(answers, json.dumps([label, answer]).encode() + b"\n")
+        os.write(answers_descriptor, json.dumps([label, answer]).encode() + b"\n")
 
 
 if __name__ == "__main__":
-    _serve()
-    os._exit(0)
+    _answer_request()
+    os._exit(0)  # The driver is waiting, so skip the interpreter's clean-up.

@@ -1,4 +1,7 @@
-"""Starting Ray so that it talks to nobody, or joining one that runs."""
+"""Connects a sweep to Ray: the caller's own, a cluster at an address, or an embedded Ray started for the purpose.
+
+The embedded Ray listens only on loopback, contacts no other machine, and leaves no files behind.
+"""
 
 import logging
 import secrets
@@ -18,27 +21,35 @@ from sweeps.host.interrupts import children_outlive_hangups
 from sweeps.host.machine import caller_has_ray
 from tacl.core import InputError
 
+# The environment variables that turn off Ray's usage reports.
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
-_EMBEDDED = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_enable_metrics_collection": "0",  # nothing reads them without a dashboard
-    "RAY_prestart_worker_first_driver": "0",  # Tune's trials can't use them, and start their own
+_EMBEDDED_ENVIRONMENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Keeps Ray on loopback, on Linux too.
+    "RAY_enable_metrics_collection": "0",  # Nothing reads them without a dashboard.
+    "RAY_prestart_worker_first_driver": "0",  # Tune's trials can't use prestarted workers.
     "no_grpc_proxy": "127.0.0.1,localhost",
 }
-# Ray's sockets lie about 70 characters below its folder, and their paths may have 103.
-_LONGEST_TEMP_FOLDER = 16
-_STARTS = 3
+# A socket's path may have 103 characters, and Ray adds about 70 to the path of its folder.
+_MAX_TEMP_FOLDER_LENGTH = 16
+_START_ATTEMPTS = 3
+_CONNECT_TIMEOUT_SECONDS = 5
 
 
 class RayOnDemand(ExitStack):
-    """One session for all the sweeps of an invocation, from when the first of them needs it."""
+    """One Ray session for all the sweeps of an invocation. It opens at the first `start`, and closes with this context.
+
+    Attributes:
+        is_embedded: Whether the session is, or will be, an embedded Ray.
+    """
 
     def __init__(self, address: str | None) -> None:
         super().__init__()
-        self._address, self._started = address, False
+        self._address = address
+        self._started = False
         self.is_embedded = not (address or caller_has_ray())
 
     def start(self) -> None:
+        """Connect to Ray, unless that has been done."""
         if not self._started:
             self.enter_context(ray_session(self._address))
             self._started = True
@@ -46,19 +57,20 @@ class RayOnDemand(ExitStack):
 
 @contextmanager
 def ray_session(address: str | None) -> Iterator[None]:
-    """The caller's Ray, which is left running, or the cluster at `address`, or one of our own."""
+    """Use the caller's Ray and leave it running. Without one, join the cluster at `address`, or else embed a Ray."""
     with ExitStack() as stack:
-        stack.enter_context(_silenced())
+        stack.enter_context(_ray_logs_silenced())
         if not caller_has_ray():
-            # It would print a list of guesses for each dead worker, whose real cause we give.
+            # Ray would print a list of possible causes for each dead worker. `worker_failures` finds the real one.
             stack.enter_context(mock.patch.object(worker, "print_to_stdstream"))
-            stack.enter_context(_joined(address) if address else _embedded())
+            stack.enter_context(_joined_cluster(address) if address else _embedded_ray())
         yield
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
-    loggers = {logger: logger.level for logger in map(logging.getLogger, ["ray", "ray.tune"])}
+def _ray_logs_silenced() -> Iterator[None]:
+    loggers = [logging.getLogger("ray"), logging.getLogger("ray.tune")]
+    levels_before = {logger: logger.level for logger in loggers}
     try:
         for logger in loggers:
             logger.setLevel(logging.CRITICAL)
@@ -66,71 +78,87 @@ def _silenced() -> Iterator[None]:
             warnings.filterwarnings("ignore", module="ray")
             yield
     finally:
-        for logger, level in loggers.items():
+        for logger, level in levels_before.items():
             logger.setLevel(level)
 
 
 @contextmanager
-def _embedded() -> Iterator[None]:
-    usual = tempfile.gettempdir()
-    short = usual if len(usual) <= _LONGEST_TEMP_FOLDER and usual.isascii() and " " not in usual else "/tmp"
+def _embedded_ray() -> Iterator[None]:
+    """Start a Ray on this machine in a temporary folder, and shut it down afterwards."""
     with (
-        environment(QUIET | _EMBEDDED),
-        _own_token(),
+        environment(QUIET | _EMBEDDED_ENVIRONMENT),
+        _temporary_auth_token(),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        tempfile.TemporaryDirectory(prefix="ray-", dir=short, ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryDirectory(
+            prefix="ray-", dir=_temp_folder_for_sockets(), ignore_cleanup_errors=True
+        ) as folder,
     ):
         try:
-            _start(folder)
+            _start_embedded_ray(folder)
             yield
         finally:
             ray.shutdown()
 
 
-def _start(folder: str) -> None:
-    """A raylet gives up if its agent needs 15 s to start, as on a busy machine, and no setting changes that."""
-    for _ in range(_STARTS):
+def _temp_folder_for_sockets() -> str:
+    """Return the system's temporary folder if its path is short and plain enough for Ray's sockets, and else /tmp."""
+    folder = tempfile.gettempdir()
+    if len(folder) <= _MAX_TEMP_FOLDER_LENGTH and folder.isascii() and " " not in folder:
+        return folder
+    return "/tmp"
+
+
+def _start_embedded_ray(folder: str) -> None:
+    """Start Ray with its files in `folder`, and retry if that times out.
+
+    A raylet gives up if its agent takes 15 s to start, as it can on a busy machine, and no setting changes that.
+    """
+    for _ in range(_START_ATTEMPTS):
         # The API server asks three clouds' metadata addresses where it is, and has no switch. Tune doesn't need it.
-        with mock.patch.object(node.Node, "start_api_server", autospec=True) as skipped, children_outlive_hangups():
+        with (
+            mock.patch.object(node.Node, "start_api_server", autospec=True) as start_api_server,
+            children_outlive_hangups(),
+        ):
             try:
                 ray.init(
                     "local", include_dashboard=False, log_to_driver=False, configure_logging=False, _temp_dir=folder
                 )
                 return
             except Exception as error:
-                if "timed out during startup" not in str(error):
+                if "timed out during startup" not in str(error):  # Ray raises a plain Exception for it.
                     raise
-                half_started: node.Node = skipped.call_args.args[0]
+                half_started: node.Node = start_api_server.call_args.args[0]  # The mocked method's `self`.
                 half_started.kill_all_processes(check_alive=False)
                 ray.shutdown()
-    raise TimeoutError(f"Ray did not start in {_STARTS} tries. If this machine is busy, try again when it is less so.")
+    raise TimeoutError(f"Ray did not start in {_START_ATTEMPTS} attempts. If this machine is busy, try again later.")
 
 
 @contextmanager
-def _own_token() -> Iterator[None]:
-    """Otherwise Ray writes a token to the user's home, and says so."""
-    forget = AuthenticationTokenLoader.instance().reset_cache
+def _temporary_auth_token() -> Iterator[None]:
+    """Give Ray a random authentication token. Otherwise it writes one to the user's home, and prints a notice."""
+    forget_cached_token = AuthenticationTokenLoader.instance().reset_cache
     try:
         with environment({"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
-            forget()
+            forget_cached_token()
             yield
     finally:
-        forget()
+        forget_cached_token()
 
 
 @contextmanager
-def _joined(address: str) -> Iterator[None]:
-    mend = "Start it with `ray up` or `ray start --head`, or leave out --address and RAY_ADDRESS to run here."
+def _joined_cluster(address: str) -> Iterator[None]:
+    """Connect to the cluster at `address`, which is HOST:PORT or "auto", or raise an InputError."""
+    hint = "Start it with `ray up` or `ray start --head`, or leave out --address and RAY_ADDRESS to run here."
     if "://" in address:
         raise InputError(f"{address}: give the head's HOST:PORT, and run on one of the cluster's machines.")
     with environment(QUIET):
         try:
-            if address != "auto":  # Ray itself would keep trying for minutes
+            if address != "auto":  # Check the port first, since Ray itself would keep trying for minutes.
                 host, _, port = address.rpartition(":")
-                socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+                socket.create_connection((host.strip("[]"), int(port)), timeout=_CONNECT_TIMEOUT_SECONDS).close()
             ray.init(address, log_to_driver=False, configure_logging=False)
         except (OSError, ValueError, ray.exceptions.RayError) as error:
-            raise InputError(f"Can't join the Ray cluster at {address}: {error}. {mend}") from None
+            raise InputError(f"Can't join the Ray cluster at {address}: {error}. {hint}") from None
         try:
             yield
         finally:

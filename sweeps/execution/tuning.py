@@ -1,4 +1,8 @@
-"""Ray Tune, driven by the planner: one trial for each seed, recorded as soon as it ends."""
+"""Runs Ray Tune with the sweep's planner as its searcher. Each run is one trial, and is recorded as soon as it ends.
+
+Tune only places the trials and reuses their workers. What runs next, what is retried and what is stored are decided
+through the `Dispatcher`.
+"""
 
 import tempfile
 import time
@@ -19,163 +23,214 @@ from ray.util.placement_group import PlacementGroup
 from sweeps.execution import worker_failures
 from sweeps.execution.capacity import Capacity
 from sweeps.execution.dispatcher import Dispatcher
-from sweeps.execution.heartbeat import Watch
+from sweeps.execution.heartbeat import Clock, HeartbeatMonitor, KeyValueStore, RayKeyValueStore
 from sweeps.execution.supervision import Attempt, Supervisor
 from sweeps.execution.trainable import RunRequest, RunTrainable, WorkerConfig
 from sweeps.host.environment import environment
 from sweeps.host.interrupts import Interrupts
 from sweeps.store import Job
 
-# The records are our checkpoint and our log, and we answer signals ourselves.
-_TUNE_SWITCHES = {
+# The sweep's records replace Tune's logs and its saved state, and `Interrupts` replaces its signal handler.
+_TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
     "TUNE_MAX_PENDING_TRIALS_PG": "1000",
-    "RAY_TRAIN_COUNT_PREEMPTION_AS_FAILURE": "1",  # or Tune would start that seed again, and tell nobody
+    "RAY_TRAIN_COUNT_PREEMPTION_AS_FAILURE": "1",  # Otherwise Tune restarts a preempted run without telling us.
     "RAY_AIR_NEW_OUTPUT": "0",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 _SECONDS_PER_TICK = 1.0
 
 
-class _Stop(BaseException):
-    """Leaves Tune at once. It would take its time over an Exception, to save and tidy what we never read."""
+class _StopTuning(BaseException):
+    """Leaves `tune.run` at once. After an Exception, Tune would take its time to save state that nothing reads."""
 
 
-class _PlannerSearcher(Searcher):
-    def __init__(self, dispatcher: Dispatcher, capacity: Capacity, first: RunRequest) -> None:
+class PlannerSearcher(Searcher):
+    """A Tune searcher that suggests the dispatcher's runs, and tells it how each one ends.
+
+    Args:
+        dispatcher: Hands out runs and records them.
+        first_request: A run that has already been taken from the dispatcher.
+        capacity: The cluster's room for runs.
+        supervisor: Looks for stalls and for a lack of workers, on each tick.
+        heartbeat_store: Where the workers write their heartbeats.
+        clock: Times the ticks and the runs' silences.
+
+    Attributes:
+        attempts: The runs that Tune has, running or queued, by trial id.
+        driver_error: An exception of the driver's own, such as a full disk, which ends the sweep at the next tick.
+    """
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        first_request: RunRequest,
+        capacity: Capacity,
+        supervisor: Supervisor,
+        heartbeat_store: KeyValueStore,
+        clock: Clock = time.monotonic,
+    ) -> None:
         super().__init__()
-        self.dispatcher, self.capacity, self.supervisor = dispatcher, capacity, Supervisor(capacity, dispatcher.faults)
         self.attempts: dict[str, Attempt] = {}
-        self.slots = capacity.slots()
-        self.failure: BaseException | None = None
-        self._first: RunRequest | None = first
-        self._last_tick = 0.0
-        self._out_of_gpu_memory: Counter[Job] = Counter()
+        self.driver_error: Exception | None = None
+        self._dispatcher = dispatcher
+        self._first_request: RunRequest | None = first_request
+        self._capacity = capacity
+        self._supervisor = supervisor
+        self._heartbeat_store = heartbeat_store
+        self._clock = clock
+        self._slots = capacity.slots()
+        self._last_tick_at = 0.0
+        self._times_out_of_gpu_memory: Counter[Job] = Counter()
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        if self.failure or len(self.attempts) >= self.capacity.seeds_to_launch(self.slots):
+        """Return the config of the next trial, or None if Tune should ask again later. Stop Tune when all is done."""
+        if self.driver_error or len(self.attempts) >= self._capacity.max_trials(self._slots):
             return None
-        request, self._first = self._first or self.dispatcher.next_request(), None
+        request = self._first_request or self._dispatcher.next_request()
+        self._first_request = None
         if request is None:
             if not self.attempts:
-                raise _Stop
+                raise _StopTuning
             return None
-        self.attempts[trial_id] = Attempt(request, Watch(key := uuid.uuid4().hex))
-        return {
-            "request": request,
-            "key": key,
-            "resources": self.capacity.request(self._out_of_gpu_memory[request.job]),
-        }
+        heartbeat_key = uuid.uuid4().hex
+        self.attempts[trial_id] = Attempt(request, HeartbeatMonitor(heartbeat_key, self._heartbeat_store, self._clock))
+        resources = self._capacity.resource_request(self._times_out_of_gpu_memory[request.job])
+        return {"request": request, "heartbeat_key": heartbeat_key, "resources": resources}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
+        """Take in a report from a run that has not ended."""
         self.attempts[trial_id].progress = result["progress"]
-        if trouble := result.get("snapshot_trouble"):
-            mend = "Seeds there start again if they are cut off. Name a storage_path that every node can write to."
-            self.dispatcher.faults.report(f"{trouble.rstrip('.')}. {mend}", kind="snapshots")
+        if error := result.get("checkpoint_error"):
+            hint = "Runs there start over if they are interrupted. Set a storage_path that every node can write to."
+            self._dispatcher.faults.report(f"{error.rstrip('.')}. {hint}", kind="checkpoints")
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        """Record a run that has sent its output. A trial that ends in an error goes to `on_worker_lost`."""
         if result and not error:
-            with self._ending(trial_id) as attempt:
-                self.dispatcher.received(attempt.request, result["output"])
-                result["output"].run = result["output"].saved_learner = None
+            with self._ending_attempt(trial_id) as attempt:
+                self._dispatcher.received(attempt.request, result["output"])
+                result["output"].clear()
 
-    def lost(self, trial: Any) -> None:
-        with self._ending(trial.trial_id) as attempt:
-            if attempt.stall:
-                self.dispatcher.stalled(attempt.request, attempt.stall)
+    def on_worker_lost(self, trial: Any) -> None:
+        """Handle a trial that has ended with no output: as a stall if the supervisor killed it, else as a failure."""
+        with self._ending_attempt(trial.trial_id) as attempt:
+            if attempt.stall_message:
+                self._dispatcher.stalled(attempt.request, attempt.stall_message)
                 return
-            attempt.watch.silence()
-            pickled = trial.pickled_error_file  # Tune keeps only the text of an error of any other kind
-            error = cloudpickle.loads(Path(pickled).read_bytes()) if pickled else Path(trial.error_file).read_text()
-            failure = worker_failures.explained(error, attempt.watch.sign)
-            self._out_of_gpu_memory[attempt.request.job] += failure.needs_more_gpu
+            attempt.heartbeats.poll()  # The run may have started since the last tick.
+            heartbeat = attempt.heartbeats.latest
+            failure = worker_failures.diagnose(_error_of(trial), heartbeat.worker if heartbeat else None)
+            if failure.needs_more_gpu:
+                self._times_out_of_gpu_memory[attempt.request.job] += 1
             if failure.unusable_node:
-                self.capacity.excluded_nodes.add(failure.unusable_node)
-            self.dispatcher.worker_died(attempt.request, failure)
+                self._capacity.excluded_nodes.add(failure.unusable_node)
+            self._dispatcher.worker_died(attempt.request, failure)
 
     def tick(self, trials: list[Any]) -> None:
-        if not self.failure and time.monotonic() - self._last_tick >= _SECONDS_PER_TICK:
-            self._last_tick, self.slots = time.monotonic(), self.capacity.slots()
-            with self._keeping_failures():
-                self.supervisor.look(self.attempts, trials, self.slots)
-                self.dispatcher.tick({each.request.job: each.progress for each in self.attempts.values()}, self.slots)
-        if self.failure:
-            raise _Stop
+        """Look for faults and update the display, at most once a second. Stop Tune if the driver has had an error."""
+        if not self.driver_error and self._clock() - self._last_tick_at >= _SECONDS_PER_TICK:
+            self._last_tick_at = self._clock()
+            self._slots = self._capacity.slots()
+            with self._catching_driver_errors():
+                self._supervisor.check(self.attempts, trials, self._slots)
+                progress = {attempt.request.job: attempt.progress for attempt in self.attempts.values()}
+                self._dispatcher.tick(progress, self._slots)
+        if self.driver_error:
+            raise _StopTuning
 
     def get_state(self) -> dict[str, Any]:
+        """Return nothing for Tune to save. A sweep resumes from its records."""
         return {}
 
     def save(self, checkpoint_path: str) -> None:
-        """There is nothing to save beyond the records."""
+        """Save nothing. A sweep resumes from its records."""
 
     @contextmanager
-    def _ending(self, trial_id: str) -> Iterator[Attempt]:
+    def _ending_attempt(self, trial_id: str) -> Iterator[Attempt]:
+        """Remove a trial's attempt, and yield it to be recorded."""
         attempt = self.attempts.pop(trial_id)
-        with self._keeping_failures():
+        with self._catching_driver_errors():
             yield attempt
-            attempt.watch.close()
+            attempt.heartbeats.close()
 
     @contextmanager
-    def _keeping_failures(self) -> Iterator[None]:
-        """Tune would blame a trial for them, and go on."""
+    def _catching_driver_errors(self) -> Iterator[None]:
+        """Keep an exception in `driver_error`. If it reached Tune, that would blame a trial and carry on."""
         try:
             yield
-        except Exception as failure:
-            self.failure = failure
+        except Exception as error:
+            self.driver_error = error
 
 
-class _Events(tune.Callback):
-    """Those that Tune does not pass to a searcher."""
+class _SearcherCallback(tune.Callback):
+    """Passes on the events that Tune gives to callbacks but not to a searcher."""
 
-    def __init__(self, searcher: _PlannerSearcher, interrupts: Interrupts) -> None:
-        self.searcher, self.interrupts = searcher, interrupts
+    def __init__(self, searcher: PlannerSearcher, interrupts: Interrupts) -> None:
+        self._searcher = searcher
+        self._interrupts = interrupts
 
     def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        self.interrupts.check()
-        self.searcher.tick(trials)
+        self._interrupts.check()
+        self._searcher.tick(trials)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        if trial.trial_id in self.searcher.attempts:
-            self.searcher.lost(trial)
+        if trial.trial_id in self._searcher.attempts:
+            self._searcher.on_worker_lost(trial)
 
 
 def run_trials(
-    dispatcher: Dispatcher, first: RunRequest, worker_config: WorkerConfig, capacity: Capacity, interrupts: Interrupts
+    dispatcher: Dispatcher,
+    first_request: RunRequest,
+    worker_config: WorkerConfig,
+    capacity: Capacity,
+    interrupts: Interrupts,
 ) -> None:
-    searcher = _PlannerSearcher(dispatcher, capacity, first)
+    """Compute `first_request` and all further runs of the dispatcher on the connected Ray, then release the workers."""
+    supervisor = Supervisor(capacity, dispatcher.faults)
+    searcher = PlannerSearcher(dispatcher, first_request, capacity, supervisor, RayKeyValueStore())
     groups_before = set(ray.util.placement_group_table())
-    with environment(_TUNE_SWITCHES), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as storage:
+    with environment(_TUNE_ENVIRONMENT), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as storage:
         try:
             with (
                 interrupts.deferred(),
-                worker_failures.every_loss_is_a_dead_worker(),
-                mock.patch.object(usage, "tag_callbacks"),  # it imports MLflow for usage statistics, which are off
+                worker_failures.unknown_errors_as_worker_failures(),
+                mock.patch.object(usage, "tag_callbacks"),  # It imports MLflow for usage statistics, which are off.
             ):
                 tune.run(
                     tune.with_parameters(RunTrainable, worker_config=worker_config),
-                    name="seeds",
+                    name="runs",
                     search_alg=searcher,
                     num_samples=-1,
                     reuse_actors=True,
                     storage_path=storage,
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                     trial_dirname_creator=lambda trial: trial.trial_id,
-                    callbacks=[_Events(searcher, interrupts)],
+                    callbacks=[_SearcherCallback(searcher, interrupts)],
                     verbose=0,
                 )
-        except _Stop:
-            if searcher.failure:
-                raise searcher.failure from None
+        except _StopTuning:
+            if searcher.driver_error:
+                raise searcher.driver_error from None
         finally:
             _release_workers(groups_before)
 
 
+def _error_of(trial: Any) -> BaseException | str:
+    """Return the exception that a trial raised. Of any other error, such as a dead worker, Tune keeps only the text."""
+    if trial.pickled_error_file:
+        error: BaseException = cloudpickle.loads(Path(trial.pickled_error_file).read_bytes())
+        return error
+    return Path(trial.error_file).read_text()
+
+
 def _release_workers(groups_before: set[str]) -> None:
-    """Removing a placement group ends its worker, so a Ray that outlives the sweep gets everything back."""
-    ours = ray.get_runtime_context().get_job_id()
-    for key, group in ray.util.placement_group_table().items():
-        if key not in groups_before and group["state"] != "REMOVED" and key.endswith(ours):
-            ray.util.remove_placement_group(PlacementGroup(ray.PlacementGroupID.from_hex(key)))
+    """Remove this sweep's placement groups, which ends their workers and frees a Ray that outlives the sweep."""
+    job_id = ray.get_runtime_context().get_job_id()
+    for group_id, group in ray.util.placement_group_table().items():
+        is_ours = group_id not in groups_before and group_id.endswith(job_id)
+        if is_ours and group["state"] != "REMOVED":
+            ray.util.remove_placement_group(PlacementGroup(ray.PlacementGroupID.from_hex(group_id)))

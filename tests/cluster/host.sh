@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Process 1 of one test machine, inside its own namespaces: host.sh NAME KEYS HIDDEN KEPT...
-# It gets a private /tmp, /run, /dev/shm and home. KEPT folders stay visible, and HIDDEN, if any, is made empty.
+# Sets up one test machine inside its own namespaces, and stays as its process 1: host.sh NAME KEYS HIDDEN VISIBLE...
+# The machine gets a private /tmp, /run, /dev/shm and home, and an SSH server that accepts the key in the folder KEYS.
+# The VISIBLE folders stay visible even if they are under /tmp. The folder HIDDEN, if one is named, appears empty.
 set -euo pipefail
 name=$1 keys=$2 hidden=$3
 shift 3
@@ -12,10 +13,10 @@ mkdir -p /run/sshd /run/home/.ssh
 cp "$keys/key" /run/home/.ssh/tacl_cluster
 cp "$keys/key.pub" /run/home/.ssh/authorized_keys
 cp "$keys/bashrc" /run/home/.bashrc
-for kept; do mkdir -p "/run/kept$kept" && mount --bind "$kept" "/run/kept$kept"; done
+for folder; do mkdir -p "/run/visible$folder" && mount --bind "$folder" "/run/visible$folder"; done
 mount -t tmpfs none /tmp
 mount -t tmpfs none /dev/shm
-for kept; do mkdir -p "$kept" && mount --bind "/run/kept$kept" "$kept"; done
+for folder; do mkdir -p "$folder" && mount --bind "/run/visible$folder" "$folder"; done
 [[ -z $hidden || ! -d $hidden ]] || mount -t tmpfs none "$hidden"
 
 sed 's|^root:.*|root:*:0:0::/run/home:/bin/bash|' /etc/passwd >/run/passwd

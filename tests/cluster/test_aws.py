@@ -1,4 +1,4 @@
-"""cluster.yaml against Ray's schema, EC2's API model, and moto on loopback."""
+"""Checks cluster.yaml against Ray's schema, EC2's API model, and moto (a mock of AWS) on loopback."""
 
 import json
 import os
@@ -13,60 +13,67 @@ from ruamel.yaml import YAML
 
 from tests.helpers import ROOT
 
-TEXT = (ROOT / "cluster.yaml").read_text()
-SPOT = TEXT.replace("# InstanceMarketOptions", "InstanceMarketOptions")
+AWS_FILE = (ROOT / "cluster.yaml").read_text()
+AWS_FILE_WITH_SPOT = AWS_FILE.replace("# InstanceMarketOptions", "InstanceMarketOptions")
 
 
-def prepared(text):
+def validated_config(text):
+    """Return a cluster file's config with Ray's defaults filled in, after checking it against Ray's schema."""
     config = prepare_config(json.loads(json.dumps(YAML(typ="safe").load(text))))
     validate_config(config)
     return config
 
 
+def instances_of(cloud):
+    reservations = cloud.describe_instances()["Reservations"]
+    return [instance for reservation in reservations for instance in reservation["Instances"]]
+
+
 @pytest.fixture
 def cloud(aws, monkeypatch):
     monkeypatch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
-    monkeypatch.setattr("ray.autoscaler._private.aws.config.time.sleep", lambda _: None)  # it waits for IAM to settle
+    monkeypatch.setattr("ray.autoscaler._private.aws.config.time.sleep", lambda _: None)  # Ray waits for IAM.
     return boto3.client("ec2", "us-west-2")
 
 
 def test_both_files_pass_validation_and_upload_the_same_sources():
-    aws, lab = prepared(TEXT), prepared((ROOT / "examples" / "lab_cluster.yaml").read_text())
+    aws = validated_config(AWS_FILE)
+    lab = validated_config((ROOT / "examples" / "lab_cluster.yaml").read_text())
     assert aws["file_mounts"] == lab["file_mounts"]
     assert aws["worker_start_ray_commands"] == lab["worker_start_ray_commands"]
-    mounted = [(ROOT / source).resolve(strict=True) for source in aws["file_mounts"].values()]
+
+
+def test_the_mounts_leave_out_large_folders_and_include_the_targets_of_links():
+    mounted = [(ROOT / source).resolve(strict=True) for source in validated_config(AWS_FILE)["file_mounts"].values()]
     assert not {path.name for path in mounted} & {ROOT.name, ".venv", ".git", "results"}
-    for link in (ROOT / "sweeps" / "templates").iterdir():  # Ray stops at a link that leads nowhere
+    for link in (ROOT / "sweeps" / "templates").iterdir():  # Ray fails on a broken link.
         assert any(link.resolve().is_relative_to(path) for path in mounted)
 
 
 def test_the_launcher_bootstraps_creates_and_terminates_nodes(cloud):
-    config = AWSNodeProvider.bootstrap_config(prepared(SPOT))
+    config = AWSNodeProvider.bootstrap_config(validated_config(AWS_FILE_WITH_SPOT))
     provider = AWSNodeProvider(config["provider"], config["cluster_name"])
     run_instances = cloud.meta.service_model.operation_model("RunInstances").input_shape
-    for name, kind in config["available_node_types"].items():
-        request = {key: value for key, value in kind["node_config"].items() if key != "SubnetIds"}  # Ray's own key
+    for name, node_type in config["available_node_types"].items():
+        # SubnetIds is a key of Ray's, not of EC2's.
+        request = {key: value for key, value in node_type["node_config"].items() if key != "SubnetIds"}
         validate_parameters(request | {"MinCount": 1, "MaxCount": 1}, run_instances)
-        provider.create_node(kind["node_config"], {"ray-node-name": name, "ray-node-type": name}, 1)
-    instances = [
-        each for reservation in cloud.describe_instances()["Reservations"] for each in reservation["Instances"]
-    ]
-    assert {each["InstanceType"]: each.get("InstanceLifecycle") for each in instances} == {
-        "m6i.xlarge": None,
-        "g5.2xlarge": "spot",
-    }
+        provider.create_node(node_type["node_config"], {"ray-node-name": name, "ray-node-type": name}, 1)
+    lifecycles = {instance["InstanceType"]: instance.get("InstanceLifecycle") for instance in instances_of(cloud)}
+    assert lifecycles == {"m6i.xlarge": None, "g5.2xlarge": "spot"}
+
     (worker,) = cloud.describe_instance_types(InstanceTypes=["g5.2xlarge"])["InstanceTypes"]
     offered = {"CPU": worker["VCpuInfo"]["DefaultVCpus"], "GPU": worker["GpuInfo"]["Gpus"][0]["Count"]}
     assert config["available_node_types"]["gpu_worker"]["resources"] == offered
+
     provider.terminate_nodes(provider.non_terminated_nodes({}))
-    states = {each["State"]["Name"] for r in cloud.describe_instances()["Reservations"] for each in r["Instances"]}
-    assert states == {"terminated"}
+    assert {instance["State"]["Name"] for instance in instances_of(cloud)} == {"terminated"}
 
 
 def test_the_head_pins_the_workers_to_its_own_image(tmp_path):
-    config = prepared(TEXT)
+    config = validated_config(AWS_FILE)
     (tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
     script = f"cloud-init() {{ echo ami-123; }}; {config['head_start_ray_commands'][0]}"
     subprocess.run(["bash", "-c", script], env=os.environ | {"HOME": str(tmp_path)}, check=True)
     pinned = json.loads((tmp_path / "ray_bootstrap_config.yaml").read_text())
-    assert {kind["node_config"]["ImageId"] for kind in pinned["available_node_types"].values()} == {"ami-123"}
+    assert {node_type["node_config"]["ImageId"] for node_type in pinned["available_node_types"].values()} == {"ami-123"}

@@ -1,4 +1,4 @@
-"""The documented commands from `ray up` to `ray down`, on four machines that are namespaces with no uplink."""
+"""Runs the documented commands from `ray up` to `ray down`, on four isolated test machines."""
 
 import json
 import shutil
@@ -29,6 +29,7 @@ OMNIGLOT = {
 
 @pytest.fixture
 def lab(namespaces, program, omniglot_dir, tmp_path):
+    """Yield a laptop with the cluster file, a head that alone has Omniglot, and two workers."""
     for name in ("sshd", "ssh", "rsync", "tmux"):
         program(name)
     variables = {"TACL_VENV": sys.prefix, "TACL_DATA_DIR": omniglot_dir}
@@ -40,12 +41,8 @@ def lab(namespaces, program, omniglot_dir, tmp_path):
         yield machines
 
 
-def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):
-    laptop, head, survivor, doomed = lab
-    laptop.run(f"ray up -y {CLUSTER}")
-    assert not {".git", ".venv"} & {path.name for path in (head.home / "tacl-sweeps").iterdir()}
-    assert survivor.run(f"ls -A {omniglot_dir} 2>/dev/null || true") == ""
-
+def start_sweep(laptop, head):
+    """Start a sweep on the head, which writes its output to ~/printed and then its exit status to ~/status."""
     changes = [
         f"benchmark={json.dumps(OMNIGLOT)}",
         "configs=6",
@@ -59,45 +56,72 @@ def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):
         + " ".join(f"--set '{change}'" for change in changes)
         + " >~/printed 2>&1; echo $? >~/status"
     )
-    laptop.run(f"ray exec {CLUSTER} --tmux 'bash ~/sweep.sh'")  # returns at once, as if the laptop had gone
-    on_head, status = head.home / "tacl-sweeps" / "results" / "omniglot-quick", head.home / "status"
+    laptop.run(f"ray exec {CLUSTER} --tmux 'bash ~/sweep.sh'")  # This returns at once, as if the laptop had gone.
+
+
+def assert_the_sweep_survives_the_loss_of(worker, head):
+    folder = head.home / "tacl-sweeps" / "results" / "omniglot-quick"
+    status = head.home / "status"
     wait_until(
-        lambda: status.exists() or {run.node for run in seed_runs(on_head)} == {"worker1", "worker2"}, seconds=600
+        lambda: status.exists() or {run.node for run in seed_runs(folder)} == {"worker1", "worker2"}, seconds=600
     )
     assert not status.exists(), (head.home / "printed").read_text()
-    doomed.power_off()
+    worker.power_off()
     wait_until(lambda: status.exists() and status.read_text(), seconds=900)
     printed = (head.home / "printed").read_text()
     assert status.read_text() == "0\n", printed
-    assert "That seed will run again" in printed
+    assert "That run will be repeated" in printed
+
+
+def assert_the_laptop_sees_mlflow_through(port_forward, laptop):
+    wait_until(lambda: ":5000" in laptop.run("ss -Hltn"), port_forward)
+    count = "import mlflow; print(len(mlflow.search_runs(experiment_names=['omniglot-quick'], output_format='list')))"
+    printed = laptop.run(f'MLFLOW_DISABLE_TELEMETRY=true MLFLOW_TRACKING_URI=http://127.0.0.1:5000 python -c "{count}"')
+    assert int(printed.split()[-1]) == 22 + 8 + 1  # Runs, configs and the report.
+
+
+def assert_each_workers_last_run_equals_a_local_one(folder, omniglot_dir):
+    records = SweepFolder(folder).open().records
+    runs = seed_runs(folder)
+    assert len(runs) == len({run.job for run in runs}) == 6 * 3 + 2 + 2
+    last_run_by_node = {run.node: run for run in runs}
+    for run in last_run_by_node.values():
+        split = "validation" if run.job.stage == "search" else "test"
+        values = records.config_of(run.job).values
+        local = finished(new_run("metabgd", OMNIGLOT, run.job.seed, split, omniglot_dir, **values))
+        assert (run.result.scores, run.result.online) == (local.scores, local.online)
+
+
+def assert_mlflow_has_the_report(output, download_folder):
+    client, tracked = mlflow_runs(MlflowStore(output).prepared_uri(), "omniglot-quick")
+    (report,) = (run for run in tracked if run.info.run_name == "report")
+    page = client.download_artifacts(report.info.run_id, "report/index.html", str(download_folder))
+    assert "Test accuracy" in Path(page).read_text()
+
+
+def test_from_ray_up_to_ray_down(lab, omniglot_dir, tmp_path):
+    laptop, head, surviving_worker, lost_worker = lab
+    laptop.run(f"ray up -y {CLUSTER}")
+    assert not {".git", ".venv"} & {path.name for path in (head.home / "tacl-sweeps").iterdir()}
+    assert surviving_worker.run(f"ls -A {omniglot_dir} 2>/dev/null || true") == ""
+
+    start_sweep(laptop, head)
+    assert_the_sweep_survives_the_loss_of(lost_worker, head)
 
     listeners = head.run("ss -Hltn")
     assert "127.0.0.1:5000" in listeners
     assert "127.0.0.1:8265" in listeners
-    forward = subprocess.Popen(
+    port_forward = subprocess.Popen(
         laptop.command(f"ray exec {CLUSTER} -p 5000 'sleep 600'"), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
     )
-    wait_until(lambda: ":5000" in laptop.run("ss -Hltn"), forward)
-    count = "import mlflow; print(len(mlflow.search_runs(experiment_names=['omniglot-quick'], output_format='list')))"
-    seen = laptop.run(f'MLFLOW_DISABLE_TELEMETRY=true MLFLOW_TRACKING_URI=http://127.0.0.1:5000 python -c "{count}"')
-    assert int(seen.split()[-1]) == 22 + 8 + 1
+    assert_the_laptop_sees_mlflow_through(port_forward, laptop)
 
     laptop.run(f"ray rsync-down {CLUSTER} '~/tacl-sweeps/results/' ~/cluster-results/")
     laptop.run(f"ray down -y {CLUSTER}")
-    wait_until(lambda: not head.runs("gcs_server") and not survivor.runs("raylet"))
-    forward.kill()
-    forward.wait()
+    wait_until(lambda: not head.has_process("gcs_server") and not surviving_worker.has_process("raylet"))
+    port_forward.kill()
+    port_forward.wait()
 
-    home = Path(shutil.copytree(laptop.home / "cluster-results", tmp_path / "results"))
-    records, runs = SweepFolder(home / "omniglot-quick").open().records, seed_runs(home / "omniglot-quick")
-    assert len(runs) == len({run.job for run in runs}) == 6 * 3 + 2 + 2
-    for run in {run.node: run for run in runs}.values():
-        split, values = "validation" if run.job.stage == "search" else "test", records.config_of(run.job).values
-        alone = finished(new_run("metabgd", OMNIGLOT, run.job.seed, split, omniglot_dir, **values))
-        assert (run.result.scores, run.result.online) == (alone.scores, alone.online)
-    client, tracked = mlflow_runs(MlflowStore(home).prepared_uri(), "omniglot-quick")
-    (report,) = (run for run in tracked if run.info.run_name == "report")
-    assert (
-        "Test accuracy"
-        in Path(client.download_artifacts(report.info.run_id, "report/index.html", str(tmp_path))).read_text()
-    )
+    fetched = Path(shutil.copytree(laptop.home / "cluster-results", tmp_path / "results"))
+    assert_each_workers_last_run_equals_a_local_one(fetched / "omniglot-quick", omniglot_dir)
+    assert_mlflow_has_the_report(fetched, tmp_path)

@@ -1,4 +1,4 @@
-"""examples/slurm.sh under a real Slurm, on two nodes that are namespaces and share one folder."""
+"""Runs examples/slurm.sh under a real Slurm, on two isolated test machines that share one folder."""
 
 import sys
 
@@ -25,7 +25,7 @@ KillWait=5
 NodeName=head,worker1 CPUs=8 Gres=gpu:1
 PartitionName=all Nodes=head,worker1 Default=YES
 """
-# While the file exists, every seed but the first few waits, so the first job can't finish.
+# While the file `wait` exists, every run but the first few waits, so the first job can't finish.
 WAITING = """
 import os, sys, time
 from dataclasses import dataclass
@@ -46,19 +46,21 @@ class Waiting:
 """
 
 
-def test_a_job_that_hits_its_time_limit_goes_on_when_it_is_submitted_again(namespaces, program, tmp_path, short_folder):
+def test_a_job_that_hits_its_time_limit_resumes_when_it_is_submitted_again(namespaces, program, tmp_path, short_folder):
     program("slurmctld")
-    home, folder = short_folder, short_folder / "results" / "space-full"
+    home = short_folder
+    folder = home / "results" / "space-full"
     files = {"slurm.conf": CONFIG, "gres.conf": "Name=gpu File=/dev/full\n", "waiting.py": WAITING, "wait": ""}
     for name, text in files.items():
         (home / name).write_text(text)
     (home / ".venv").symlink_to(sys.prefix)
     learners = {"mine": {"method": "waiting.py:Waiting", "eta": ETA}}
     file = write_spec(home, learners=learners, configs=4)
-    with network(tmp_path, 3, {"SLURM_CONF": home / "slurm.conf"}, kept=[home]) as (login, *nodes):
+    with network(tmp_path, 3, {"SLURM_CONF": home / "slurm.conf"}, visible=[home]) as (login, *nodes):
         login.run("mkdir /run/slurmctld; slurmctld")
         for node in nodes:
-            (node.home / "ray_bootstrap_config.yaml").write_text("{}")  # where it exists, Ray asks no metadata address
+            # With this file, Ray probes no metadata address.
+            (node.home / "ray_bootstrap_config.yaml").write_text("{}")
             node.run("mkdir /run/slurmd; slurmd")
 
         def submit():
@@ -67,22 +69,29 @@ def test_a_job_that_hits_its_time_limit_goes_on_when_it_is_submitted_again(names
         def state(job):
             return login.run(f"squeue --noheader --states=all --job {job} --format %T").strip()
 
-        def end_of(job):
+        def wait_for_end(job):
+            """Return the job's final state and its output."""
             wait_until(lambda: state(job) not in ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING"), pause=1)
             return state(job), (home / f"slurm-{job}.out").read_text()
 
         first = submit()
-        wait_until(lambda: state(first) == "FAILED" or (seed_runs(folder) and nodes[1].runs("ray::_Inner")), pause=1)
+        worker_title = "ray::_Inner"  # Tune's name for a trainable with parameters.
+        wait_until(
+            lambda: state(first) == "FAILED" or (seed_runs(folder) and nodes[1].has_process(worker_title)), pause=1
+        )
         login.run(f"scontrol update job {first} TimeLimit=1 || true")
-        outcome, printed = end_of(first)
+        outcome, printed = wait_for_end(first)
         assert outcome == "TIMEOUT", printed
         wait_until(
-            lambda: not any(node.runs("raylet") or node.runs("sweeps.run") for node in nodes), seconds=20, pause=1
+            lambda: not any(node.has_process("raylet") or node.has_process("sweeps.run") for node in nodes),
+            seconds=20,
+            pause=1,
         )
-        before = seed_runs(folder)
+
+        runs_of_first_job = seed_runs(folder)
         (home / "wait").unlink()
-        outcome, printed = end_of(submit())
+        outcome, printed = wait_for_end(submit())
         assert outcome == "COMPLETED", printed
     runs = seed_runs(folder)
-    assert 0 < len(before) < len(runs) == len({run.job for run in runs}) == 4 * 2 + 2
-    assert runs[: len(before)] == before
+    assert 0 < len(runs_of_first_job) < len(runs) == len({run.job for run in runs}) == 4 * 2 + 2
+    assert runs[: len(runs_of_first_job)] == runs_of_first_job

@@ -1,6 +1,8 @@
+"""Finding the autoscaler's errors in its log."""
+
 import pytest
 
-from sweeps.execution.autoscaler import complaints_in
+from sweeps.execution.autoscaler import errors_in_log
 
 CAUSE = "ERROR: No matching distribution found for torch\n"
 TERMINATED = "ERROR autoscaler.py:616 -- StandardAutoscaler: Terminating the node with id {}. (launch failed)\n"
@@ -12,12 +14,12 @@ REPORT = (
 
 
 @pytest.mark.parametrize(("earlier", "log"), [("", REPORT + CAUSE), (CAUSE, REPORT)], ids=["one read", "two reads"])
-def test_a_failed_set_up_is_told_with_its_cause(earlier, log):
-    [(message, _)] = complaints_in(log, earlier)
-    heading, *causes = message.splitlines()
-    assert "the set-up of a cpu node failed" in heading
+def test_a_failed_setup_is_reported_with_its_cause(earlier, log):
+    (error,) = errors_in_log(log, earlier)
+    heading, *causes = error.message.splitlines()
+    assert "the setup of a cpu node failed" in heading
     assert causes == ["  ERROR: No matching distribution found for torch"]
 
 
-def test_a_failure_is_not_told_again_from_text_that_was_read_before():
-    assert list(complaints_in("", CAUSE + REPORT)) == []
+def test_a_failure_is_not_reported_again_from_text_that_was_read_before():
+    assert list(errors_in_log("", CAUSE + REPORT)) == []

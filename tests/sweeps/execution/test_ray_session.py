@@ -1,3 +1,5 @@
+"""Retrying the start of an embedded Ray."""
+
 import psutil
 import pytest
 import ray
@@ -6,27 +8,31 @@ from ray._private.node import Node
 from sweeps.execution import ray_session
 from tests.helpers import command_of, wait_until
 
-pytestmark = pytest.mark.long  # Ray waits 30 s for a raylet that never comes
+pytestmark = pytest.mark.long  # Ray waits 30 s for a raylet that never starts.
 
 
 @pytest.fixture
-def first_raylet_is_lost(monkeypatch):
-    real = Node.start_raylet
-    monkeypatch.setattr(Node, "start_raylet", lambda *_, **__: setattr(Node, "start_raylet", real))
+def first_raylet_never_starts(monkeypatch):
+    start_raylet = Node.start_raylet
+
+    def skip_once(*_, **__):
+        Node.start_raylet = start_raylet
+
+    monkeypatch.setattr(Node, "start_raylet", skip_once)
 
 
-def control_stores():
+def gcs_server_count():
     return sum("gcs_server" in command_of(child) for child in psutil.Process().children())
 
 
-def test_a_start_that_times_out_is_cleared_away_and_tried_again(first_raylet_is_lost):
+def test_a_start_that_times_out_is_cleaned_up_and_retried(first_raylet_never_starts):
     with ray_session.ray_session(None):
         assert ray.get(ray.remote(lambda: 6 * 7).remote()) == 42
-        assert control_stores() == 1
+        assert gcs_server_count() == 1
 
 
-def test_the_last_try_names_the_cause(first_raylet_is_lost, monkeypatch):
-    monkeypatch.setattr(ray_session, "_STARTS", 1)
+def test_the_last_attempt_names_the_cause(first_raylet_never_starts, monkeypatch):
+    monkeypatch.setattr(ray_session, "_START_ATTEMPTS", 1)
     with pytest.raises(TimeoutError, match="If this machine is busy"), ray_session.ray_session(None):
         pass
-    wait_until(lambda: not control_stores(), seconds=20)
+    wait_until(lambda: not gcs_server_count(), seconds=20)
