@@ -1,0 +1,273 @@
+"""What commit 84db352 stored must open, report and resume, by public surfaces alone. Files under v2/ are never edited.
+
+racing   A finished race of MetaBGD with a reference, and a fixed Adam
+stopped  Ended by SIGTERM, with a checkpoint in the second task of its final run
+edited   `sgd` is reused from `donor`, `mine` ran before and after an edit of penalty.py, and `layered` has net.py
+script   Run by script.py, which defines its learner
+failing  On the benchmark of lines.py, one config raised, and one learner's worker died
+plants   Three learners with a memory, on a table with a categorical column and class names
+"""
+
+import gzip
+import json
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import chdir, closing
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+from pyarrow import parquet
+from ruamel.yaml import YAML
+
+from sweeps import run_sweep
+from tacl import Learner
+from tests.helpers import cli, mlflow_runs
+
+STORED = Path(__file__).with_name("v2") / "stored"
+PREDICTIONS = json.loads((STORED / "predictions.json").read_text())
+same_python = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a script's class is known by its bytecode")
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def long(*values):
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
+def unpacked(parent):
+    """The folder as its user has it, in another place than the one that it was written in."""
+    project = shutil.copytree(STORED, parent / "project")
+    with closing(sqlite3.connect(project / "output" / "mlflow.db")) as store:
+        store.executescript(gzip.decompress((project / "output" / "mlflow.sql.gz").read_bytes()).decode())
+    return project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return unpacked(tmp_path)
+
+
+def folder_of(project, name):
+    return project / "output" / f"{name}-full"
+
+
+def recorded_runs(project, name):
+    lines = map(json.loads, (folder_of(project, name) / "records.jsonl").read_text().splitlines())
+    return [line for line in lines if line.get("kind") == "run"]
+
+
+def added_runs(project, name):
+    """The stored ones must still stand before them."""
+    then, now = recorded_runs(STORED, name), recorded_runs(project, name)
+    assert [run["finished_at"] for run in now[: len(then)]] == [run["finished_at"] for run in then]
+    return now[len(then) :]
+
+
+def runs_to_go(project, name):
+    plan = cli("sweeps.run", f"{name}.yaml", "--output=output", "--dry-run", cwd=project)
+    return int(re.search(r"^Runs +(\d+) to go", plan, re.MULTILINE)[1])
+
+
+def run_the_script(project):
+    process = subprocess.run([sys.executable, "script.py"], cwd=project, capture_output=True, text=True)
+    assert process.returncode == 0, process.stdout + process.stderr
+
+
+def edit(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+def tracked(project, name):
+    return mlflow_runs(f"sqlite:///{project}/output/mlflow.db", f"{name}-full")
+
+
+def tracked_scores(project, name):
+    return {run.info.run_id: run.data.metrics.get("score") for run in tracked(project, name)[1]}
+
+
+@pytest.fixture(scope="module")
+def after(tmp_path_factory):
+    """Gives a project in which a sweep has lost its tables and winners, and was then reported or resumed."""
+
+    @cache
+    def project_after(command, name):
+        folder = folder_of(project := unpacked(tmp_path_factory.mktemp(name)), name)
+        for derived in [*folder.glob("*.parquet"), folder / "best.yaml"]:
+            derived.unlink()
+        if command == "report":
+            cli("sweeps", "report", folder)
+        elif name == "script":
+            run_the_script(project)
+        else:
+            with chdir(project):
+                assert run_sweep(f"{name}.yaml", output="output", quiet=True).complete
+        return project
+
+    return project_after
+
+
+RESUMED = [
+    ("resume", "racing"),
+    slow("resume", "edited"),
+    long("resume", "plants"),
+    pytest.param("resume", "script", marks=[pytest.mark.slow, same_python]),
+]
+REPORTED = [slow("report", "failing"), *(long("report", name) for name in ("racing", "edited", "script", "plants"))]
+
+
+@pytest.mark.parametrize(("command", "name"), RESUMED + REPORTED)
+class TestAStoredSweep:
+    def test_computes_no_run_again(self, after, command, name):
+        assert added_runs(after(command, name), name) == []
+
+    @pytest.mark.parametrize("table", ["runs", "scores", "curves", "matrix"])
+    def test_gives_the_stored_table(self, after, command, name, table):
+        then, now = (
+            parquet.read_table(folder_of(project, name) / f"{table}.parquet")
+            for project in (STORED, after(command, name))
+        )
+        assert now.select(then.column_names).to_pylist() == then.to_pylist()
+
+    def test_gives_the_stored_winners(self, after, command, name):
+        then, now = (
+            YAML(typ="safe").load(folder_of(project, name) / "best.yaml")["learners"]
+            for project in (STORED, after(command, name))
+        )
+        assert now.keys() == then.keys()
+        assert {label: {key: now[label][key] for key in then[label]} for label in then} == then  # settings may be added
+
+    def test_gets_a_report(self, after, command, name):
+        page = (folder_of(after(command, name), name) / "report" / "index.html").read_text()
+        assert recorded_runs(STORED, name)[0]["learner"] in page
+
+    def test_keeps_its_runs_in_mlflow_and_gets_none_twice(self, after, command, name, pristine):
+        assert tracked_scores(after(command, name), name) == tracked_scores(pristine, name)
+
+
+@pytest.fixture(scope="module")
+def pristine(tmp_path_factory):
+    return unpacked(tmp_path_factory.mktemp("pristine"))
+
+
+def test_a_winners_saved_learner_is_still_among_its_artifacts(after):
+    client, runs = tracked(after("resume", "racing"), "racing")
+    (final,) = (run for run in runs if run.info.run_name == "metabgd #4 final")
+    assert [each.path for each in client.list_artifacts(final.info.run_id)] == ["final-config4-seed1000.safetensors"]
+
+
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    project = unpacked(tmp_path_factory.mktemp("stopped"))
+    cli("sweeps.run", "stopped.yaml", "--output=output", "--set=snapshot_seconds=60", cwd=project)
+    return project
+
+
+class TestTheStoppedSweep:
+    def test_resumes_its_last_run_from_the_checkpoint(self, resumed):
+        assert [(run["stage"], run["resumed_at_step"]) for run in added_runs(resumed, "stopped")] == [("final", 3006)]
+
+    def test_scores_as_if_it_had_not_been_stopped(self, resumed):
+        expected = json.loads((STORED / "uninterrupted.json").read_text())
+        row = parquet.read_table(folder_of(resumed, "stopped") / "runs.parquet", filters=[("stage", "=", "final")])
+        names = ["score", "online_score", "learned_score", "forgetting", "backward_transfer", "forward_transfer"]
+        assert row.select(names).to_pylist() == [pytest.approx({name: expected[name] for name in names}, rel=1e-4)]
+
+    def test_keeps_its_runs_in_mlflow(self, resumed, pristine):
+        assert tracked_scores(resumed, "stopped").items() > tracked_scores(pristine, "stopped").items()
+
+    @pytest.mark.long
+    def test_reports_its_finished_runs(self, project):
+        cli("sweeps", "report", folder := folder_of(project, "stopped"))
+        scores = parquet.read_table(folder / "runs.parquet")["score"].to_pylist()
+        assert sorted(scores) == sorted(run["result"]["score"] for run in recorded_runs(STORED, "stopped"))
+
+
+@pytest.mark.slow
+def test_the_runs_of_earlier_code_count_again_when_the_edit_is_undone(project):
+    shutil.copy(project / "penalty_before_the_edit.py", project / "penalty.py")
+    assert runs_to_go(project, "edited") == 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("file", "old", "new", "runs"), [("penalty.py", "0.1", "0.2", 3), ("widths.txt", "5", "6", 1)])
+def test_a_new_edit_makes_only_that_learners_runs_stale(project, file, old, new, runs):
+    edit(project / file, old, new)
+    assert runs_to_go(project, "edited") == runs
+
+
+@pytest.mark.long
+def test_an_edit_of_the_scripts_helper_function_makes_its_runs_stale(project):
+    edit(project / "script.py", "-LIMIT, LIMIT", "-LIMIT, 2 * LIMIT")
+    run_the_script(project)
+    assert len(added_runs(project, "script")) == 3
+
+
+@pytest.mark.long
+def test_a_finished_race_takes_more_configs_and_repeats_no_run(project):
+    cli("sweeps.run", "racing.yaml", "--output=output", "--set=configs=6", cwd=project)
+    assert added_runs(project, "racing")
+    jobs = [(run["learner"], run["stage"], run["config"], run["seed"]) for run in recorded_runs(project, "racing")]
+    assert len(set(jobs)) == len(jobs)
+
+
+@pytest.mark.long
+def test_only_the_failed_runs_are_tried_again(project):
+    cli("sweeps.run", "failing.yaml", "--output=output", cwd=project, expect=1)
+    added = [(run["learner"], run["config"], run["seed"]) for run in added_runs(project, "failing")]
+    assert sorted(added) == [("dying", 0, 1000), ("raising", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("failing", "this learner was told to raise"),
+        slow("stopped", "2.255"),
+        long("racing", "metabgd"),
+        long("edited", "4.282"),
+        long("script", "mine"),
+        long("plants", "derpp"),
+    ],
+)
+def test_the_status_is_shown(project, name, shown):
+    assert shown in cli("sweeps", "status", folder_of(project, name))
+
+
+@pytest.mark.parametrize("learner", [slow("metabgd"), long("adam")])
+def test_a_recorded_run_repeats_with_the_same_score(project, learner):
+    cli("sweeps", "rerun", folder_of(project, "racing"), learner)  # the exit status says so
+
+
+@pytest.mark.slow
+def test_stored_sweeps_can_be_compared(project):
+    printed = cli("sweeps", "compare", folder_of(project, "donor"), folder_of(project, "edited"))
+    assert re.search(r"5\.20 +5\.20", printed)
+
+
+@pytest.mark.parametrize("file", PREDICTIONS["regression"]["learners"])
+def test_a_saved_learner_predicts_and_keeps_learning_as_it_did(file):
+    learner, pinned = Learner.load(STORED / file), PREDICTIONS["regression"]
+    for expected in pinned["learners"][file]:
+        assert learner.predict(pinned["x"]).flatten().tolist() == pytest.approx(expected, rel=1e-4, abs=1e-5)
+        learner.observe(pinned["x"], pinned["y"])
+
+
+@pytest.mark.parametrize("file", PREDICTIONS["table"]["learners"])
+class TestALearnerSavedFromATable:
+    def test_knows_its_features_and_classes(self, file):
+        raw, pinned = Learner.load(STORED / file).raw, PREDICTIONS["table"]["learners"][file]
+        assert (raw.features, raw.classes) == (pinned["features"], pinned["classes"])
+
+    def test_predicts_and_keeps_learning_from_raw_rows_as_it_did(self, file):
+        learner, pinned, rows = Learner.load(STORED / file), PREDICTIONS["table"], STORED / "new_plants.csv"
+        for expected in pinned["learners"][file]["predictions"]:
+            outputs = torch.tensor(expected["outputs"])
+            torch.testing.assert_close(learner.predict(pinned["x"]), outputs, rtol=1e-4, atol=1e-5)
+            assert learner.raw.predict(rows).tolist() == expected["raw"]
+            learner.raw.observe(rows, pinned["y"])
