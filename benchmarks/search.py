@@ -1,8 +1,8 @@
-"""Our search beside Ray's stock `Repeater(OptunaSearch())` and SMAC3, by the winner's score on fresh seeds.
+"""Compare our search with Ray Tune's `Repeater(OptunaSearch())` and with SMAC3, by the winner's score on test seeds.
 
     python -m benchmarks.search [--repeats 10] [--only sine gp smac]
 
-SMAC3 needs the extra `peers`. Finished searches are kept in results/, so the same command goes on.
+SMAC3 needs the extra `peers`. Finished searches are cached in results/, so running the command again resumes it.
 """
 
 import argparse
@@ -11,10 +11,10 @@ import math
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import groupby, product
+from itertools import islice
 from multiprocessing import get_context
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -23,58 +23,104 @@ from benchmarks.search_problems import FOLDER, PROBLEMS, Objective, write_digits
 from sweeps.search.proposer import quiet_optuna
 from tacl.core import Values, reuse_large_allocations
 
-# With the seeds in flight. The peers get one, so that each of their proposals knows all earlier scores.
-SEARCHES: dict[str, tuple[Callable[[Objective, int], Values], list[int]]] = {
-    "gp": (partial(searchers.ours, "gp"), [1, 8]),
-    "tpe": (partial(searchers.ours, "tpe"), [1, 8]),
-    "smac": (searchers.smac, [1]),
-    "stock": (searchers.stock, [1]),
+
+class Searcher(NamedTuple):
+    """A function of `benchmarks.searchers`, and the numbers of runs in flight to measure it with."""
+
+    search: Callable[[Objective, int], Values]
+    in_flight: list[int]
+
+
+class Case(NamedTuple):
+    """One row of the table: a searcher on a problem, with a number of runs in flight."""
+
+    problem: str
+    searcher: str
+    in_flight: int
+
+
+# The other searchers get one run in flight, so that each of their proposals knows all earlier scores.
+SEARCHERS = {
+    "gp": Searcher(partial(searchers.ours, "gp"), in_flight=[1, 8]),
+    "tpe": Searcher(partial(searchers.ours, "tpe"), in_flight=[1, 8]),
+    "smac": Searcher(searchers.smac, in_flight=[1]),
+    "stock": Searcher(searchers.stock, in_flight=[1]),
 }
+HEADER = ["Problem", "Search", "In flight", "Runs", "Winner on test seeds", "Worst search", "Diverged"]
 
 
-def search(case: tuple[str, str, int, int]) -> dict[str, Any]:
-    problem, name, width, repeat = case
-    if not (kept := FOLDER / f"{'-'.join(map(str, case))}.json").exists():
-        torch.set_num_threads(1)
-        reuse_large_allocations()
-        with quiet_optuna():
-            winner = SEARCHES[name][0](objective := Objective(problem, repeat), width)
-        fresh = objective.on_fresh_seeds(winner)
-        found = {"winner": winner, "runs": objective.runs, "figure": fmean(map(objective.figure, fresh))}
-        found |= {
-            "diverged": fmean(r.status == "diverged" for r in fresh),
-            "is_mse": objective.metric.compares_by_ratio,
-        }
-        kept.write_text(json.dumps(found))
-    return dict(json.loads(kept.read_text()))
+def run_search(case: Case, repeat: int) -> dict[str, Any]:
+    """Run one search, test its winner, and return the outcome. Its key "figure" is the winner's mean capped score."""
+    torch.set_num_threads(1)
+    reuse_large_allocations()
+    objective = Objective(case.problem, repeat)
+    with quiet_optuna():
+        winner = SEARCHERS[case.searcher].search(objective, case.in_flight)
+    test_results = objective.run_test_seeds(winner)
+    return {
+        "winner": winner,
+        "runs": objective.runs,
+        "figure": fmean(objective.capped_score(result) for result in test_results),
+        "diverged": fmean(result.status == "diverged" for result in test_results),
+        "is_mse": objective.metric.compares_by_ratio,
+    }
 
 
-def row(searches: list[dict[str, Any]]) -> list[str]:
-    figures, runs = ([each[key] for each in searches] for key in ("figure", "runs"))
+def cached_search(case: Case, repeat: int) -> dict[str, Any]:
+    """Return the outcome of a search from its file, and run the search first if there is no such file."""
+    path = FOLDER / f"{case.problem}-{case.searcher}-{case.in_flight}-{repeat}.json"
+    if not path.exists():
+        path.write_text(json.dumps(run_search(case, repeat)))
+    return dict(json.loads(path.read_text()))
+
+
+def table_row(case: Case, outcomes: list[dict[str, Any]]) -> list[str]:
+    """Return the cells that summarize all repeats of a case."""
+    scores = [outcome["figure"] for outcome in outcomes]
+    standard_error = stdev(scores) / math.sqrt(len(scores))
+    worst = max(scores) if outcomes[0]["is_mse"] else min(scores)
     return [
-        f"{fmean(runs):.0f}",
-        f"{fmean(figures):.3f} ± {stdev(figures) / math.sqrt(len(figures)):.3f}",
-        f"{(max if searches[0]['is_mse'] else min)(figures):.3f}",
-        f"{fmean(each['diverged'] for each in searches):.1%}",
+        case.problem,
+        case.searcher,
+        str(case.in_flight),
+        f"{fmean(outcome['runs'] for outcome in outcomes):.0f}",
+        f"{fmean(scores):.3f} ± {standard_error:.3f}",
+        f"{worst:.3f}",
+        f"{fmean(outcome['diverged'] for outcome in outcomes):.1%}",
     ]
+
+
+def selected_cases(only: list[str]) -> list[Case]:
+    """Return the cases of the problems and searchers in `only`. If it names none of one kind, all of those are used."""
+    problems = [name for name in PROBLEMS if name in only] or list(PROBLEMS)
+    names = [name for name in SEARCHERS if name in only] or list(SEARCHERS)
+    return [
+        Case(problem, name, in_flight)
+        for problem in problems
+        for name in names
+        for in_flight in SEARCHERS[name].in_flight
+    ]
+
+
+def print_row(cells: list[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--repeats", type=int, default=10)
-    parser.add_argument("--only", nargs="+", default=[], choices=[*PROBLEMS, *SEARCHES])
+    parser.add_argument("--only", nargs="+", default=[], choices=[*PROBLEMS, *SEARCHERS])
     arguments = parser.parse_args()
     write_digits()
-    problems, names = ([key for key in table if key in arguments.only] or list(table) for table in (PROBLEMS, SEARCHES))
-    cases = [
-        (p, n, w, r) for p, n in product(problems, names) for w in SEARCHES[n][1] for r in range(arguments.repeats)
-    ]
-    print(
-        "| Problem | Search | In flight | Runs | Winner on fresh seeds | Worst search | Diverged |\n" + "|---" * 7 + "|"
-    )
+    print_row(HEADER)
+    print("|---" * len(HEADER) + "|")
+    cases = selected_cases(arguments.only)
+    all_cases = [case for case in cases for _ in range(arguments.repeats)]
+    all_repeats = [repeat for _ in cases for repeat in range(arguments.repeats)]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for key, found in groupby(zip(cases, pool.map(search, cases), strict=True), lambda each: each[0][:3]):
-            print(f"| {' | '.join([*map(str, key), *row([each for _, each in found])])} |", flush=True)
+        outcomes = pool.map(cached_search, all_cases, all_repeats)
+        for case in cases:
+            print_row(table_row(case, list(islice(outcomes, arguments.repeats))))
 
 
 if __name__ == "__main__":

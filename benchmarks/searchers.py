@@ -1,13 +1,17 @@
-"""Our search and its peers. Each returns its winner, with up to `width` runs in flight, which end in turn."""
+"""The searchers that `benchmarks.search` compares: ours, Ray Tune's stock one, and SMAC3.
+
+Each takes an objective and `in_flight`, the number of runs that may have started but not ended, and returns the
+hyperparameters of its winner.
+"""
 
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
-from benchmarks.search_problems import SEEDS, Objective, spec_of
+from benchmarks.search_problems import LABEL, VALIDATION_SEEDS, Objective, problem_spec
 from sweeps.search.history import History
 from sweeps.search.planner import Planner
 from sweeps.search.racing import Racing
@@ -15,72 +19,112 @@ from sweeps.search.scheduler import Budget
 from sweeps.store import Job, Records, RunRecord
 from tacl.core import Values
 
-RUNS, STOCK_RUNS = 80, 400
+# The budgets. The stock searcher gives every config all its seeds, so it needs more runs to try as many configs.
+RUNS = 80
+STOCK_RUNS = 400
+
+Trial = TypeVar("Trial")
 
 
-def _in_turn(width: int, ask: Callable[[], Any], finish: Callable[[Any], None]) -> None:
-    flying: deque[Any] = deque()
+def _simulate_workers(in_flight: int, ask: Callable[[], Trial | None], finish: Callable[[Trial], None]) -> None:
+    """Run a search as parallel workers would, with trials that end in the order in which they started.
+
+    Args:
+        in_flight: How many trials may be running at once.
+        ask: Returns the next trial, or None if there is none for now.
+        finish: Computes a trial, and gives the result to the searcher.
+    """
+    running: deque[Trial] = deque()
     while True:
-        while len(flying) < width and (trial := ask()):
-            flying.append(trial)
-        if not flying:
+        while len(running) < in_flight:
+            trial = ask()
+            if trial is None:
+                break
+            running.append(trial)
+        if not running:
             return
-        finish(flying.popleft())
+        finish(running.popleft())
 
 
-def ours(sampler: str, objective: Objective, width: int) -> Values:
-    configs = max(count for count in range(RUNS) if Racing(Budget(count, SEEDS)).planned_runs <= RUNS)
-    spec = spec_of(objective.problem, sampler=sampler, racing=True, configs=configs, search_seed=objective.repeat)
-    planner = Planner(history := History(spec, Records(), objective.metric))
+def ours(sampler: str, objective: Objective, in_flight: int) -> Values:
+    """Search with our planner and racing, over as many configs as fit in `RUNS`."""
+    configs = max(count for count in range(RUNS) if Racing(Budget(count, VALIDATION_SEEDS)).planned_runs <= RUNS)
+    spec = problem_spec(objective.problem, sampler=sampler, racing=True, configs=configs, search_seed=objective.repeat)
+    history = History(spec, Records(), objective.metric)
+    planner = Planner(history)
+
+    def ask() -> Job | None:
+        job = planner.next_job()
+        return job if job and job.stage == "search" else None
 
     def finish(job: Job) -> None:
-        planner.record(RunRecord(job, objective(history.records.config_of(job).values, job.seed)))
+        result = objective(history.records.config_of(job).values, job.seed)
+        planner.record(RunRecord(job, result))
 
-    _in_turn(width, lambda: job if (job := planner.next_job()) and job.stage == "search" else None, finish)
-    winner = history.best(history.searched(spec.learners["it"]))
+    _simulate_workers(in_flight, ask, finish)
+    winner = history.best(history.searched(spec.learners[LABEL]))
     assert winner
     return winner.config.values
 
 
-def stock(objective: Objective, width: int) -> Values:
+def stock(objective: Objective, in_flight: int) -> Values:
+    """Search with Ray Tune's `Repeater(OptunaSearch())`, which runs every config on all the validation seeds."""
     from ray import tune
     from ray.tune.search import Repeater
     from ray.tune.search.optuna import OptunaSearch
 
-    space = OptunaSearch.convert_search_space({k: tune.loguniform(*d.ends) for k, d in objective.learner.space.items()})
-    searcher = Repeater(OptunaSearch(space, metric="cost", mode="min", seed=objective.repeat), repeat=SEEDS)
-    trials, costs, configs = iter(range(STOCK_RUNS)), dict[int, list[float]](), dict[int, Values]()
+    ranges = {name: tune.loguniform(*dimension.ends) for name, dimension in objective.learner.space.items()}
+    space = OptunaSearch.convert_search_space(ranges)
+    searcher = Repeater(OptunaSearch(space, metric="cost", mode="min", seed=objective.repeat), repeat=VALIDATION_SEEDS)
+    trial_numbers = iter(range(STOCK_RUNS))
+    configs: dict[int, Values] = {}
+    costs: dict[int, list[float]] = defaultdict(list)
 
     def ask() -> tuple[int, Any] | None:
-        return None if (number := next(trials, None)) is None else (number, searcher.suggest(str(number)))
+        number = next(trial_numbers, None)
+        if number is None:
+            return None
+        return number, searcher.suggest(str(number))
 
     def finish(trial: tuple[int, Any]) -> None:
-        config, seed = divmod(trial[0], SEEDS)
-        configs[config] = {key: trial[1][key] for key in objective.learner.space}
-        cost = objective.metric.as_error(objective.figure(objective(configs[config], seed)))
-        costs.setdefault(config, []).append(cost)
-        searcher.on_trial_complete(str(trial[0]), {"cost": cost})
+        number, suggestion = trial
+        config, seed = divmod(number, VALIDATION_SEEDS)
+        configs[config] = {name: suggestion[name] for name in objective.learner.space}
+        result = objective(configs[config], seed)
+        cost = objective.metric.as_error(objective.capped_score(result))
+        costs[config].append(cost)
+        searcher.on_trial_complete(str(number), {"cost": cost})
 
-    _in_turn(width, ask, finish)
-    return configs[min(costs, key=lambda config: fmean(costs[config]))]
+    _simulate_workers(in_flight, ask, finish)
+    best_config = min(costs, key=lambda config: fmean(costs[config]))
+    return configs[best_config]
 
 
-def smac(objective: Objective, width: int) -> Values:
-    """Its facade for hyperparameters, with its defaults: it chooses its own seeds, and how many a config gets."""
+def smac(objective: Objective, in_flight: int) -> Values:
+    """Search with SMAC3's hyperparameter facade and its defaults. It decides how many seeds each config gets."""
     from ConfigSpace import ConfigurationSpace, Float
     from smac import HyperparameterOptimizationFacade, Scenario
     from smac.runhistory import TrialValue
 
     space = ConfigurationSpace(seed=objective.repeat)
-    space.add([Float(key, dimension.ends, log=True) for key, dimension in objective.learner.space.items()])
-    trials, seeds = iter(range(1, RUNS + 1)), dict[int, int]()
+    space.add([Float(name, dimension.ends, log=True) for name, dimension in objective.learner.space.items()])
+    trial_numbers = iter(range(RUNS))
+    our_seeds: dict[int, int] = {}  # SMAC3 draws arbitrary seeds, which become 0, 1, ... in order of appearance.
     with tempfile.TemporaryDirectory() as folder:
         scenario = Scenario(space, output_directory=Path(folder), n_trials=RUNS, seed=objective.repeat)
+        # The facade requires a target function, which ask and tell never call.
         searcher = HyperparameterOptimizationFacade(scenario, lambda config, seed: 0, logging_level=False)
 
-        def finish(trial: Any) -> None:
-            figure = objective.figure(objective(dict(trial.config), seeds.setdefault(trial.seed, len(seeds))))
-            searcher.tell(trial, TrialValue(figure if objective.metric.compares_by_ratio else 1 - figure), save=False)
+        def ask() -> Any:
+            if next(trial_numbers, None) is None:
+                return None
+            return searcher.ask()
 
-        _in_turn(width, lambda: next(trials, None) and searcher.ask(), finish)
+        def finish(trial: Any) -> None:
+            seed = our_seeds.setdefault(trial.seed, len(our_seeds))
+            score = objective.capped_score(objective(dict(trial.config), seed))
+            cost = score if objective.metric.compares_by_ratio else 1 - score
+            searcher.tell(trial, TrialValue(cost), save=False)
+
+        _simulate_workers(in_flight, ask, finish)
         return dict(searcher.intensifier.get_incumbent())

@@ -1,9 +1,9 @@
-"""What a sweep costs around the learning.
+"""Measure the overhead of a sweep: the time that is not spent learning.
 
     python -m benchmarks.sweep [busy] [driver] [startup]
 
 busy     the share of core time spent learning once Ray is up, with runs of about ten seconds
-driver   the driver's cost for each seed, with runs that do nothing, at 400 and at 4,000 seeds
+driver   the driver's time per run, with runs that do nothing, at 400 and at 4,000 runs
 startup  how long --help and check take
 """
 
@@ -21,64 +21,80 @@ from sweeps.store import RunRecord, SweepFolder
 ROOT = Path(__file__).parents[1]
 
 
-def sweep(spec: dict[str, Any]) -> list[RunRecord]:
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "bench.yaml")
+def sweep_runs(spec: dict[str, Any]) -> list[RunRecord]:
+    """Run a sweep in a temporary folder, stop it before it writes its report, and return its runs."""
+    with tempfile.TemporaryDirectory() as output:
+        file = Path(output, "bench.yaml")
         file.write_text(document.dump(spec))
-        command = [sys.executable, "-m", "sweeps.run", str(file), "--output", folder]
+        folder = Path(output, "bench-full")
+        command = [sys.executable, "-m", "sweeps.run", str(file), "--output", output]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            while not Path(folder, "bench-full", "runs.parquet").exists():  # written once the last seed has ended
+            while not (folder / "runs.parquet").exists():  # It is written once the last run has ended.
                 if process.poll() is not None:
                     sys.exit("The sweep failed.")
                 time.sleep(0.5)
             process.terminate()
-        return list(SweepFolder(Path(folder, "bench-full")).open().records.runs.values())
+        return list(SweepFolder(folder).open().records.runs.values())
 
 
-def span(runs: list[RunRecord]) -> float:
+def wall_seconds(runs: list[RunRecord]) -> float:
+    """Return the time from the start of the first run to the end of the last."""
     return max(run.finished_at for run in runs) - min(run.finished_at - run.seconds for run in runs)
 
 
-def busy() -> None:
+def measure_utilization() -> None:
+    """Print how much of the workers' time, and of the cores' time, goes to runs."""
     cores = os.cpu_count() or 1
-    learner = {"lambda_in": {"low": 0.01, "high": 0.05}, "eta": {"low": 2, "high": 10}}
-    benchmark = {"name": "sine", "tasks": 3, "iterations": 200}
-    runs = sweep(
+    runs = sweep_runs(
         {
-            "benchmark": benchmark,
+            "benchmark": {"name": "sine", "tasks": 3, "iterations": 200},
             "configs": 6,
             "seeds": 2 * cores,
             "final_seeds": 2 * cores,
-            "learners": {"metabgd": learner},
+            "learners": {"metabgd": {"lambda_in": {"low": 0.01, "high": 0.05}, "eta": {"low": 2, "high": 10}}},
         }
     )
-    seconds = sum(run.seconds for run in runs)
-    print(f"{len(runs)} runs of {seconds / len(runs):.1f} s on {cores} cores:", end=" ")
-    print(f"{seconds / span(runs) / cores:.1%} of the workers' time is in runs,", end=" ")
-    print(f"{sum(run.cpu_seconds for run in runs) / span(runs) / cores:.1%} of core time", flush=True)
+    run_seconds = sum(run.seconds for run in runs)
+    cpu_seconds = sum(run.cpu_seconds for run in runs)
+    available_seconds = wall_seconds(runs) * cores
+    print(
+        f"{len(runs)} runs of {run_seconds / len(runs):.1f} s on {cores} cores: "
+        f"{run_seconds / available_seconds:.1%} of the workers' time is in runs, "
+        f"{cpu_seconds / available_seconds:.1%} of core time",
+        flush=True,
+    )
 
 
-def driver() -> None:
-    learner = {"method": f"{ROOT / 'benchmarks' / 'idle_learner.py'}:Idle", "knob": {"low": 0, "high": 0.1}}
+def measure_driver() -> None:
+    """Print the driver's time per run in a small and a large sweep. A ratio near 1 means that it scales linearly."""
+    learner = {"method": f"{ROOT / 'benchmarks' / 'idle_learner.py'}:Idle", "scale": {"low": 0, "high": 0.1}}
     benchmark = {"name": "sine", "tasks": 1, "iterations": 1, "hidden": []}
-    costs = []
+    seeds = 10
+    spec = {"benchmark": benchmark, "seeds": seeds, "sampler": "random", "learners": {"idle": learner}}
+    seconds_per_run = []
     for configs in (40, 400):
-        runs = sweep({"benchmark": benchmark, "configs": configs, "sampler": "random", "learners": {"idle": learner}})
-        costs.append(span(runs) / len(runs))
-        print(f"{configs * 10:,} seeds: {costs[-1] * 1e3:.1f} ms each", flush=True)
-    print(f"ratio {costs[1] / costs[0]:.2f}")
+        runs = sweep_runs(spec | {"configs": configs})
+        seconds_per_run.append(wall_seconds(runs) / len(runs))
+        print(f"{configs * seeds:,} runs: {seconds_per_run[-1] * 1e3:.1f} ms each", flush=True)
+    print(f"ratio {seconds_per_run[1] / seconds_per_run[0]:.2f}")
 
 
-def startup() -> None:
+def measure_startup() -> None:
+    """Print how long two commands take that need neither Ray nor data."""
     for arguments in (["sweeps.run", "--help"], ["sweeps", "check", str(ROOT / "search_spaces" / "omniglot.yaml")]):
         start = time.perf_counter()
         subprocess.run([sys.executable, "-m", *arguments], check=True, stdout=subprocess.DEVNULL)
         print(f"{' '.join(arguments[:2])}: {time.perf_counter() - start:.2f} s")
 
 
-if __name__ == "__main__":
-    parts = {"busy": busy, "driver": driver, "startup": startup}
-    if not set(sys.argv[1:]) <= parts.keys():
+def main() -> None:
+    measurements = {"busy": measure_utilization, "driver": measure_driver, "startup": measure_startup}
+    names = sys.argv[1:] or list(measurements)
+    if any(name not in measurements for name in names):
         sys.exit(__doc__)
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    for name in names:
+        measurements[name]()
+
+
+if __name__ == "__main__":
+    main()

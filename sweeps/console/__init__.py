@@ -1,1 +1,1 @@
-"""All that is printed, and the commands' options."""
+"""Everything that the commands print, and the command-line options that they share."""

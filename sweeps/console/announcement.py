@@ -1,4 +1,4 @@
-"""What is said around a sweep: the plan and how long it may take, and then where the results are."""
+"""Formats the lines printed before a sweep (the plan and the estimate) and after it (where the results are)."""
 
 import os
 import shlex
@@ -17,27 +17,34 @@ from sweeps.tracking.mlflow_store import MlflowStore
 from tacl.catalog import Component
 from tacl.core import counted, duration, listed
 
+_SECONDS_PER_HOUR = 3600
 
-def plan(standings: Results) -> Iterator[str]:
-    spec, options = standings.spec, standings.spec.options
-    provenance = standings.provenance
-    yield f"Benchmark  {spec.benchmark_in_words()}: {provenance.steps:,} steps a run"
-    yield from (f"           {note}" for note in provenance.data_notes)
-    yield from (f"Learner    {each.title}: {'; '.join(_stages(standings, each))}" for each in spec.learners.values())
+
+def plan(results: Results) -> Iterator[str]:
+    """Yield the plan's first lines: the benchmark, each learner's stages, the scoring and the time limit."""
+    spec = results.spec
+    yield f"Benchmark  {spec.benchmark_in_words()}: {results.provenance.steps:,} steps per run"
+    for note in results.provenance.data_notes:
+        yield f"           {note}"
+    for learner in spec.learners.values():
+        yield f"Learner    {learner.title}: {'; '.join(_describe_stages(results, learner))}"
     if spec.left_out:
         yield f"Left out   {', '.join(spec.left_out)}: name one with --learner to add it"
-    searching = any(each.space for each in spec.learners.values())
-    search = f"{options.sampler} search on validation data, then " if searching else ""
-    score = f"{options.score} " * (options.score != "adapted") + standings.metric.name
-    yield f"Scoring    {score}; {search}{counted(options.final_seeds, 'fresh seed')} on test data"
-    if options.time_limit:
-        yield f"Time limit {options.time_limit} for all invocations together: a search loses seeds first, then configs"
+    yield _scoring_line(results)
+    if spec.options.time_limit:
+        yield (
+            f"Time limit {spec.options.time_limit} in total, also if the sweep is resumed: "
+            "to fit, a search gets fewer seeds first, then fewer configs"
+        )
 
 
 def saved_code_lines(components: Iterable[Component]) -> list[str]:
     """Return a line for each piece of user code that is loaded from a sweep's saved copy."""
-    copies = {each.name: each.code.loaded_from for each in components if each.code and each.code.loaded_from}
-    return [f"Code       {name} comes from the saved copy {_short(path)}" for name, path in copies.items()]
+    copies = {}
+    for component in components:
+        if component.code and component.code.loaded_from:
+            copies[component.name] = component.code.loaded_from
+    return [f"Code       {name} comes from the saved copy {_display_path(path)}" for name, path in copies.items()]
 
 
 def change_line(learner: LearnerSpec, reasons: list[str], now_stale: int, restored: int) -> str:
@@ -52,78 +59,130 @@ def change_line(learner: LearnerSpec, reasons: list[str], now_stale: int, restor
 
 
 def kept_line(learner: LearnerSpec, kept: KeptRuns) -> str:
+    """Return the plan's line about a learner's runs that still count, though the library or the machine has changed."""
     return f"Kept       {learner.title}: {kept}"
 
 
 def written_files_line(files: list[str]) -> str:
+    """Return the line about files that a learner's settings name, and that turn out to be its output."""
     return f"Output     {listed(files)} changed while the sweep ran, so later changes to it make no run stale"
 
 
 def runs_line(progress: list[LearnerProgress], reused: list[RunRecord], folder: Path) -> str:
-    done, remaining = sum(each.done for each in progress) - len(reused), sum(each.remaining for each in progress)
-    sources = listed(sorted({run.reused_from for run in reused}), most=3)
-    earlier = f", {done:,} already done" * (done > 0) + f", {len(reused):,} reused from {sources}" * bool(reused)
-    return f"Runs       {remaining:,} to go{earlier}, in {folder}"
+    """Return the plan's line that counts the runs. `progress` counts the `reused` runs among those that are done."""
+    counts = [f"{sum(learner.remaining for learner in progress):,} to go"]
+    already_done = sum(learner.done for learner in progress) - len(reused)
+    if already_done > 0:
+        counts.append(f"{already_done:,} already done")
+    if reused:
+        sources = listed(sorted({run.reused_from for run in reused}), most=3)
+        counts.append(f"{len(reused):,} reused from {sources}")
+    return f"Runs       {', '.join(counts)}, in {folder}"
 
 
 def estimate(spec: Spec, timings: Mapping[str, Timing], progress: list[LearnerProgress], embedded: bool) -> str:
-    due = [(each.remaining, timings.get(each.learner.label)) for each in progress if each.remaining]
-    if not (known := [timing for _, timing in due if timing]):
-        return "Estimate   comes with the first seeds, as it can't be measured on this machine"
-    usual = sum(timing.seconds for timing in known) / len(known)
-    seconds = sum(runs * (timing.seconds if timing else usual) for runs, timing in due)
+    """Return the plan's line about how much compute the remaining runs need.
+
+    Args:
+        spec: The sweep's spec.
+        timings: The time of one run, by the learner's label. A learner without one gets the mean of the others.
+        progress: Each learner's progress.
+        embedded: Whether Ray runs on this machine alone. Only then can the wall-clock time be estimated too.
+    """
+    remaining = {item.learner.label: item.remaining for item in progress if item.remaining}
+    known = [timings[label] for label in remaining if label in timings]
+    if not known:
+        return "Estimate   comes after the first runs, because a run can't be timed on this machine"
+    mean_seconds = sum(timing.seconds for timing in known) / len(known)
+    seconds = 0.0
+    for label, runs in remaining.items():
+        seconds += runs * (timings[label].seconds if label in timings else mean_seconds)
     sources = sorted({timing.source for timing in known})
-    # A recorded run had its share of a GPU. The other sources time a run that has it to itself.
-    share = spec.resources.gpu if sources == [EARLIER_RUNS] else 1
-    seconds_of_one, unit = (seconds * share, "GPU") if spec.resources.gpu else (seconds * spec.resources.cpu, "core")
-    hours = float(f"{seconds_of_one / 3600:.2g}")
-    line = f"Estimate   {f'{hours:,g}' if hours >= 0.01 else 'under 0.01'} {unit}-hours of learning"
-    if embedded and not spec.resources.gpu:
-        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        slots = max(1, int(cpus / spec.resources.cpu))
-        line += f", about {duration(seconds / slots)} with {counted(slots, 'seed')} at a time"
+
+    resources = spec.resources
+    if resources.gpu:
+        # A recorded run had only its share of a GPU. The other sources time a run that has a whole one.
+        share = resources.gpu if sources == [EARLIER_RUNS] else 1
+        line = f"Estimate   {_format_hours(seconds * share)} GPU-hours of learning"
+    else:
+        line = f"Estimate   {_format_hours(seconds * resources.cpu)} core-hours of learning"
+        if embedded:
+            slots = max(1, int(_available_cpus() / resources.cpu))
+            line += f", about {duration(seconds / slots)} with {counted(slots, 'run')} at a time"
     return f"{line}, from {' and '.join(sources)}"
 
 
 def rerun_line(folder: SweepFolder, job: Job) -> str:
-    which = ["--config", job.config, "--seed", job.seed]
-    return f"To debug it: {command('sweeps', 'rerun', _short(folder.path), job.learner, *which)}"
+    """Return the hint with the command that repeats a failed run in one process."""
+    arguments = [_display_path(folder.path), job.learner, "--config", job.config, "--seed", job.seed]
+    return f"To debug it: {command('sweeps', 'rerun', *arguments)}"
 
 
 def report_line(folder: SweepFolder) -> str:
-    return f"Report  {_short(folder.report / 'index.html')}"
+    return f"Report  {_display_path(folder.report / 'index.html')}"
 
 
 def comparison_line(folder: Path) -> str:
-    return f"Comparison  {_short(folder / 'index.html')}"
+    return f"Comparison  {_display_path(folder / 'index.html')}"
 
 
 def mlflow_line(folder: SweepFolder, store: MlflowStore, mirror: MirrorProcess | None, has_everything: bool) -> str:
+    """Return the line that says how to see the sweep in MLflow or, if runs are missing there, how to add them."""
     if not has_everything:
-        again = command("sweeps", "report", _short(folder.path)) + (" --tracking-uri URI" if store.server else "")
-        when = "you have restored its experiment" if mirror and mirror.is_deleted else "it is back"
-        return f"MLflow  lacks some runs. Once {when}, this fills them in: {again}"
-    if store.server:
-        return f"MLflow  {store}" + (f", experiment {mirror.experiment}" if mirror else "")
-    return f"MLflow  {command('sweeps', 'ui', '--output', _short(store.output))}"
+        fix = command("sweeps", "report", _display_path(folder.path))
+        if store.server:
+            fix += " --tracking-uri URI"  # Not the real one, which can hold a password.
+        condition = "you have restored the experiment" if mirror and mirror.is_deleted else "it is available again"
+        return f"MLflow  is missing some runs. Once {condition}, add them with: {fix}"
+    if not store.server:
+        return f"MLflow  {command('sweeps', 'ui', '--output', _display_path(store.output))}"
+    if mirror:
+        return f"MLflow  {store}, experiment {mirror.experiment}"
+    return f"MLflow  {store}"
 
 
 def command(*words: object) -> str:
-    """As the user would type it, with the interpreter that has this package."""
-    python = "python" if shutil.which("python") == sys.executable else _short(Path(sys.executable))
+    """Return the shell command `python -m WORDS`, with the interpreter's path if `python` would find another one."""
+    python = "python" if shutil.which("python") == sys.executable else _display_path(Path(sys.executable))
     return shlex.join([python, "-m", *map(str, words)])
 
 
-def _short(path: Path) -> str:
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
-
-
-def _stages(results: Results, learner: LearnerSpec) -> Iterator[str]:
-    spec = results.spec
+def _describe_stages(results: Results, learner: LearnerSpec) -> Iterator[str]:
+    """Yield a description of each stage that a learner has. The search's lists its rounds and its hyperparameters."""
     if learner.space:
-        (configs, seeds), *later = results.scheduler(learner).with_budget(results.full_budget(learner)).rounds()
-        rounds = "".join(f", the best {count} × {more}" for count, more in later)
-        yield f"{counted(configs, 'config')} × {counted(seeds, 'seed')}{rounds} over {', '.join(learner.space)}"
+        scheduler = results.scheduler(learner).with_budget(results.full_budget(learner))
+        (first_configs, first_seeds), *later_rounds = scheduler.rounds()
+        rounds = [f"{counted(first_configs, 'config')} × {counted(first_seeds, 'seed')}"]
+        rounds += [f"the best {configs} × {seeds}" for configs, seeds in later_rounds]
+        yield f"{', '.join(rounds)} over {', '.join(learner.space)}"
         yield "final"
-    if spec.reference_values(learner) is not None:
+    if results.spec.reference_values(learner) is not None:
         yield "reference"
+
+
+def _scoring_line(results: Results) -> str:
+    options = results.spec.options
+    score = results.metric.name
+    if options.score != "adapted":
+        score = f"{options.score} {score}"
+    protocol = f"{counted(options.final_seeds, 'test seed')} on test data"
+    if any(learner.space for learner in results.spec.learners.values()):
+        protocol = f"{options.sampler} search on validation data, then {protocol}"
+    return f"Scoring    {score}; {protocol}"
+
+
+def _format_hours(seconds: float) -> str:
+    """Return a time as a number of hours, with two significant digits."""
+    hours = float(f"{seconds / _SECONDS_PER_HOUR:.2g}")
+    return f"{hours:,g}" if hours >= 0.01 else "under 0.01"
+
+
+def _available_cpus() -> int:
+    if hasattr(os, "sched_getaffinity"):  # macOS doesn't have it.
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _display_path(path: Path) -> str:
+    """Return a path relative to the working directory if it is inside that, and otherwise unchanged."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

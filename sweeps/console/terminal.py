@@ -1,4 +1,4 @@
-"""What the user reads while a sweep runs: a live table on a terminal, and plain lines anywhere else."""
+"""Prints messages, tables and a sweep's progress: as a live table on a terminal, and as plain lines in a log."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -12,73 +12,101 @@ from sweeps.report.report_table import ReportTable
 from sweeps.search.progress import LearnerProgress
 from tacl.core import duration
 
-_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_LOG_LINES = 20
+_LOG_WIDTH = 200  # Wide enough that tables are not wrapped.
 
 
 class Terminal:
+    """The standard output of a command. With `quiet`, nothing is printed."""
+
     def __init__(self, quiet: bool = False) -> None:
-        # Markup is off because users' names appear in all of this.
+        # Markup is off because the text contains names that users have chosen, which may have brackets or colons.
         self.console = Console(markup=False, emoji=False, highlight=False, quiet=quiet)
         if not self.console.is_terminal:
-            self.console.width = 200
+            self.console.width = _LOG_WIDTH
         self._live: Live | None = None
-        self._last_line = time.monotonic()
+        self._last_logged_at = time.monotonic()
 
     def say(self, text: str = "", style: str | None = None) -> None:
+        """Print text without wrapping it. Characters that the output's encoding lacks become question marks."""
         encoding = self.console.encoding
         self.console.print(text.encode(encoding, "replace").decode(encoding), style=style, soft_wrap=True)
 
     def warn(self, text: str) -> None:
         self.say(f"warning: {text}", "yellow")
 
-    def table(self, table: ReportTable, where: str = "") -> None:
-        self.say(f"\n{table.title}{where}", "bold")
-        self.console.print(_grid(table.header, table.text_rows()))
+    def table(self, table: ReportTable, title_suffix: str = "") -> None:
+        """Print one of the report's tables under its title."""
+        self.say(f"\n{table.title}{title_suffix}", "bold")
+        self.console.print(_rich_table(table.header, table.text_rows()))
 
     def standings(self, progress: Sequence[LearnerProgress], metric: str) -> None:
-        self.console.print(_progress_grid(progress, metric))
+        """Print the table of each learner's progress once."""
+        self.console.print(_progress_table(progress, metric))
 
     def progress(
         self, progress: Sequence[LearnerProgress], metric: str, slots: int, seconds_left: float | None
     ) -> None:
-        done, remaining = sum(each.done for each in progress), sum(each.remaining for each in progress)
-        line = f"{done} of {done + remaining} runs, " + (f"{slots} at a time" if slots else "waiting for a worker")
-        line += "" if seconds_left is None else f", about {duration(seconds_left)} left"
+        """Show a running sweep's progress: redraw the live table or, if this is no terminal, print a line now and then.
+
+        Args:
+            progress: Each learner's progress.
+            metric: The name of the metric.
+            slots: How many runs can run at a time.
+            seconds_left: The estimated time until the sweep ends, if there is an estimate.
+        """
+        summary = _progress_summary(progress, slots, seconds_left)
         if self.console.is_terminal:
             if self._live is None:
                 self._live = Live(console=self.console, auto_refresh=False, transient=True)
                 self._live.start()
-            self._live.update(Group(_progress_grid(progress, metric), line), refresh=True)
-        elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = time.monotonic()
-            best = ", ".join(f"{each.learner.title} {each.best.mean:.4g}" for each in progress if each.best)
-            self.say(f"{time.strftime('%H:%M:%S')} {line}" + (f"; best validation {metric}: {best}" if best else ""))
+            self._live.update(Group(_progress_table(progress, metric), summary), refresh=True)
+        elif time.monotonic() - self._last_logged_at >= _SECONDS_BETWEEN_LOG_LINES:
+            self._last_logged_at = time.monotonic()
+            line = f"{time.strftime('%H:%M:%S')} {summary}"
+            if best_scores := [f"{item.learner.title} {item.best.mean:.4g}" for item in progress if item.best]:
+                line += f"; best validation {metric}: {', '.join(best_scores)}"
+            self.say(line)
 
     def end_progress(self) -> None:
+        """Remove the live table, if there is one."""
         if self._live:
             self._live.stop()
             self._live = None
 
 
-def _progress_grid(progress: Sequence[LearnerProgress], metric: str) -> Table:
-    rows = [
-        [
-            each.learner.title,
-            f"{each.configs}/{each.budget}" if each.budget else "-",
-            f"{each.done}/{each.done + each.remaining}",
-            str(each.diverged),
-            str(each.failed),
-            f"{each.best.mean:.4g} (#{each.best.config.number})" if each.best else "-",
-        ]
-        for each in progress
+def _progress_summary(progress: Sequence[LearnerProgress], slots: int, seconds_left: float | None) -> str:
+    """Return a line such as "12 of 40 runs, 2 at a time, about 3 min left"."""
+    done = sum(learner.done for learner in progress)
+    remaining = sum(learner.remaining for learner in progress)
+    parts = [f"{done} of {done + remaining} runs", f"{slots} at a time" if slots else "waiting for a worker"]
+    if seconds_left is not None:
+        parts.append(f"about {duration(seconds_left)} left")
+    return ", ".join(parts)
+
+
+def _progress_table(progress: Sequence[LearnerProgress], metric: str) -> Table:
+    header = ["learner", "configs", "runs", "diverged", "failed", f"best validation {metric}"]
+    return _rich_table(header, map(_progress_row, progress))
+
+
+def _progress_row(progress: LearnerProgress) -> list[str]:
+    best = progress.best
+    return [
+        progress.learner.title,
+        f"{progress.configs}/{progress.budget}" if progress.budget else "-",
+        f"{progress.done}/{progress.done + progress.remaining}",
+        str(progress.diverged),
+        str(progress.failed),
+        f"{best.mean:.4g} (#{best.config.number})" if best else "-",
     ]
-    return _grid(["learner", "configs", "runs", "diverged", "failed", f"best validation {metric}"], rows)
 
 
-def _grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+def _rich_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """Return a compact table with the first column aligned left, and the others right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for index, name in enumerate(header):
-        table.add_column(name, justify="right" if index else "left", overflow="fold")
+        table.add_column(name, justify="left" if index == 0 else "right", overflow="fold")
     for row in rows:
         table.add_row(*row)
     return table

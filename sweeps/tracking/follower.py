@@ -1,7 +1,7 @@
-"""The program that `MirrorProcess` starts. It follows the records file, and copies what is new to MLflow.
+"""The child process that `MirrorProcess` starts. It follows a sweep's records file, and copies new records to MLflow.
 
-A line on its input asks it to finish, and the end of its input, which comes when the parent dies, ends it at once.
-It answers in lines of JSON, each with a kind of news and its text.
+A line on stdin asks it to copy what is left and exit. If stdin closes, the parent has died, and it exits at once.
+On stdout it prints one line of JSON for each event, `[event, text]`. Exit status 0 means that MLflow is up to date.
 """
 
 import json
@@ -12,50 +12,61 @@ import threading
 from pathlib import Path
 
 from sweeps.host import locks
+from sweeps.results import Results
 from sweeps.store import SweepFolder
 from sweeps.tracking.experiments import ExperimentDeleted
 from sweeps.tracking.mirror import Mirror
-from sweeps.tracking.mirror_process import SERVER_VARIABLE, News
+from sweeps.tracking.mirror_process import SERVER_VARIABLE, MirrorEvent
 from sweeps.tracking.mlflow_store import MlflowStore
 
-_SECONDS_BETWEEN_COPIES, _SECONDS_BETWEEN_RETRIES = 3, 15
+_SECONDS_BETWEEN_COPIES = 3
+_SECONDS_BETWEEN_RETRIES = 15
+_MAX_ERROR_LENGTH = 200
 
 
-def _serve(folder: SweepFolder, store: MlflowStore) -> int:
-    finishing = threading.Event()
+def _main() -> None:
+    folder = SweepFolder(Path(sys.argv[1]))
+    store = MlflowStore(folder.path.parent, os.environ[SERVER_VARIABLE] or None)
+    with locks.acquire(folder.path / f".mirror-{socket.gethostname()}.lock"):  # `report` may run twice at once.
+        is_up_to_date = _follow_records(folder, store)
+    os._exit(0 if is_up_to_date else 1)  # Python's normal exit takes a second.
 
-    def follow_parent() -> None:
-        while os.read(0, 64):
-            finishing.set()
-        os._exit(1)
 
-    threading.Thread(target=follow_parent, daemon=True).start()
+def _follow_records(folder: SweepFolder, store: MlflowStore) -> bool:
+    """Copy new records until the parent asks to finish, and then the report. Return whether MLflow has everything."""
+    finish_requested = threading.Event()
+    threading.Thread(target=_watch_parent, args=(finish_requested,), daemon=True).start()
     mirror = None
     while True:
-        last_round = finishing.is_set()
+        is_last_round = finish_requested.is_set()
         try:
-            mirror = mirror or Mirror(folder.open(), store, _tell)
+            if mirror is None:
+                mirror = Mirror(Results.of(folder.open()), store, _notify_parent)
             mirror.copy_new_records()
-            if last_round:
+            if is_last_round:
                 mirror.copy_report()
-        except ExperimentDeleted as deleted:
-            _tell("deleted", str(deleted))
-            return 1
+        except ExperimentDeleted as error:
+            _notify_parent("deleted", str(error))
+            return False
         except Exception as error:
-            mirror = None
-            _tell("problem", " ".join(store.redacted(f"{type(error).__name__}: {error}").split())[:200])
-        if last_round:
-            return 0 if mirror else 1
-        finishing.wait(_SECONDS_BETWEEN_COPIES if mirror else _SECONDS_BETWEEN_RETRIES)
+            mirror = None  # The next round starts from what MLflow really has.
+            one_line = " ".join(store.redacted(f"{type(error).__name__}: {error}").split())
+            _notify_parent("problem", one_line[:_MAX_ERROR_LENGTH])
+        if is_last_round:
+            return mirror is not None
+        finish_requested.wait(_SECONDS_BETWEEN_COPIES if mirror else _SECONDS_BETWEEN_RETRIES)
 
 
-def _tell(news: News, text: str) -> None:
-    print(json.dumps([news, text]), flush=True)
+def _watch_parent(finish_requested: threading.Event) -> None:
+    """Set the event when the parent writes to stdin, and end this process when stdin closes."""
+    while os.read(sys.stdin.fileno(), 64):
+        finish_requested.set()
+    os._exit(1)
+
+
+def _notify_parent(event: MirrorEvent, text: str) -> None:
+    print(json.dumps([event, text]), flush=True)
 
 
 if __name__ == "__main__":
-    _folder = SweepFolder(Path(sys.argv[1]))
-    _store = MlflowStore(_folder.path.parent, os.environ[SERVER_VARIABLE] or None)
-    with locks.acquire(_folder.path / f".mirror-{socket.gethostname()}.lock"):  # `report` may run twice at once
-        _status = _serve(_folder, _store)
-    os._exit(_status)  # Python's own exit takes a second
+    _main()

@@ -1,4 +1,4 @@
-"""The mirror in a process of its own, so that a slow, locked or dead MLflow can't hold up a sweep."""
+"""Runs the MLflow mirror in a child process, so that a slow, locked or dead MLflow can't hold up a sweep."""
 
 import contextlib
 import json
@@ -17,75 +17,117 @@ from sweeps.store import SweepFolder
 from sweeps.tracking.mlflow_store import QUIET, MlflowStore
 from tacl.core import counted
 
-SERVER_VARIABLE = "TACL_MIRROR_URI"  # not an argument, which every user of the machine could read
-_SECONDS_OF_SILENCE, _SECONDS_BETWEEN_LINES = 120, 10
+# The server's URI can hold a password, and every user of the machine can read a process's arguments.
+SERVER_VARIABLE = "TACL_MIRROR_URI"
 
-News = Literal["experiment", "copied", "uploading", "uploaded", "problem", "deleted"]
+_TIMEOUT_SECONDS = 120
+_SECONDS_BETWEEN_LINES = 10
+_NICENESS = 10  # The child yields the CPU to the runs.
+
+# What the child process reports, each with a text:
+#   experiment   It has found or created the experiment. The text is its name.
+#   copied       It has written or retagged one run.
+#   uploading    It has started to upload an artifact. The text is its path.
+#   uploaded     That upload has ended.
+#   problem      Writing has failed, and it will try again. The text is the error.
+#   deleted      The experiment has been deleted, so it exits. The text is the experiment's name.
+MirrorEvent = Literal["experiment", "copied", "uploading", "uploaded", "problem", "deleted"]
 
 
 class MirrorProcess:
+    """Starts the child process that copies a sweep to MLflow, and follows its progress. Call `close` at the end.
+
+    Args:
+        folder: The sweep's folder.
+        store: The MLflow store to write to.
+        warn: Called with each warning, possibly from another thread.
+
+    Attributes:
+        experiment: The name of the sweep's experiment.
+        is_deleted: Whether that experiment has been deleted in MLflow.
+    """
+
     def __init__(self, folder: SweepFolder, store: MlflowStore, warn: Callable[[str], None]) -> None:
-        self._store, self._warn, self._warned = store, warn, False
-        self.experiment, self.is_deleted = folder.path.name, False
-        self._last_heard, self._copied = time.monotonic(), 0
-        self._upload: Path | None = None
+        self.experiment = folder.path.name
+        self.is_deleted = False
+        self._store = store
+        self._warn = warn
+        self._has_warned = False
+        self._last_event_at = time.monotonic()
+        self._runs_copied = 0
+        self._current_upload: Path | None = None
+        variables = {SERVER_VARIABLE: store.server or "", "PYTHONPATH": os.pathsep.join(sys.path)}
         self._child = subprocess.Popen(
             [sys.executable, "-m", "sweeps.tracking.follower", str(folder.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=QUIET
-            | dict(os.environ)
-            | {SERVER_VARIABLE: store.server or "", "PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is the parent's to answer
+            env=QUIET | dict(os.environ) | variables,
+            start_new_session=True,  # So that Ctrl-C reaches only the parent.
         )
-        os.setpriority(os.PRIO_PROCESS, self._child.pid, max(10, os.nice(0)))
+        os.setpriority(os.PRIO_PROCESS, self._child.pid, max(_NICENESS, os.nice(0)))
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
     def finish(self, say: Callable[[str], None]) -> bool:
-        """Wait while MLflow takes what is left, and the report. Says whether it has everything.
+        """Wait until the remaining records and the report are copied, and return whether MLflow has everything.
 
-        An upload is no silence: MLflow's client gives up by itself on a server that takes no more bytes.
+        The wait times out if the child reports nothing for a while, but never during an upload: MLflow's client gives
+        up by itself on a server that takes no more bytes.
+
+        Args:
+            say: Called with a line of progress now and then.
         """
         assert self._child.stdin
         with contextlib.suppress(BrokenPipeError):
             os.write(self._child.stdin.fileno(), b"finish\n")
-        self._last_heard = time.monotonic()
-        while self._upload or time.monotonic() - self._last_heard < _SECONDS_OF_SILENCE:
+        self._last_event_at = time.monotonic()
+        while self._current_upload or time.monotonic() - self._last_event_at < _TIMEOUT_SECONDS:
             self._listener.join(_SECONDS_BETWEEN_LINES)
             if not self._listener.is_alive():
                 return self._child.wait() == 0
-            say(f"Waiting for MLflow: {self._progress()}")
-        self._warn(f"MLflow at {self._store} has not answered for {_SECONDS_OF_SILENCE} s. The records are kept.")
+            say(f"Waiting for MLflow: {self._describe_progress()}")
+        self._warn(f"MLflow at {self._store} has not responded for {_TIMEOUT_SECONDS} s. No results are lost.")
         return False
 
     def close(self) -> None:
+        """Kill the child process, whether it has finished or not."""
         self._child.kill()
         self._listener.join()
         self._child.communicate()
 
-    def _progress(self) -> str:
-        if not (upload := self._upload):
-            return f"{counted(self._copied, 'run')} copied"
+    def _describe_progress(self) -> str:
+        """Return how many runs have been copied or, during an upload, how far the child has read the file."""
+        upload = self._current_upload  # Read once, since the listener's thread changes it.
+        if upload is None:
+            return f"{counted(self._runs_copied, 'run')} copied"
         with contextlib.suppress(psutil.Error, OSError):
             for file in psutil.Process(self._child.pid).open_files():
-                if (path := Path(file.path)).is_relative_to(upload) and hasattr(file, "position"):  # only on Linux
+                path = Path(file.path)
+                if path.is_relative_to(upload) and hasattr(file, "position"):  # Only Linux reports the position.
                     return f"uploading {path.name}, {file.position / 1e6:,.1f} of {path.stat().st_size / 1e6:,.1f} MB"
         return f"uploading {upload.name}"
 
     def _listen(self) -> None:
+        """Handle the child's events until it exits."""
         assert self._child.stdout
         for line in self._child.stdout:
-            if not line.startswith(b'["') or not line.endswith(b"\n"):  # MLflow's plug-ins may print
-                continue
-            news, text = json.loads(line)
-            self._last_heard, self._upload = time.monotonic(), Path(text) if news == "uploading" else None
-            self._copied += news == "copied"
-            if news in ("experiment", "deleted"):
-                self.experiment, self.is_deleted = text, news == "deleted"
-            if news == "deleted":
-                self._warn(f"the experiment {text} has been deleted in MLflow at {self._store}, and gets no more runs.")
-            elif news == "problem" and not self._warned:
-                self._warned = True
-                self._warn(f"MLflow at {self._store} can't be written to ({text}). The records are kept regardless.")
+            # MLflow's plug-ins may print lines of their own, and a kill may cut the last line short.
+            if line.startswith(b'["') and line.endswith(b"\n"):
+                event, text = json.loads(line)
+                self._handle_event(event, text)
+
+    def _handle_event(self, event: MirrorEvent, text: str) -> None:
+        self._last_event_at = time.monotonic()
+        self._current_upload = Path(text) if event == "uploading" else None
+        if event == "copied":
+            self._runs_copied += 1
+        elif event == "experiment":
+            self.experiment = text
+        elif event == "deleted":
+            self.experiment = text
+            self.is_deleted = True
+            self._warn(f"the experiment {text} has been deleted in MLflow at {self._store}, so nothing is added to it.")
+        elif event == "problem" and not self._has_warned:
+            self._has_warned = True
+            self._warn(f"MLflow at {self._store} can't be written to ({text}). No results are lost.")

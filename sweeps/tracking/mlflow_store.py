@@ -1,4 +1,4 @@
-"""The MLflow store: a team's server, or the SQLite file that all sweeps of an output folder share."""
+"""Says where MLflow keeps its data: on a team's server, or in the SQLite file that an output folder's sweeps share."""
 
 import re
 import sqlite3
@@ -10,26 +10,38 @@ from urllib.parse import unquote
 from sweeps.host import locks
 from tacl.core import InputError
 
+# Environment variables that keep MLflow from contacting other hosts, printing, and retrying for long.
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # by default one call to a dead server takes four minutes
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # By default, one call to a dead server takes four minutes.
 }
-_ARTIFACTS = "mlartifacts"
-_SECONDS_TO_CREATE = 100
+_ARTIFACTS_FOLDER = "mlartifacts"
+_CREATE_TIMEOUT_SECONDS = 100  # How long to wait for another process that is creating the database.
+
+# Any scheme but file:, or the word that MLflow takes for a Databricks workspace.
+_SERVER_URI = re.compile(r"(?!file:)[a-z][a-z0-9+]*://|databricks$")
+# The password in "://user:password@host", or the value of a query parameter such as "?token=".
 _SECRETS = re.compile(r"://[^/:]*:(.*)@|[?&;](?:password|pwd|token)=([^&;]*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class MlflowStore:
+    """An MLflow tracking store. It prints as its location, with any password hidden.
+
+    Attributes:
+        output: The output folder, which holds the sweeps' folders.
+        server: The URI of an MLflow server or a database, or None for the SQLite file in `output`.
+    """
+
     output: Path
     server: str | None = None
 
     def __post_init__(self) -> None:
-        if self.server and not re.match(r"(?!file:)[a-z][a-z0-9+]*://|databricks$", self.server):
+        if self.server and not _SERVER_URI.match(self.server):
             raise InputError("--tracking-uri must be a server or a database, such as http://mlflow.example:5000.")
 
     def __repr__(self) -> str:
@@ -41,31 +53,39 @@ class MlflowStore:
 
     @property
     def artifacts(self) -> Path:
-        return self.output / _ARTIFACTS
+        return self.output / _ARTIFACTS_FOLDER
 
     @property
     def uses_own_artifacts(self) -> bool:
-        """A server decides for itself where artifacts go."""
+        """Whether artifacts go to the output folder. An MLflow server, unlike a database, chooses a place itself."""
         return not (self.server or "").startswith(("http", "databricks"))
 
     def redacted(self, text: str) -> str:
-        for secret in (found for match in _SECRETS.findall(self.server or "") for found in match if found):
-            text = text.replace(secret, "***").replace(unquote(secret), "***")
+        """Return `text` with each password or token of the server's URI, quoted or not, replaced by asterisks."""
+        for password, parameter in _SECRETS.findall(self.server or ""):
+            if secret := password or parameter:
+                text = text.replace(secret, "***").replace(unquote(secret), "***")
         return text
 
     def prepared_uri(self) -> str:
-        """The URI for a client, once the local database exists and knows where its artifacts now are."""
+        """Return the URI for an MLflow client.
+
+        A local database is first created if it is missing, and updated if the output folder has moved.
+        """
         if self.server:
             return self.server
         self.output.mkdir(parents=True, exist_ok=True)
-        with locks.acquire(self.output / ".mlflow.lock", _SECONDS_TO_CREATE):
+        with locks.acquire(self.output / ".mlflow.lock", _CREATE_TIMEOUT_SECONDS):
             if not self.database.exists():
-                self._create()
-        self._follow_move()
+                self._create_database()
+        self._update_artifact_paths()
         return _sqlite_uri(self.database)
 
-    def _create(self) -> None:
-        """MLflow's migrations survive neither a second process nor a kill, so they run on a file of their own."""
+    def _create_database(self) -> None:
+        """Create the database under a temporary name, and then rename it.
+
+        MLflow's migrations leave a broken file if they are killed, or if a second process opens it meanwhile.
+        """
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
         for leftover in self.output.glob(".mlflow.partial*"):
@@ -74,26 +94,31 @@ class MlflowStore:
         SqlAlchemyStore(_sqlite_uri(partial), self.artifacts.as_uri()).engine.dispose()
         partial.replace(self.database)
 
-    def _follow_move(self) -> None:
-        """MLflow stores where artifacts are as absolute paths. Taking the write lock also tests that it is free."""
+    def _update_artifact_paths(self) -> None:
+        """Point the artifact paths in the database, which are absolute, to where the output folder is.
+
+        This takes the write lock even if nothing has moved, so a locked database raises `sqlite3.Error` here.
+        """
         with closing(sqlite3.connect(self.database, timeout=5, isolation_level=None)) as connection:
             connection.execute("BEGIN IMMEDIATE")
-            for experiment, old in connection.execute(
-                "SELECT experiment_id, artifact_location FROM experiments"
-            ).fetchall():
-                _, ours, name = old.rpartition(f"/{_ARTIFACTS}/")
-                if ours and old.startswith("file:") and old != (new := f"{self.artifacts.as_uri()}/{name}"):
+            experiments = connection.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall()
+            for experiment_id, old_uri in experiments:
+                _, separator, name = old_uri.rpartition(f"/{_ARTIFACTS_FOLDER}/")
+                is_in_an_output_folder = bool(separator) and old_uri.startswith("file:")
+                new_uri = f"{self.artifacts.as_uri()}/{name}"
+                if is_in_an_output_folder and old_uri != new_uri:
                     connection.execute(
-                        "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", (new, experiment)
+                        "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", (new_uri, experiment_id)
                     )
                     connection.execute(
                         "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) WHERE experiment_id = ?",
-                        (new, len(old) + 1, experiment),
+                        (new_uri, len(old_uri) + 1, experiment_id),
                     )
             connection.execute("COMMIT")
 
 
 def _sqlite_uri(path: Path) -> str:
+    """Return the URI of an SQLite file, with any special characters in its path escaped."""
     from sqlalchemy import URL
 
     return URL.create("sqlite", database=str(path)).render_as_string()

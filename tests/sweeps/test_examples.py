@@ -1,3 +1,5 @@
+"""Tests that the examples in examples/ run, and show what they claim to."""
+
 import shutil
 import subprocess
 import sys
@@ -16,19 +18,21 @@ from sweeps.store.workload import Workload
 from tacl.experiment import Run
 from tests.helpers import ROOT, cli, finished
 
-SMALL = ["--set=configs=2", "--set=seeds=1", "--set=final_seeds=1", "--set=benchmark.iterations=5"]
+SMALL_BUDGET = ["--set=configs=2", "--set=seeds=1", "--set=final_seeds=1", "--set=benchmark.iterations=5"]
 
 
 def run_example(name, tmp_path, output, *arguments):
+    """Run the sweep of a copy of an example, and return what it printed and its folder."""
     folder = Path(shutil.copytree(ROOT / "examples" / name, tmp_path / name))
     if (folder / "make_data.py").exists():
         subprocess.run([sys.executable, folder / "make_data.py"], check=True)
-    return cli("sweeps.run", folder / f"{name}.yaml", "--output", output, *arguments), output / f"{name}-full"
+    printed = cli("sweeps.run", folder / f"{name}.yaml", "--output", output, *arguments)
+    return printed, output / f"{name}-full"
 
 
 @pytest.mark.long
-def test_a_csv_with_a_task_column(tmp_path, output):
-    printed, folder = run_example("sites", tmp_path, output, *SMALL)
+def test_the_sites_example_reads_a_csv_with_a_task_column(tmp_path, output):
+    printed, folder = run_example("sites", tmp_path, output, *SMALL_BUDGET)
     assert "Regression (inferred" in printed
     assert "Features: reading, temperature, humidity." in printed
     assert set(parquet.read_table(folder / "scores.parquet")["task"].to_pylist()) == {0, 1, 2, 3}
@@ -36,41 +40,42 @@ def test_a_csv_with_a_task_column(tmp_path, output):
 
 
 @pytest.mark.long
-def test_a_learner_of_ones_own(tmp_path, output):
-    _, folder = run_example("replay", tmp_path, output, *SMALL)
+def test_the_replay_example_tunes_a_custom_learner(tmp_path, output):
+    _, folder = run_example("replay", tmp_path, output, *SMALL_BUDGET)
     runs = [row for row in parquet.read_table(folder / "runs.parquet").to_pylist() if row["learner"] == "replay"]
     assert len(runs) == 3
     assert len({row["capacity"] for row in runs}) == 2
 
 
 @pytest.mark.slow
-def test_a_frozen_pretrained_backbone_by_name_and_from_a_folder(tmp_path):
-    subprocess.run([sys.executable, shutil.copy(ROOT / "examples/digits/make_data.py", tmp_path)], check=True)
-    name, file = "timm/resnet18.a1_in1k", ROOT / "examples/pretrained/pretrained.yaml"
-    for part in ("config.json", "model.safetensors"):
-        hf_hub_download(name, part, local_dir=tmp_path / "weights")
+def test_the_pretrained_example_loads_a_frozen_backbone_by_name_and_from_a_folder(tmp_path):
+    make_data = shutil.copy(ROOT / "examples/digits/make_data.py", tmp_path)
+    subprocess.run([sys.executable, make_data], check=True)
+    model_name = "timm/resnet18.a1_in1k"
+    for file_name in ("config.json", "model.safetensors"):
+        hf_hub_download(model_name, file_name, local_dir=tmp_path / "weights")
+    file = ROOT / "examples/pretrained/pretrained.yaml"
     spec = resolve(document.read(file), file, assignments=[parse_assignment(f"benchmark.path={tmp_path}/digits.npz")])
-    workload, values = Workload(spec, "full", None), spec.learners["er"].fixed
-    by_name, from_folder = (
-        Run(
-            workload.experiment("er", "final", values | {"weights": weights}, 0),
-            workload.dataset.test,
-            full_evaluation=False,
-        )
-        for weights in (name, str(tmp_path / "weights"))
-    )
-    assert values["weights"] == name
+    workload = Workload(spec, "full", None)
+    values = spec.learners["er"].fixed
+    assert values["weights"] == model_name
+
+    def run_with(weights):
+        experiment = workload.experiment("er", "final", values | {"weights": weights}, 0)
+        return Run(experiment, workload.dataset.test, full_evaluation=False)
+
+    by_name = run_with(model_name)
+    from_folder = run_with(str(tmp_path / "weights"))
     assert_close(by_name.learner.model.network.state_dict(), from_folder.learner.model.network.state_dict())
-    assert len(by_name.learner.state["theta"]) == 513 * 10
-    assert finished(by_name).score > 0.5  # a learner that keeps only the last task gets 0.2
+    assert len(by_name.learner.state["theta"]) == (512 + 1) * 10  # Only the head's weights and biases are learned.
+    assert finished(by_name).score > 0.5  # A learner that remembers only the last task gets 0.2.
 
 
 @pytest.mark.long
 def test_tuned_metabgd_recalls_the_earlier_digit_tasks(tmp_path, output):
-    _, folder = run_example(
-        "digits", tmp_path, output, "--learner=metabgd", "--set=configs_in_flight=1"
-    )  # so it repeats
+    # With one config in flight, the search is deterministic.
+    _, folder = run_example("digits", tmp_path, output, "--learner=metabgd", "--set=configs_in_flight=1")
     scores = parquet.read_table(folder / "scores.parquet").to_pylist()
-    earlier = [row for row in scores if (row["stage"], row["moment"]) == ("final", "end") and row["task"] < 2]
-    assert fmean(row["score"] for row in earlier if row["adapted"]) > 0.8
-    assert fmean(row["score"] for row in earlier if not row["adapted"]) < 0.5
+    earlier_tasks = [row for row in scores if (row["stage"], row["moment"]) == ("final", "end") and row["task"] < 2]
+    assert fmean(row["score"] for row in earlier_tasks if row["adapted"]) > 0.8
+    assert fmean(row["score"] for row in earlier_tasks if not row["adapted"]) < 0.5
