@@ -66,7 +66,7 @@ def status(folder: Folder) -> None:
             for warning in audit.warnings(results):
                 terminal.warn(warning)
         progress = [results.progress(learner) for learner in results.spec.learners.values()]
-        terminal.standings(progress, results.metric.name)
+        terminal.progress_table(progress, results.metric.name)
         if faults := latest_faults(results.folder.faults):
             terminal.say("\n".join([f"\nThe latest faults, from {results.folder.faults}:", *faults]))
 

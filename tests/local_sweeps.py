@@ -16,7 +16,8 @@ from sweeps import driver
 from sweeps.__main__ import app
 from sweeps.execution.trainable import RunOutput
 from sweeps.host.machine import processor_name
-from sweeps.report.exports import write_tables
+from sweeps.report.exports import write_exports
+from sweeps.results import Results
 from sweeps.store import RunRecord
 from tacl.experiment import Run
 
@@ -69,7 +70,7 @@ def local_sweep(monkeypatch, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(driver._SweepDriver, "_run_on_ray", compute)
-    monkeypatch.setattr(driver, "publish", lambda sweep, *_: write_tables(sweep))
+    monkeypatch.setattr(driver, "publish", lambda sweep, *_: write_exports(Results.of(sweep)))
     monkeypatch.setattr(driver, "MirrorProcess", mock.Mock())
     monkeypatch.setattr(driver, "Probe", lambda: mock.Mock(seconds_per_run=lambda *_: {}))
     return run

@@ -40,7 +40,7 @@ class Terminal:
         self.say(f"\n{table.title}{title_suffix}", "bold")
         self.console.print(_rich_table(table.header, table.text_rows()))
 
-    def standings(self, progress: Sequence[LearnerProgress], metric: str) -> None:
+    def progress_table(self, progress: Sequence[LearnerProgress], metric: str) -> None:
         """Print the table of each learner's progress once."""
         self.console.print(_progress_table(progress, metric))
 

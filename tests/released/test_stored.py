@@ -1,4 +1,4 @@
-"""What earlier releases stored must open whole, report and go on. The files under v1/ and v2/ are never edited."""
+"""What the first release stored must open, report and resume. The files under v1/ are never edited."""
 
 import gzip
 import json
@@ -55,7 +55,7 @@ def test_the_tables_and_winners_that_were_stored_are_rebuilt(project, name):
 
 
 @pytest.mark.parametrize("name", ["finished", "raced", "table", "own", "early"])
-def test_each_opens_whole_and_reports(project, name):
+def test_each_opens_with_all_its_records_and_reports(project, name):
     sweep = opened(project, name)
     assert len(sweep.records.entries) == len(sweep.folder.records.read_text().splitlines()) - 1
     write_report(Comparison(Results.of(sweep)))
@@ -65,11 +65,11 @@ def test_each_opens_whole_and_reports(project, name):
 @pytest.mark.parametrize(
     "name", ["finished", pytest.param("table", marks=pytest.mark.slow), pytest.param("own", marks=pytest.mark.slow)]
 )
-def test_each_goes_on_and_keeps_its_runs_in_the_records_and_in_mlflow(project, name):
+def test_each_resumes_and_keeps_its_runs_in_the_records_and_in_mlflow(project, name):
     folder, store = project / "output" / f"{name}-full", MlflowStore(project / "output")
     before, (_, tracked) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)
     printed = cli("sweeps.run", f"{name}.yaml", "--output=output", "--set=configs=3", cwd=project)
-    assert ("no longer current" in printed) == ("BGD's noise" in printed) == (name == "finished")
+    assert ("stale" in printed) == ("BGD's noise" in printed) == (name == "finished")
     after, (client, tracked_now) = seed_runs(folder), mlflow_runs(store.prepared_uri(), folder.name)
     assert after[: len(before)] == before
     assert len({run.job for run in after}) == len(after) > len(before)
@@ -82,7 +82,7 @@ def test_each_goes_on_and_keeps_its_runs_in_the_records_and_in_mlflow(project, n
             assert artifact.path.endswith(".safetensors")
 
 
-def test_an_unfinished_race_goes_on_from_its_snapshot(project):
+def test_an_unfinished_race_resumes_from_its_checkpoint(project):
     folder = project / "output" / "raced-full"
     before = seed_runs(folder)
     cli("sweeps.run", "raced.yaml", "--output=output", "--set=resources.cpu=1", cwd=project)
@@ -99,16 +99,16 @@ def test_an_unfinished_race_goes_on_from_its_snapshot(project):
 def test_a_search_that_a_time_limit_ended_in_format_2_keeps_all_its_seeds_and_resumes(tmp_path):
     project = shutil.copytree(Path(__file__).with_name("v2") / "stored", tmp_path / "project")
     old = opened(project, "limited")
-    standings = Results.of(old)
-    assert standings.complete
-    assert standings.current().keys() == old.records.runs.keys()
-    assert standings.budget(old.spec.learners["maml+sgd"]) == (1, 3)
+    results = Results.of(old)
+    assert results.complete
+    assert results.current().keys() == old.records.runs.keys()
+    assert results.budget(old.spec.learners["maml+sgd"]) == (1, 3)
     assert [entry.kind for entry in Comparison(Results.of(old)).entries] == ["not tuned"]
     saved = Learner.load(old.folder.saved_learner(Job("maml+sgd", "final", 0, 1000)))
     assert saved.predict([[1.0]]).isfinite().all()
 
     spec = spec_of((project / "limited.yaml").read_text(), "time_limit=1h")
-    old.folder.write_spec(*resuming.continued(old, spec, Workload(spec, "full", None).provenance))
+    old.folder.write_spec(*resuming.resume(old, Workload(spec, "full", None)))
     resumed = Results.of(opened(project, "limited"))
     assert resumed.budget(spec.learners["maml+sgd"]) == (4, 3)
     assert [len(group.results) for group in resumed.searched(spec.learners["maml+sgd"])] == [3]
@@ -121,7 +121,7 @@ def test_saved_learners_give_the_scores_that_were_recorded():
     for run in saved:
         problem = sweep.spec.benchmark_choice().build(run.job.seed, "test", {})
         x, y = problem.tasks[0].held_out
-        predict = Learner.load(sweep.folder.saved_learner(run.job))._online.recall(None)
+        predict = Learner.load(sweep.folder.saved_learner(run.job))._online.recall(None)  # with no context batch
         expected = run.result.task_scores("end", adapted=False)[0]
         assert float((predict(x) - y).square().mean()) == pytest.approx(expected, rel=1e-4)
     early = Learner.load(STORED / "output" / "early-full" / "learner.safetensors")
@@ -154,36 +154,34 @@ class TestSettingsThatALaterReleaseAdds:
         monkeypatch.setitem(RULES, "sgd", LaterSGD)
         monkeypatch.setitem(BENCHMARKS, "sine", LaterSine)
 
-    def go_on(self, project, *changes):
+    def resume(self, project, *changes):
         spec = spec_of((project / "raced.yaml").read_text(), *changes)
         old, workload = opened(project, "raced"), Workload(spec, "full", None)
-        spec, workload.provenance = resuming.continued(old, spec, workload.provenance)
+        spec, workload.provenance = resuming.resume(old, workload)
         old.folder.write_spec(spec, workload.provenance)
         return opened(project, "raced"), workload
 
     @pytest.mark.parametrize("changes", [[], ["learners.sgd.momentum={choices: [0, 0.9]}"]])
     def test_old_configs_take_the_default_and_still_compete(self, project, changes):
         for _ in range(2):
-            sweep, _ = self.go_on(project, *changes)
+            sweep, _ = self.resume(project, *changes)
             searched = Results.of(sweep).searched(sweep.spec.learners["sgd"])
             assert [group.config.values["momentum"] for group in searched] == [0] * 4
 
-    def test_an_old_snapshot_is_still_found(self, project):
-        sweep, workload = self.go_on(project)
-        (snapshot,) = (path for path in sweep.folder.checkpoints.iterdir() if not path.suffix)
+    def test_an_old_checkpoint_is_still_found(self, project):
+        sweep, workload = self.resume(project)
+        (checkpoint,) = (path for path in sweep.folder.checkpoints.iterdir() if not path.suffix)
         experiments = (workload.experiment("sgd", "search", sweep.records.configs["sgd"][3].values, s) for s in (0, 1))
-        assert snapshot.name in [workload.snapshot_name("sgd", experiment) for experiment in experiments]
+        assert any(checkpoint.name in workload.checkpoint_names("sgd", experiment) for experiment in experiments)
 
     def test_another_value_than_the_default_is_a_change(self, project):
         with pytest.raises(InputError, match=r"benchmark\.noise: was 0\.0, is now 0\.5"):
-            self.go_on(project, "benchmark.noise=0.5")
-        sweep, _ = self.go_on(project, "learners.sgd.momentum=0.5")
+            self.resume(project, "benchmark.noise=0.5")
+        sweep, _ = self.resume(project, "learners.sgd.momentum=0.5")
         assert Results.of(sweep).searched(sweep.spec.learners["sgd"]) == []
 
 
 def test_runs_that_this_release_would_compute_differently_are_named(project):
     for name, outdated in {"finished": ["metabgd", "bgd_multihead (oracle)"], "table": []}.items():
-        found = [
-            warning for warning in audit.warnings(Results.of(opened(project, name))) if "no longer current" in warning
-        ]
+        found = [warning for warning in audit.warnings(Results.of(opened(project, name))) if "are stale" in warning]
         assert [warning.partition(":")[0] for warning in found] == outdated

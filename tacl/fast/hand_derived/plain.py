@@ -88,7 +88,8 @@ class FastPlain(MetaModel):
             return self._cuda_graphs.call(step, samples, *context, *batch)
 
         data = self._step_data
-        if data is None or data.context is not context or data.batch is not batch or loss:
+        is_same_step = data is not None and data.context is context and data.batch is batch
+        if data is None or not is_same_step or data.prepared_batch.custom_loss is not loss:
             prepared_context = self._prepare_context(stack, context)
             prepared_batch = stack.prepare(batch)._replace(custom_loss=loss)
             data = self._step_data = _StepData(context, batch, prepared_context, prepared_batch)
