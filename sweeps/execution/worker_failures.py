@@ -64,7 +64,7 @@ class StackDump(NamedTuple):
 
 @contextmanager
 def unknown_errors_as_worker_failures() -> Iterator[None]:
-    """Patch Tune to treat any error of a trial as the death of its worker, unless the trial itself raised it.
+    """Patch Tune to treat any error of a trial as a worker failure, unless the trial itself raised it.
 
     Tune knows two kinds of error, and ends the sweep on any other, such as a kill by Ray's memory monitor.
     """

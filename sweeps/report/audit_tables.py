@@ -27,7 +27,7 @@ def selection_table(results: Results) -> ReportTable:
             rows.append([learner_name(learner), selection.config, *scores, selection.winners_tested])
     title = f"The winners' {results.metric.name}, before and after selection"
     note = (
-        "Optimism is how much worse the winner did on the test seeds (fresh seeds, with test data) than in the search. "
+        "Optimism is how much worse the winner did on the test seeds and the test data than in the search. "
         "It includes the selection bias, and also the effect of the other seeds and data."
     )
     header = ["learner", "config", "in the search", "on fresh seeds", "optimism", "winners tested"]

@@ -24,10 +24,7 @@ def _gain_from_tuning(comparison: Comparison, difference: Difference) -> str:
     metric = comparison.metric
     title = difference.first.learner.title
     tuned, reference = difference.first.group, difference.second.group
-    if difference.second.is_published:
-        values = "the published values (He et al., Table 2)"
-    else:
-        values = "the reference values"
+    values = "the published values (He et al., Table 2)" if difference.second.is_published else "the reference values"
     if tuned.config.values == reference.config.values:
         return f"{title}: the search found nothing better than {values}."
 

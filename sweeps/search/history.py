@@ -111,7 +111,7 @@ class History:
         return run_cost(self.metric, None) if group.failed else None
 
     def sampler_cost(self, group: RunGroup) -> float | None:
-        """Return the cost that the sampler is told. A config that diverged or failed is as bad as its worst seed."""
+        """Return the cost that the sampler receives. A config that diverged or failed is as bad as its worst seed."""
         cost = self.shared_cost(group) if group.is_healthy else max(group.costs.values())
         return None if cost is None else cost_for_sampler(self.metric, cost)
 

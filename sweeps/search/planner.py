@@ -9,7 +9,7 @@ from sweeps.search.learner_plan import LearnerPlan
 from sweeps.search.time_limit import TimeLimit
 from sweeps.store import Job, RunRecord
 
-ATTEMPTS = 3  # How often a run is started before the death of its workers counts as its failure.
+ATTEMPTS = 3  # How often a run is started before worker failures count as its own failure.
 
 # The orders in which kinds of job are offered. Configs that have started come before new ones, so that each proposal
 # knows as many scores as it can.
@@ -70,7 +70,7 @@ class Planner:
         self.plans[job.learner].running.discard(job)
 
     def worker_died(self, job: Job, message: str, origin: str = "") -> RunRecord | None:
-        """Hand out `job` again. After `ATTEMPTS` deaths, record it as failed instead, and return the record."""
+        """Hand out `job` again. After `ATTEMPTS` worker failures, record it as failed instead, and return the record."""
         self._worker_deaths[job] += 1
         if self._worker_deaths[job] < ATTEMPTS:
             self.give_back(job)

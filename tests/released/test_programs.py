@@ -1,4 +1,4 @@
-"""Programs that were written against a release must go on running. The files under v1/ are never edited."""
+"""Programs that were written against a release must keep running. The files under v1/ are never edited."""
 
 import importlib
 import runpy

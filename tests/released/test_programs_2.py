@@ -1,4 +1,4 @@
-"""The code blocks of the docs at commit 84db352, and its new example, must go on running. They are never edited."""
+"""The code blocks of the docs at commit 84db352, and its new example, must keep running. They are never edited."""
 
 import runpy
 import shutil
