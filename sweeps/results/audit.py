@@ -101,7 +101,7 @@ def _check_changes(results: Results, learner: LearnerSpec) -> Iterator[str]:
     if reasons := results.sweep.outdated_because(learner):
         yield f"its results are stale because {' and '.join(reasons)}. Run the sweep again to recompute them."
     if kept := results.kept_runs(learner):
-        yield f"it keeps {kept}."
+        yield f"its results include {kept}. If that can affect the scores, give it a new label to recompute them."
 
 
 def _check_progress(results: Results, learner: LearnerSpec) -> Iterator[str]:

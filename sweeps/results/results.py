@@ -19,10 +19,7 @@ class KeptRuns(NamedTuple):
     changes: list[str]
 
     def __str__(self) -> str:
-        return (
-            f"{counted(self.runs, 'run')} from before a change: {'; '.join(self.changes)}. "
-            "If that can affect the scores, give the learner a new label to recompute them"
-        )
+        return f"{counted(self.runs, 'run')} from before a change ({'; '.join(self.changes)})"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,7 +43,7 @@ class Planner:
             label: LearnerPlan(learner, history, search_keys[label] if search_keys else "")
             for label, learner in history.spec.learners.items()
         }
-        self._worker_deaths: Counter[Job] = Counter()
+        self._worker_failures: Counter[Job] = Counter()
 
     def next_job(self, new_configs: bool = True) -> Job | None:
         """Return a job to start, or None if nothing can start until a running one ends, or if all is done."""
@@ -70,9 +70,9 @@ class Planner:
         self.plans[job.learner].running.discard(job)
 
     def worker_died(self, job: Job, message: str, origin: str = "") -> RunRecord | None:
-        """Hand out `job` again. After `ATTEMPTS` worker failures, record it as failed instead, and return the record."""
-        self._worker_deaths[job] += 1
-        if self._worker_deaths[job] < ATTEMPTS:
+        """Hand out `job` again or, after `ATTEMPTS` worker failures, record it as failed and return the record."""
+        self._worker_failures[job] += 1
+        if self._worker_failures[job] < ATTEMPTS:
             self.give_back(job)
             return None
         error = f"The worker died {ATTEMPTS} times. {message}"

@@ -52,7 +52,7 @@ def unpack(kind: str, content: bytes, source: str) -> tuple[dict[str, Any], dict
         stored_kind = header["kind"]
         version = int(header["format"])
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-        raise InputError(f"{source} was not saved by tacl, or is cut short. Save or copy it again.") from None
+        raise InputError(f"{source} is not a {kind} saved by tacl, or is cut short. Save or copy it again.") from None
     if version > FORMAT_VERSION:
         raise InputError(
             f"{source} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade tacl-sweeps."

@@ -175,7 +175,7 @@ class TestSettingsThatALaterReleaseAdds:
         assert any(checkpoint.name in workload.checkpoint_names("sgd", experiment) for experiment in experiments)
 
     def test_another_value_than_the_default_is_a_change(self, project):
-        with pytest.raises(InputError, match=r"benchmark\.noise: was 0\.0, is now 0\.5"):
+        with pytest.raises(InputError, match=r"benchmark\.noise was 0\.0, is now 0\.5"):
             self.resume(project, "benchmark.noise=0.5")
         sweep, _ = self.resume(project, "learners.sgd.momentum=0.5")
         assert Results.of(sweep).searched(sweep.spec.learners["sgd"]) == []

@@ -10,7 +10,8 @@ from contextlib import closing
 import pytest
 
 from sweeps.results import Results
-from sweeps.search.racing import planned_runs
+from sweeps.search.racing import Racing
+from sweeps.search.scheduler import Budget
 from sweeps.store import SweepFolder
 from sweeps.tracking.mlflow_store import MlflowStore
 from tests.helpers import ETA, cli, finish, finished, mlflow_runs, new_run, seed_runs, start, stop, write_spec
@@ -60,7 +61,8 @@ def assert_each_run_counts_once(folder, configs):
     runs = seed_runs(folder)
     assert Results.of(sweep).complete
     assert len({run.job for run in runs}) == len(runs)
-    assert Counter(run.job.stage for run in runs) == {"search": planned_runs(configs, SEEDS), "final": FINAL_SEEDS}
+    planned_runs = Racing(Budget(configs, SEEDS)).planned_runs
+    assert Counter(run.job.stage for run in runs) == {"search": planned_runs, "final": FINAL_SEEDS}
     etas = [config.values["eta"] for config in sweep.records.configs["bgd"]]
     assert len(set(etas)) == len(etas) == configs
     for run in runs:

@@ -26,7 +26,7 @@ def made_up_results(folder, learners, score=lambda job, values: 1.0, stop_after=
             result = Result("diverged", 5.0, 1)
         else:
             result = Result("ok", value, 1, online_steps=[1], online=[value])
-        planner.record(RunRecord(job, result))
+        planner.record(RunRecord(job, result, environment=provenance.environment[job.learner]))
     return results
 
 
