@@ -12,7 +12,7 @@ from sweeps.results.statistics import ALPHA, MIN_SEEDS, Estimate
 from sweeps.search.group import RunGroup
 from sweeps.spec import LearnerSpec
 from tacl.catalog import paper
-from tacl.experiment import Result
+from tacl.experiment import Result, ScoreName
 
 # Where an entry's hyperparameters come from, as the "values" column of results.csv spells it.
 EntryKind = Literal["tuned", "not tuned", "fixed", "reference", "Table 2"]
@@ -112,7 +112,7 @@ class Comparison:
         return self.results.spec.options.score == "adapted"
 
     @property
-    def score_name(self) -> str:
+    def score_name(self) -> ScoreName:
         """The kind of score that the runs have. A stream in row order is scored online, whatever the spec says."""
         if any(result.task_scores("online") for result in self.ok_runs):
             return "online"
