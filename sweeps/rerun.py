@@ -33,7 +33,7 @@ def rerun(
         data_dir: Where public data sets are, and another place to look for the user's own files.
         terminal: Where to print.
     """
-    label = overlays.matching(name, sweep.spec.learners)
+    label = overlays.matching_key(name, sweep.spec.learners)
     if not label:
         raise InputError(unknown("learner", name, sweep.spec.learners))
     recorded = _choose_run(sweep, sweep.spec.learners[label], config, seed)

@@ -43,7 +43,7 @@ class Term(NamedTuple):
     losses: Callable[[Tensor], Tensor] | None = None
 
 
-def merged(terms: Sequence[Term], default_loss: LossName) -> tuple[Batch, OutputLoss | None]:
+def merge_terms(terms: Sequence[Term], default_loss: LossName) -> tuple[Batch, OutputLoss | None]:
     """Merge terms into one batch and one loss, so that they share an inner loop and a forward pass.
 
     Args:

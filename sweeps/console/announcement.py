@@ -23,7 +23,7 @@ _SECONDS_PER_HOUR = 3600
 def plan(results: Results) -> Iterator[str]:
     """Yield the plan's first lines: the benchmark, each learner's stages, the scoring and the time limit."""
     spec = results.spec
-    yield f"Benchmark  {spec.benchmark_in_words()}: {results.provenance.steps:,} steps per run"
+    yield f"Benchmark  {spec.benchmark_summary()}: {results.provenance.steps:,} steps per run"
     for note in results.provenance.data_notes:
         yield f"           {note}"
     for learner in spec.learners.values():

@@ -15,7 +15,7 @@ from sweeps.report.style import ReportFigure
 from sweeps.results import Results, statistics
 from sweeps.results.across import AcrossSweeps, Row
 from sweeps.results.contrast import differing_settings, setting_name
-from tacl.experiment import SCORES_IN_WORDS
+from tacl.experiment import SCORE_DESCRIPTIONS
 
 _MAX_SETTINGS_IN_HEADING = 3
 
@@ -53,7 +53,7 @@ class AcrossReport:
                 for heading, column in zip(headings, columns, strict=True)
             ]
         title = f"{join_with_and(metrics)} on {join_with_and(_unique(self._benchmarks))}"
-        scores = _unique(SCORES_IN_WORDS[column.score_name] for column in columns)
+        scores = _unique(SCORE_DESCRIPTIONS[column.score_name] for column in columns)
         if len(scores) == 1:
             title += f", {scores[0]}"
         header = ["Method", *headings]

@@ -13,7 +13,7 @@ from sweeps.results.comparison import Comparison
 from sweeps.spec import LearnerSpec
 from sweeps.store import Config
 from tacl.core import counted
-from tacl.experiment import SCORES_IN_WORDS
+from tacl.experiment import SCORE_DESCRIPTIONS
 
 # By a config's sampler, or else by its origin.
 _HOW_PROPOSED = {
@@ -118,7 +118,7 @@ def _testing(comparison: Comparison) -> Iterator[str]:
     if not comparison.entries:
         return
     seeds = seed_counts([len(entry.group.results) for entry in comparison.entries])
-    yield f"We measured test {metric.name} {SCORES_IN_WORDS[comparison.score_name]}."
+    yield f"We measured test {metric.name} {SCORE_DESCRIPTIONS[comparison.score_name]}."
     yield f"We report its mean over {seeds} that no search used, the same for every method."
     if any(entry.group.diverged for entry in comparison.entries):
         yield f"In the means, a run that diverged counts as the baseline score of {metric.baseline:.4g}."

@@ -8,7 +8,7 @@ from sweeps.report.prose import benchmark_name, seed_counts
 from sweeps.report.report_table import Cell, NumericText, ReportTable
 from sweeps.results import statistics
 from sweeps.results.comparison import Comparison, Entry
-from tacl.experiment import SCORES_IN_WORDS
+from tacl.experiment import SCORE_DESCRIPTIONS
 
 
 def paper_table(comparison: Comparison) -> ReportTable:
@@ -29,7 +29,7 @@ def paper_table(comparison: Comparison) -> ReportTable:
         rows.append([learner_name(main.learner), *(mean_and_sd(comparison, entry) for entry in entries)])
 
     benchmark = benchmark_name(comparison.results.spec)
-    title = f"Test {comparison.metric.name} on {benchmark}, {SCORES_IN_WORDS[comparison.score_name]}"
+    title = f"Test {comparison.metric.name} on {benchmark}, {SCORE_DESCRIPTIONS[comparison.score_name]}"
     return ReportTable("results", title, footnote([comparison]), header, rows, bold_cells(grid, comparison.leaders()))
 
 

@@ -10,7 +10,7 @@ from sweeps.results.comparison import Comparison, Difference
 from sweeps.results.statistics import ALPHA, MIN_SEEDS
 from sweeps.spec import Range
 from tacl.catalog import paper
-from tacl.experiment import SCORES_IN_WORDS
+from tacl.experiment import SCORE_DESCRIPTIONS
 from tacl.experiment.evaluation import finite_or_none
 
 # The column heading for each key of `Result.summaries`.
@@ -60,7 +60,7 @@ def main_table(comparison: Comparison) -> ReportTable:
 def _main_note(comparison: Comparison) -> str:
     entries = comparison.entries
     sentences = [
-        f"Scored {SCORES_IN_WORDS[comparison.score_name]}, on the test seeds, with a 95% t interval.",
+        f"Scored {SCORE_DESCRIPTIONS[comparison.score_name]}, on the test seeds, with a 95% t interval.",
         f"In the mean, a diverged run counts as the baseline score, {comparison.metric.baseline:.4g}.",
         comparison.metric.ranking_note,
     ]

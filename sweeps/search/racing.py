@@ -14,7 +14,7 @@ from sweeps.search.scheduler import Budget, Round, Scheduler
 # The first round promotes one config in 4, and later rounds one in 3.5, but never fewer than two.
 _FIRST_CUT = 4
 _LATER_CUTS = 3.5
-_FEWEST_PROMOTED = 2
+_MIN_PROMOTED = 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Racing(Scheduler):
         while rounds[-1].seeds < self.budget.seeds:
             configs = rounds[-1].configs
             cut = _FIRST_CUT if len(rounds) == 1 else _LATER_CUTS
-            promoted = min(configs, max(_FEWEST_PROMOTED, math.ceil(configs / cut)))
+            promoted = min(configs, max(_MIN_PROMOTED, math.ceil(configs / cut)))
             rounds.append(Round(promoted, min(self.budget.seeds, _seeds_of_round(len(rounds)))))
         return rounds
 

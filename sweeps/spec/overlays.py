@@ -12,7 +12,7 @@ from tacl.core import canonical_key
 _HYPERPARAMETER_DEPTH = 3  # the parts of a key such as learners.bgd.eta
 
 
-def matching(key: str, keys: Iterable[str]) -> str | None:
+def matching_key(key: str, keys: Iterable[str]) -> str | None:
     """Return the one of `keys` that means the same as `key`, such as "metabgd" for "MetaBGD" or "η" for "eta"."""
     keys = list(keys)
     if key in keys:
@@ -56,7 +56,7 @@ def with_profile(base: Node, profile: Node, path: tuple[str, ...] = ()) -> Node:
 
     merged = dict(base.value)
     for key, entry in profile.value.items():
-        if base_key := matching(key, base.value):
+        if base_key := matching_key(key, base.value):
             merged[base_key] = with_profile(base.value[base_key], entry, (*path, key))
         else:
             merged[key] = entry
@@ -85,7 +85,7 @@ def _assign(base: Node, assignment: Node, remaining_key: str) -> Node:
         base = benchmark_as_mapping(base)
     entries = dict(base.value) if isinstance(base.value, dict) else {}
     name = _first_name(remaining_key, entries, is_learner=parent_prefix == "learners.")
-    key = matching(name, entries) or name
+    key = matching_key(name, entries) or name
     child = entries.get(key, Node(None, assignment.where, parent_prefix + name))
     entries[key] = _assign(child, assignment, remaining_key[len(name) + 1 :])
     return replace(base, value=entries)
@@ -99,7 +99,7 @@ def _first_name(key: str, entries: dict[str, Node], is_learner: bool) -> str:
     parts = key.split(".")
     prefixes = [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
     for prefix in reversed(prefixes):
-        if matching(prefix, entries):
+        if matching_key(prefix, entries):
             return prefix
     if is_learner:
         for prefix in prefixes:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sweeps.spec import overlays
 from sweeps.spec.document import Node, optional_value
-from sweeps.spec.durations import seconds_in
+from sweeps.spec.durations import parse_duration
 from sweeps.spec.learners import is_benchmark_setting, read_learners
 from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec, absolute_storage_path
 from sweeps.spec.variations import MAX_SUFFIX_LENGTH, read_variations
@@ -197,7 +197,7 @@ def _read_options(entries: dict[str, Node], base_dir: Path) -> Options:
         values.setdefault("configs_in_flight", _RACING_CONFIGS_IN_FLIGHT)
     if values.get("time_limit") is not None:
         with entries["time_limit"].locating_errors():
-            seconds_in(values["time_limit"])  # This only validates it: the spec keeps the text.
+            parse_duration(values["time_limit"])  # This only validates it: the spec keeps the text.
     return Options(**values)
 
 
@@ -223,7 +223,7 @@ def _select_learners(learners: dict[str, LearnerSpec], only: Node | None) -> dic
         only.fail("is empty. Name some learners, or remove it to run all.")
     labels = set()
     for name in names:
-        label = overlays.matching(name, learners)
+        label = overlays.matching_key(name, learners)
         if label is None:
             only.fail(f"{name!r} is not in the file. Add it under `learners`, or name one of: {', '.join(learners)}.")
         labels.add(label)

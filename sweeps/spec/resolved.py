@@ -15,7 +15,7 @@ from pydantic import Field
 
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
-from sweeps.spec.durations import seconds_in
+from sweeps.spec.durations import parse_duration
 from tacl.benchmarks.base import Split
 from tacl.catalog import (
     BenchmarkChoice,
@@ -97,7 +97,7 @@ class Options:
     @property
     def seconds_allowed(self) -> float | None:
         """The time limit in seconds, or None if there is none."""
-        return None if self.time_limit is None else seconds_in(self.time_limit)
+        return None if self.time_limit is None else parse_duration(self.time_limit)
 
 
 @dataclass(frozen=True)
@@ -246,7 +246,7 @@ class Spec:
         """Load the benchmark with its settings, importing any user code."""
         return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir, self.saved_code)
 
-    def settings_besides_path(self, has_data: bool) -> Values:
+    def settings_without_paths(self, has_data: bool) -> Values:
         """Return the benchmark's settings, without its paths if it loads data.
 
         Loaded data is compared by its content, so its files may move.
@@ -254,7 +254,7 @@ class Spec:
         ignored = ("path", "test_path") if has_data else ()
         return {key: value for key, value in self.benchmark_values.items() if key not in ignored}
 
-    def benchmark_in_words(self) -> str:
+    def benchmark_summary(self) -> str:
         """Return the benchmark and its settings for display, as in "sine (tasks=10, …)"."""
         settings = (f"{key}={value}" for key, value in self.benchmark_values.items() if value not in (None, []))
         return f"{self.benchmark} ({', '.join(settings)})"

@@ -173,6 +173,7 @@ class RunIdentity:
         options = spec.options
         space = {name: dimension.to_plain() for name, dimension in learner.space.items()}
         procedure = (options.sampler, options.search_seed, options.seeds, options.racing)
+        # The run cache finds keys by their two-part shape. A search has no timing key to put first.
         return f"0-{self._digest(ON_CHANGE, learner.fixed, space, learner.reference, procedure)}"
 
     def checkpoint_name(self, added_benchmark_values: Values, added_values: Values) -> str:
@@ -228,7 +229,7 @@ def benchmark_settings(spec: Spec, provenance: Provenance) -> Values:
     added = {
         name: setting.check(setting.default) for name, setting in known.items() if name not in spec.benchmark_values
     }
-    return spec.settings_besides_path(has_data=bool(provenance.data)) | added
+    return spec.settings_without_paths(has_data=bool(provenance.data)) | added
 
 
 def _stream_and_setup(spec: Spec, provenance: Provenance) -> tuple[Values, Values]:

@@ -13,7 +13,7 @@ from tacl.catalog import Component
 from tacl.catalog.named_paths import existing_path
 
 # Reading more would delay the start of every invocation by many seconds.
-_MOST_BYTES_TO_READ = 2 << 30
+_MAX_BYTES_TO_READ = 2 << 30
 
 
 class _FileState(NamedTuple):
@@ -73,7 +73,7 @@ def _scan(path: Path) -> list[_FileState]:
 
 def _digest(path: Path, states: list[_FileState]) -> str:
     """Go by content, so that a copy is the same. Where there is too much to read, go by sizes and dates."""
-    if sum(state.size for state in states) > _MOST_BYTES_TO_READ:
+    if sum(state.size for state in states) > _MAX_BYTES_TO_READ:
         return digest(states)[:16]
     return digest([(state.name, _digest_of_content(path / state.name, state)) for state in states])[:16]
 

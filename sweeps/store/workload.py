@@ -145,7 +145,7 @@ class Workload:
         return Environment(_tacl_digest(), packages, self.device, self.threads, digest(self.dataset.raw_form)[:16])
 
     def _benchmark_paths(self) -> list[str]:
-        settings = self.spec.settings_besides_path(has_data=bool(self.dataset.test))
+        settings = self.spec.settings_without_paths(has_data=bool(self.dataset.test))
         return possible_paths([self.benchmark.component], settings.items())
 
     def _learner_paths(self, learner: LearnerSpec) -> list[str]:

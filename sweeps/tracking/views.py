@@ -146,7 +146,7 @@ def report_view(results: Results) -> RunView:
     paths = [folder.report, folder.spec, folder.path / "best.yaml", *sorted(folder.path.glob("*.parquet"))]
     written_at = (folder.report / "index.html").stat().st_mtime
     # The data's path is left out, because the data may move and a param can never change.
-    settings = results.spec.settings_besides_path(True)
+    settings = results.spec.settings_without_paths(has_data=True)
     return RunView(
         key="report",
         version=str(written_at),

@@ -17,7 +17,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from tacl.core import InputError, LossName, Metric, Tensor, Values, default_metric, torch
-from tacl.core.settings import MOST_STEPS
+from tacl.core.settings import MAX_STEPS
 from tacl.model import Batch
 
 Split = Literal["validation", "test"]
@@ -165,9 +165,9 @@ class Problem:
 
     def __post_init__(self) -> None:
         steps = sum(self.task_steps)
-        if steps > MOST_STEPS:
+        if steps > MAX_STEPS:
             raise InputError(
-                f"A run would take {steps:,} steps, and the limit is {MOST_STEPS:,}. Lower `iterations` or `epochs`."
+                f"A run would take {steps:,} steps, and the limit is {MAX_STEPS:,}. Lower `iterations` or `epochs`."
             )
 
     @property

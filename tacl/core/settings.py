@@ -38,7 +38,7 @@ TaskCount = Annotated[int, Field(ge=1, le=1000)]
 Repeats = Annotated[int, Field(ge=1, le=10_000)]  # a number of samples, inner steps or components
 Width = Annotated[int, Field(ge=1, le=100_000)]  # the width of a layer, a task code or an image
 BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
-MOST_STEPS = 100_000_000
+MAX_STEPS = 100_000_000
 MAX_WEIGHTS = 1_000_000_000
 
 DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")  # a number such as 0,05

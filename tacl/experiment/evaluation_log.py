@@ -14,7 +14,7 @@ from tacl.experiment.schedule import Schedule
 from tacl.learners.online import StreamLearner
 
 ScoreName = Literal["adapted", "unadapted", "online", "anytime"]
-SCORES_IN_WORDS: dict[ScoreName, str] = {
+SCORE_DESCRIPTIONS: dict[ScoreName, str] = {
     "adapted": "at the end of the stream, given a context batch of each task",
     "unadapted": "at the end of the stream, with no context",
     "online": "online, predicting each batch before learning it",

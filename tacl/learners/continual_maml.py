@@ -97,7 +97,7 @@ class ContinualMAML(OnlineLearner):
         device = self.model.any_weight.device
         self.fast = self.fast.clone()  # clones of this learner share the fast learner
         self.fast.restore(tensors_under(tensors, "fast", device))
-        self.since_boundary = Reservoir.restored(tensors, "since_boundary", device)
+        self.since_boundary = Reservoir.from_tensors(tensors, "since_boundary", device)
 
     def _is_boundary(self, batch: Batch) -> bool:
         """Return whether L(θ) − L(A(φ)) > γ on `batch`."""

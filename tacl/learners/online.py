@@ -21,7 +21,7 @@ from tacl.memory import ER, Reservoir
 from tacl.meta_model import MetaModel, WhatHow
 from tacl.model import Batch, Layout, Model, Params, Predictor
 from tacl.network_state import StatefulMetaModel
-from tacl.objective import Objective, OuterLoss, Term, merged
+from tacl.objective import Objective, OuterLoss, Term, merge_terms
 from tacl.randomness import derive_seed, generator
 from tacl.rules.base import Rule
 
@@ -145,7 +145,7 @@ class OnlineLearner:
         saved_state = tensors_under(tensors, "rule", device)
         self.state = {name: saved_state[name].to(current.dtype) for name, current in self.state.items()}
         self.buffers = tensors_under(tensors, "buffers", device)
-        self.reservoir = Reservoir.restored(tensors, "memory", device)
+        self.reservoir = Reservoir.from_tensors(tensors, "memory", device)
         self.steps = int(tensors["steps"])
         context = tensors_under(tensors, "context", device)
         self.context = Batch(**context) if context else None
@@ -178,7 +178,7 @@ class OnlineLearner:
             terms = self.memory.terms(self.reservoir, batch, replay_rng)
         else:
             terms = [Term(batch)]
-        examples, loss = merged([term._replace(weight=weight * term.weight) for term in terms], self.model.loss)
+        examples, loss = merge_terms([term._replace(weight=weight * term.weight) for term in terms], self.model.loss)
         draw_noise = getattr(self.what_how, "noise", None)
         noise = draw_noise(self.model, rng) if draw_noise else None
         # Until the memory can fill a draw, the number of examples changes from step to step. Passing no context then

@@ -63,7 +63,7 @@ class Reservoir:
         return tensors
 
     @classmethod
-    def restored(cls, tensors: Params, prefix: str, device: torch.device) -> Reservoir:
+    def from_tensors(cls, tensors: Params, prefix: str, device: torch.device) -> Reservoir:
         """Rebuild a reservoir on `device` from the tensors that were saved under `prefix`."""
         columns = [tensors[name].to(device) for name in sorted(tensors) if name.startswith(f"{prefix}/column")]
         if not columns:

@@ -8,7 +8,7 @@ from tacl.core import Tensor, torch
 from tacl.model import Model, Params, Predictor
 from tacl.what_how.plain import Plain
 
-NEVER = -1e9  # the logit that masks a class of another task
+MASKED_LOGIT = -1e9  # the logit that masks a class of another task
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,6 @@ class MultiHead(Plain):
         def predict(x: Tensor) -> Tensor:
             logits = model(meta, x)
             padding = (outputs.start, logits.shape[1] - outputs.stop)
-            return torch.nn.functional.pad(logits[:, outputs.start : outputs.stop], padding, value=NEVER)
+            return torch.nn.functional.pad(logits[:, outputs.start : outputs.stop], padding, value=MASKED_LOGIT)
 
         return predict

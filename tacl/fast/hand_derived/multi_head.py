@@ -3,14 +3,14 @@
 from tacl.core import Tensor, torch
 from tacl.fast.hand_derived.plain import FastPlain
 from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
-from tacl.what_how.multi_head import NEVER, MultiHead
+from tacl.what_how.multi_head import MASKED_LOGIT, MultiHead
 
 
 class FastMultiHead(FastPlain):
     """The plain network, with the current task's head as its output layer.
 
-    Where the tasks share one output layer, the classes of other tasks are masked by giving them the bias `NEVER`, so
-    that they are never predicted.
+    Where the tasks share one output layer, the classes of other tasks get the bias `MASKED_LOGIT`, so that they are
+    never predicted.
     """
 
     what_how: MultiHead
@@ -20,8 +20,8 @@ class FastMultiHead(FastPlain):
         outputs = self._task_outputs
         if outputs is not None:
             _, bias = stack.split(weights)[-1]
-            bias[:, : outputs.start].fill_(NEVER)
-            bias[:, outputs.stop :].fill_(NEVER)
+            bias[:, : outputs.start].fill_(MASKED_LOGIT)
+            bias[:, outputs.stop :].fill_(MASKED_LOGIT)
         return weights
 
     def meta_gradients(

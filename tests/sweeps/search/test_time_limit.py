@@ -7,7 +7,7 @@ import pytest
 
 from sweeps.search.progress import Pace
 from sweeps.search.time_limit import TimeLimit, seconds_used
-from sweeps.spec.durations import seconds_in
+from sweeps.spec.durations import parse_duration
 from sweeps.store import Records, RunRecord
 from tacl import InputError
 from tests.helpers import ETA
@@ -23,7 +23,7 @@ def run_within(limit, records, first_guess=1, slots=2, objective=bowl, reference
     planner = planner_for(records, learners=learners, **options)
     now, flying = seconds_used(planner.history), []
     pace = Pace({label: first_guess * seconds for label, seconds in SECONDS.items()} if first_guess else {})
-    planner.time_limit = TimeLimit(seconds_in(limit), seconds_in(limit), pace, slots, lambda: now)
+    planner.time_limit = TimeLimit(parse_duration(limit), parse_duration(limit), pace, slots, lambda: now)
     while True:
         while len(flying) < slots and (job := planner.next_job()):
             heapq.heappush(flying, (now + SECONDS[job.learner], job))
@@ -52,7 +52,7 @@ def test_the_winners_are_tested_in_time_after_fair_shares_and_a_longer_limit_res
     records = Records()
     for limit in ("10m", "20m"):
         history, ended = run_within(limit, records, racing=racing)
-        assert 0.85 * seconds_in(limit) < ended <= seconds_in(limit)
+        assert 0.85 * parse_duration(limit) < ended <= parse_duration(limit)
         assert history.complete
         runs = Counter(job.learner for job in records.runs if job.stage == "search")
         assert runs["bgd"] * 5 == pytest.approx(runs["metabgd"] * 20, rel=0.2)
@@ -138,7 +138,7 @@ def test_a_final_run_waits_for_the_same_run_of_the_reference():
 
 
 def test_lengths_of_time():
-    assert list(map(seconds_in, ["2h", "1h30m", "90 min", "1.5 Hours", "1d 1s"])) == [7200, 5400, 5400, 5400, 86401]
+    assert list(map(parse_duration, ["2h", "1h30m", "90 min", "1.5 Hours", "1d 1s"])) == [7200, 5400, 5400, 5400, 86401]
     for text in ("120", "0h", "-2h", "2 months", "1:30", ""):
         with pytest.raises(InputError, match="as in 2h"):
-            seconds_in(text)
+            parse_duration(text)

@@ -12,7 +12,7 @@ from tacl import Batch, InputError, Learner, Model, networks
 from tacl.catalog import Method
 from tacl.memory import MEMORIES, Reservoir
 from tacl.meta_model import MetaModel
-from tacl.objective import Term, merged
+from tacl.objective import Term, merge_terms
 from tacl.randomness import generator
 from tests.helpers import TINY_SINE, finished, new_run
 
@@ -71,7 +71,9 @@ def test_hand_derived_gradients_match_autograd_on_weighted_terms(name):
     learner = method.start(Model(network(), "cross_entropy"), method.values({}), seed=0)
     hand_derived = learner.meta_model
     samples = learner.state["mean"] * torch.tensor([[1.0], [1.3]])
-    batch, loss = merged([Term(SECOND), Term(FIRST, 0.3, lambda outputs: outputs.square().sum(1))], "cross_entropy")
+    batch, loss = merge_terms(
+        [Term(SECOND), Term(FIRST, 0.3, lambda outputs: outputs.square().sum(1))], "cross_entropy"
+    )
     reference = MetaModel(hand_derived.model, hand_derived.what_how, hand_derived.layout)
     assert type(hand_derived) is not MetaModel
     torch.testing.assert_close(
