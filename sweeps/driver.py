@@ -27,11 +27,12 @@ from sweeps.search.progress import Pace
 from sweeps.search.reuse import Reuse
 from sweeps.search.time_limit import TimeLimit, seconds_used
 from sweeps.spec import Request, Spec
-from sweeps.store import FaultLog, Journal, Records, RecordsFile, RunCache, Sweep, SweepFolder, resuming
+from sweeps.store import FaultLog, Journal, Records, RecordsFile, RunCache, RunRecord, Sweep, SweepFolder, resuming
+from sweeps.store.file_watch import FileWatch
 from sweeps.store.workload import Workload
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.mlflow_store import MlflowStore
-from tacl.core import InputError
+from tacl.core import InputError, listed
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class _SweepDriver:
                     self._compute_runs(plan, reuse, results, started)
                 if results.complete and plan.stored_spec.learners.keys() == self.spec.learners.keys():
                     shutil.rmtree(self.folder.checkpoints, ignore_errors=True)
-                spec = self.folder.completed(plan.stored_spec, workload.provenance)
+                spec = self.folder.with_traits_and_saved_code(plan.stored_spec, workload.provenance)
                 with self.interrupts.handled():  # Again, because Ray has set handlers of its own.
                     publish(Sweep(self.folder, spec, workload.provenance, journal), mirror, self.store, self.terminal)
             return results.complete
@@ -175,6 +176,8 @@ class _SweepDriver:
             has_new_ranges = learner.space and learner.space != stored.spec.learners.get(label, learner).space
             if has_new_ranges and len(results.searched(learner)) >= self.spec.budget(learner):
                 self.terminal.warn(f"{label} has new ranges, and no configs left to search them. Raise `configs`.")
+        if workload.provenance.written_files:
+            lines.append(announcement.written_files_line(workload.provenance.written_files))
         return lines
 
     def _results(self, workload: Workload, records: Records) -> Results:
@@ -189,6 +192,7 @@ class _SweepDriver:
         if options.seconds_allowed:
             deadline = started + options.seconds_allowed - seconds_used(results)
             time_limit = TimeLimit(options.seconds_allowed, deadline, plan.pace)
+        watch = FileWatch(workload, _learners_with_results(results))
         dispatcher = Dispatcher(
             Planner(results, time_limit, reuse.search_keys),
             reuse,
@@ -198,10 +202,15 @@ class _SweepDriver:
             self.faults,
             show_progress=self.terminal.progress,
             debug_hint=partial(announcement.rerun_line, self.folder),
-            before_first_record=partial(self._note_written_files, plan),
+            before_record=partial(self._check_named_files, plan, watch),
         )
-        if first_request := dispatcher.next_request():
-            self._run_on_ray(dispatcher, first_request, workload)
+        try:
+            if first_request := dispatcher.next_request():
+                self._run_on_ray(dispatcher, first_request, workload)
+        finally:
+            self._note_outputs(plan, watch.scan())
+            if watch.edited:
+                dispatcher.discard_checkpoints()
 
     def _run_on_ray(self, dispatcher: Dispatcher, first_request: RunRequest, workload: Workload) -> None:
         options = self.spec.options
@@ -221,7 +230,25 @@ class _SweepDriver:
         finally:
             self.terminal.end_progress()
 
-    def _note_written_files(self, plan: _Plan, label: str) -> None:
-        if written := plan.workload.note_written_files(label):
+    def _check_named_files(self, plan: _Plan, watch: FileWatch, run: RunRecord) -> None:
+        """Stop the sweep if an input has been edited, before a run that may have read the edit is recorded."""
+        self._note_outputs(plan, watch.after_run(run.job.learner, has_result=run.result is not None))
+        if watch.edited:
+            raise InputError(
+                f"{listed(watch.edited)} changed while the sweep ran, so the sweep has stopped. Give the same command "
+                "to resume, after undoing the edit if the finished runs should still count. If your code writes there, "
+                "name a path that does not exist yet."
+            )
+
+    def _note_outputs(self, plan: _Plan, outputs: list[str]) -> None:
+        if outputs:
+            plan.workload.add_written_files(outputs)
             self.folder.write_spec(plan.stored_spec, plan.workload.provenance)
-            self.terminal.say(announcement.written_files_line(written))
+            self.terminal.say(announcement.written_files_line(outputs))
+
+
+def _learners_with_results(results: Results) -> set[str]:
+    """Return the learners that have a current result which was computed while their files were watched."""
+    # Formats 1 and 2 watched no files, and their runs have no environment.
+    runs = (results.records.runs.get(job) for job in results.current())
+    return {run.job.learner for run in runs if run and run.result and run.environment}

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from sweeps.console.announcement import saved_code_lines
+from sweeps.console.announcement import saved_code_lines, written_files_line
 from sweeps.console.terminal import Terminal
 from sweeps.host.machine import processor_name
 from sweeps.results import Results
@@ -50,6 +50,8 @@ def rerun(
     for line in saved_code_lines(workload.user_components):
         terminal.say(line)
     differences = _differences(resuming.comparable(sweep, workload), recorded, workload, device)
+    if sweep.provenance.written_files:
+        terminal.say(written_files_line(sweep.provenance.written_files))
     if differences:  # Said before the run, which may raise.
         terminal.say(f"What differs from the recorded run: {'; '.join(differences)}.")
 
@@ -94,6 +96,8 @@ def _spec_of_run(sweep: Sweep, run: RunRecord, data_dir: Path | None) -> Spec:
     """
     label, config = run.job.learner, sweep.records.config_of(run.job)
     learner = replace(sweep.spec.learners[label], fixed=config.values, space={}, reference=None)
+    if config.revision >= len(sweep.provenance.revisions[label]):
+        raise InputError(f"{sweep.folder.spec} is older than this run, so it can't be repeated. Restore a later copy.")
     revision = sweep.provenance.revisions[label][config.revision]
     saved = sweep.provenance.benchmark_saved_code | revision.saved_code
     is_stale = config.revision != sweep.provenance.revision[label]
@@ -105,14 +109,12 @@ def _spec_of_run(sweep: Sweep, run: RunRecord, data_dir: Path | None) -> Spec:
     named = set(texts_in(config.values.values()))
     files = sweep.provenance.benchmark_files | {text: revision.files[text] for text in named & revision.files.keys()}
     needed = [text for text, digest in files.items() if digest and text not in sweep.provenance.written_files]
-    if sweep.provenance.data:
-        needed += texts_in(spec.benchmark_values.get(key) for key in ("path", "test_path"))
     for reference in [spec.benchmark, *learner.method.split("+"), learner.network or ""]:
         location = reference.rpartition(":")[0]
         if location.endswith(".py") and reference not in saved:
             needed.append(location)
-    places = [spec.base_dir, *([data_dir.expanduser().resolve()] if data_dir else []), Path.cwd()]
-    return replace(spec, base_dir=_folder_with(needed, places))
+    data_keys = ["path", "test_path"] if sweep.provenance.data else []
+    return _with_files_found(spec, needed, data_keys, data_dir)
 
 
 def _as_of_revision(learner: LearnerSpec, revision: Revision) -> LearnerSpec:
@@ -124,18 +126,39 @@ def _as_of_revision(learner: LearnerSpec, revision: Revision) -> LearnerSpec:
     return replace(learner, method=method, network=None if network == BENCHMARKS_NETWORK else network)
 
 
-def _folder_with(files: list[str], folders: list[Path]) -> Path:
-    """Return the first of `folders` that has all the `files`, or raise an InputError that names the missing ones."""
-    missing = {
-        folder: [file for file in files if not (folder / Path(file).expanduser()).exists()] for folder in folders
-    }
-    nearest = min(missing, key=lambda folder: len(missing[folder]))
-    if missing[nearest]:
+def _with_files_found(spec: Spec, files: list[str], data_keys: list[str], data_dir: Path | None) -> Spec:
+    """Return `spec` with the paths at which a run's files are now, or raise an InputError that names the missing ones.
+
+    Args:
+        spec: The run's spec.
+        files: The paths that user code needs. They must all be relative to one folder, which becomes `base_dir`.
+        data_keys: The benchmark's settings that name its data. Each may also be directly in `data_dir`.
+        data_dir: The folder that the user has named.
+    """
+    given = [data_dir.expanduser().resolve()] if data_dir else []
+    folders = [spec.base_dir, *given, Path.cwd()]
+    base_dir = max(folders, key=lambda folder: sum(_path_in(folder, file).exists() for file in files))
+    missing = {file: _path_in(base_dir, file) for file in files if not _path_in(base_dir, file).exists()}
+
+    values = dict(spec.benchmark_values)
+    for key in data_keys:
+        if file := values.get(key):
+            candidates = [_path_in(folder, file) for folder in folders] + [folder / Path(file).name for folder in given]
+            if found := next(filter(Path.exists, candidates), None):
+                values[key] = str(found)
+            else:
+                missing[file] = candidates[0]
+    if missing:
         raise InputError(
-            f"This run needs {listed(missing[nearest])}, which a sweep's folder does not keep. "
-            f"Copy that to {nearest}, or name the folder that has it with --data-dir."
+            f"This run needs {listed(list(missing))}, which a sweep's folder does not keep. Copy that to "
+            f"{listed([str(path) for path in missing.values()])}, or name a copy of your project with --data-dir."
         )
-    return nearest
+    return replace(spec, base_dir=base_dir, benchmark_values=values)
+
+
+def _path_in(folder: Path, file: str) -> Path:
+    """Return where `file` is, starting from `folder`. It may lead out of a folder that does not exist."""
+    return (folder / Path(file).expanduser()).resolve()
 
 
 def _differences(sweep: Sweep, recorded: RunRecord, workload: Workload, device: str) -> list[str]:
@@ -166,7 +189,7 @@ def _explanation(recorded: RunRecord, differences: list[str], device: str) -> st
     if differences:
         return f"See above for what differs. {other_processor}".rstrip()
     if recorded.failure in ("stall", "worker"):
-        return "It was the worker that failed then."
+        return "The recorded run failed because its worker stalled or died."
     return other_processor or (
         "The code, data, library and processor are the same, so the run depends on something else: global state, "
         "randomness that is not seeded, or a file that no setting names."

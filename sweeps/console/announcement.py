@@ -65,7 +65,10 @@ def kept_line(learner: LearnerSpec, kept: KeptRuns) -> str:
 
 def written_files_line(files: list[str]) -> str:
     """Return the line about files that a learner's settings name, and that turn out to be its output."""
-    return f"Output     {listed(files)} changed while the sweep ran, so later changes to it make no run stale"
+    return (
+        f"Output     {listed(files)} changed while the sweep ran, and is ignored as an output. "
+        "If it is an input, start a new sweep with --set name=…"
+    )
 
 
 def runs_line(progress: list[LearnerProgress], reused: list[RunRecord], folder: Path) -> str:

@@ -27,7 +27,7 @@ class Dispatcher:
         faults: Where failures are reported.
         show_progress: Takes each learner's progress, the metric's name, the runs at a time and the seconds left.
         debug_hint: Returns the line that tells how to repeat a job in a debugger.
-        before_first_record: Is called with a learner's label when its first run of this invocation has ended.
+        before_record: Is called with each run that has ended. It raises if the run must not be recorded.
     """
 
     planner: Planner
@@ -38,8 +38,7 @@ class Dispatcher:
     faults: FaultLog
     show_progress: Callable[[Sequence[LearnerProgress], str, int, float | None], None]
     debug_hint: Callable[[Job], str]
-    before_first_record: Callable[[str], None]
-    _learners_recorded: set[str] = field(default_factory=set)
+    before_record: Callable[[RunRecord], None]
     # For each running job, the time of its first report of progress, and the share that was done then.
     _first_progress: dict[Job, tuple[float, float]] = field(default_factory=dict)
 
@@ -61,9 +60,7 @@ class Dispatcher:
         """Record a run that has ended, with or without a result."""
         job, run = request.job, output.run
         assert run
-        if run.result and job.learner not in self._learners_recorded:
-            self._learners_recorded.add(job.learner)
-            self.before_first_record(job.learner)
+        self.before_record(run)
         if output.saved_learner:  # First, so that a record always has its file.
             write_atomically(self.folder.saved_learner(job), output.saved_learner)
         # A run that resumed from another environment's checkpoint belongs to neither, and must not be reused.
@@ -118,6 +115,16 @@ class Dispatcher:
             for plan in self.planner.plans.values()
         ]
         self.show_progress(learners, history.metric.name, slots, self.pace.seconds_left(learners, slots))
+
+    def discard_checkpoints(self) -> None:
+        """Remove the checkpoints of the runs that have been handed out and not recorded."""
+        workload = self.reuse.workload
+        for plan in self.planner.plans.values():
+            for job in plan.running:
+                values = self.planner.history.records.config_of(job).values
+                experiment = workload.experiment(job.learner, job.stage, values, job.seed)
+                for name in workload.checkpoint_names(job.learner, experiment):
+                    self.checkpoints.remove(name)
 
     def _report_failure(self, run: RunRecord) -> None:
         text = f"{self._name(run.job)} failed:\n{run.error.rstrip()}\n{self.debug_hint(run.job)}"

@@ -36,7 +36,7 @@ def read_learners(
     """
     learners: dict[str, LearnerSpec] = {}
     for key, node in section.entries("{metabgd: {}, adam: {}}").items():
-        learner = _read_learner(key, node, benchmark, default_network, base_dir, saved_code)
+        learner = _read_learner(key, node, benchmark, default_network, base_dir, saved_code.for_learner(key))
         if learner.label in learners:
             node.fail(f"{learner.label} is given twice. Remove one, or give it a label and `method: {learner.method}`.")
         learners[learner.label] = learner

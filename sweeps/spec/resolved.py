@@ -239,8 +239,9 @@ class Spec:
 
     def method(self, learner: LearnerSpec) -> Method:
         """Load the learner's method with its network, importing any user code."""
-        method = Method.named(learner.method, self.base_dir, self.saved_code)
-        return method.with_network(learner.network, self.base_dir, self.saved_code) if learner.network else method
+        saved_code = self.saved_code.for_learner(learner.label)
+        method = Method.named(learner.method, self.base_dir, saved_code)
+        return method.with_network(learner.network, self.base_dir, saved_code) if learner.network else method
 
     def benchmark_choice(self) -> BenchmarkChoice:
         """Load the benchmark with its settings, importing any user code."""

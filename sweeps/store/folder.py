@@ -22,7 +22,7 @@ from sweeps.store.identity import RunIdentity
 from sweeps.store.provenance import Environment, Provenance
 from sweeps.store.records import Job, Records, RunRecord
 from sweeps.store.records_file import RecordsFile
-from tacl.catalog.saved_code import CodeVersion, SavedCode
+from tacl.catalog.saved_code import CodeVersion, SavedCode, learner_entry
 from tacl.core import InputError, Metric, Traits, write_atomically
 
 
@@ -72,7 +72,8 @@ class SweepFolder:
         return self.path / "learners" / file_name(job.learner) / name
 
     def write_spec(self, spec: Spec, provenance: Provenance) -> None:
-        plain = self.completed(spec, provenance).to_plain(self.path) | {"provenance": asdict(provenance)}
+        spec = self.with_traits_and_saved_code(spec, provenance)
+        plain = spec.to_plain(self.path) | {"provenance": asdict(provenance)}
         write_atomically(self.spec, document.dump(plain).encode())
 
     def save_code(self, code: CodeVersion) -> None:
@@ -96,20 +97,23 @@ class SweepFolder:
             provenance = Provenance.from_plain(
                 migrations.upgrade_provenance(plain["provenance"], plain["format"], spec)
             )
-            spec = self.completed(spec, provenance)
+            spec = self.with_traits_and_saved_code(spec, provenance)
         except (KeyError, IndexError, TypeError, AttributeError) as error:
             raise InputError(f"{self.spec} is not as the sweep wrote it ({error!r}). Restore it from a copy.") from None
         return Sweep(self, spec, provenance, RecordsFile(self.records, provenance.added_values))
 
-    def completed(self, spec: Spec, provenance: Provenance) -> Spec:
+    def with_traits_and_saved_code(self, spec: Spec, provenance: Provenance) -> Spec:
         """Return `spec` with what the provenance knows of its code: each learner's traits, and the saved copies."""
         learners = {}
-        saved_code = dict(provenance.benchmark_saved_code)
+        paths = dict(provenance.benchmark_saved_code)
         for label, learner in spec.learners.items():
             revision = provenance.present_revision(label)
             learners[label] = replace(learner, traits=Traits(**revision.traits))
-            saved_code |= revision.saved_code
-        entries = {reference: self.path / path for reference, path in saved_code.items()}
+            for reference, path in revision.saved_code.items():
+                # Learners that share a class have different versions of it if only some have run since an edit.
+                if paths.setdefault(reference, path) != path:
+                    paths[learner_entry(reference, label)] = path
+        entries = {key: self.path / path for key, path in paths.items()}
         return replace(spec, learners=learners, saved_code=SavedCode(entries))
 
     @contextmanager

@@ -2,7 +2,7 @@
 
 Every question of the form "is this the same run?" is answered here. The run cache's key, a checkpoint's name, a
 learner's revisions, the check on resuming, what `rerun` reports, and whether two sweeps' seeds can be paired all
-derive from `RunIdentity` and the table `ON_CHANGE`.
+derive from `RunIdentity`. The table `ON_CHANGE` says what a change to each part does.
 """
 
 from __future__ import annotations
@@ -47,6 +47,8 @@ ON_CHANGE = {
     "seed_and_split": OnChange.NEW_RUN,
 }
 
+# The parts that decide which batches a seed gives.
+_PARTS_OF_THE_BATCHES = ("stream", "data", "benchmark_code")
 # These settings of a built-in benchmark shape its network, and leave the batches as they are.
 _NETWORK_SETTINGS = {"hidden", "activation", "init", "channels", "kernel"}
 
@@ -164,7 +166,7 @@ class RunIdentity:
 
     @property
     def timing_key(self) -> str:
-        """A key that runs of about the same length share. Integer values are sizes, and others cost no time."""
+        """A key that runs of about the same length share. Of the values, only integers such as sizes affect it."""
         sizes = {name: value for name, value in self.values.items() if isinstance(value, int)}
         return self._digest(["stream", "setup", "learner"], sizes, self.machine["the device"])[:8]
 
@@ -179,7 +181,10 @@ class RunIdentity:
     def checkpoint_name(self, added_benchmark_values: Values, added_values: Values) -> str:
         """Return the name of this run's checkpoint, which stays valid exactly as long as a finished run would count.
 
-        The arguments are the settings that a later release has added. At their defaults they leave the name unchanged.
+        Args:
+            added_benchmark_values: The benchmark's settings that were added after the sweep was created, with their
+                defaults. At those they are left out, so that earlier checkpoints keep their names.
+            added_values: The same for the learner.
         """
         added_settings = {f"benchmark.{name}": value for name, value in added_benchmark_values.items()}
         as_first_run = replace(
@@ -187,12 +192,15 @@ class RunIdentity:
             stream=without_items(self.stream, added_settings),
             setup=without_items(self.setup, added_settings),
             values=without_items(self.values, added_values),
+            # A path that does not exist yet may turn out to be an output, which must not change the name.
+            data={name: content for name, content in self.data.items() if content is not None},
+            named_files={name: content for name, content in self.named_files.items() if content is not None},
         )
         return as_first_run._digest(_parts_with(OnChange.REJECT, OnChange.STALE, OnChange.NEW_RUN))[:24]
 
     def has_same_batches(self, other: RunIdentity) -> bool:
         """Return whether a seed gives both the same batches, so that their scores can be compared in pairs."""
-        return not any(each.part in ("stream", "data", "benchmark_code") for each in self.differences(other))
+        return not any(each.part in _PARTS_OF_THE_BATCHES for each in self.differences(other))
 
     def _digest(self, parts: Iterable[str], *more: object) -> str:
         return digest({part: getattr(self, part) for part in parts}, *more)

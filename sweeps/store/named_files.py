@@ -1,7 +1,7 @@
 """Digests of the files and folders that the settings of user code name, such as pretrained weights."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
 from pathlib import Path
@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 from sweeps.store.identity import digest, texts_in
 from sweeps.store.provenance import FileDigests
 from tacl.catalog import Component
-from tacl.catalog.named_paths import existing_path
+from tacl.catalog.named_paths import named_path
+from tacl.core import Setting
 
 # Reading more would delay the start of every invocation by many seconds.
 _MAX_BYTES_TO_READ = 2 << 30
@@ -22,39 +23,67 @@ class _FileState(NamedTuple):
     modified_ns: int
 
 
+class Change(Enum):
+    """How a named file or folder differs from when its digest was taken."""
+
+    NONE = "Its content is the same, though its dates may differ."
+    ADDED = "It has appeared, or it is a folder that has only gained files."
+    MODIFIED = "Some of its content is different or gone."
+
+
 class NamedFiles:
     """The files that one invocation's settings name. Each is scanned and read once, however many runs name it."""
 
     def __init__(self, base_dir: Path) -> None:
         self._base_dir = base_dir
-        self._states: dict[str, list[_FileState] | None] = {}
+        self._settings: dict[str, Setting] = {}
+        self._states: dict[str, list[_FileState]] = {}
         self._digests: FileDigests = {}
 
-    def digests(self, texts: Iterable[str]) -> FileDigests:
-        """Return the digest of what each text names, or None for a text that names nothing."""
-        texts = sorted(set(texts))
-        for text in texts:
+    @property
+    def texts(self) -> list[str]:
+        """The texts that `digests` has been asked about."""
+        return sorted(self._digests)
+
+    def digests(self, texts: Mapping[str, Setting]) -> FileDigests:
+        """Return the digest of what each text names as the value of its setting, or None if it names nothing."""
+        for text, setting in texts.items():
             if text not in self._digests:
-                path = existing_path(text, self._base_dir)
-                self._states[text] = states = _scan(path) if path else None
-                self._digests[text] = _digest(path, states or []) if path else None
-        return {text: self._digests[text] for text in texts}
+                path = named_path(setting, text, self._base_dir)
+                self._settings[text] = setting
+                self._states[text] = _scan(path) if path else []
+                self._digests[text] = _digest(path, self._states[text]) if path else None
+        return {text: self._digests[text] for text in sorted(texts)}
 
-    def has_changed(self, text: str) -> bool:
-        """Return whether what `text` names has been written to, made or removed since its digest was taken."""
-        path = existing_path(text, self._base_dir)
-        return (_scan(path) if path else None) != self._states[text]
+    def change(self, text: str) -> Change:
+        """Return how what `text` names has changed. Its content is read again only if a size or a date differs."""
+        path = named_path(self._settings[text], text, self._base_dir)
+        if self._digests[text] is None:
+            return Change.ADDED if path else Change.NONE
+        if path is None:
+            return Change.MODIFIED
+        states = _scan(path)
+        earlier_names = {state.name for state in self._states[text]}
+        earlier_files = [state for state in states if state.name in earlier_names]
+        if earlier_files != self._states[text] and _digest(path, earlier_files) != self._digests[text]:
+            return Change.MODIFIED
+        self._states[text] = earlier_files
+        return Change.ADDED if len(states) > len(earlier_files) else Change.NONE
 
 
-def possible_paths(components: Iterable[Component], values: Iterable[tuple[str, Any]]) -> list[str]:
-    """Return the texts among the (setting, value) pairs that user code might open, which excludes fixed options."""
-    types = {
-        name: setting.base_type
+def possible_paths(components: Iterable[Component], values: Iterable[tuple[str, Any]]) -> dict[str, Setting]:
+    """Return the texts among the (setting name, value) pairs that user code might open, each with its setting.
+
+    Settings of the type `Literal` or `Enum` are skipped.
+    """
+    settings = {
+        name: setting
         for component in components
         if component.is_user_code
         for name, setting in component.settings.items()
+        if not _is_option(setting.base_type)
     }
-    return list(texts_in(value for name, value in values if name in types and not _is_option(types[name])))
+    return {text: settings[name] for name, value in values if name in settings for text in texts_in([value])}
 
 
 def _is_option(annotation: Any) -> bool:

@@ -28,7 +28,8 @@ class Revision:
         traits: The fields of the learner's `Traits`, so that a report needs no user code.
         files: The files that its settings name.
         saved_code: For each part that is user code, the path of its copy within the sweep's folder.
-        superseded: Why no new run can belong to this revision, where nothing above shows that.
+        superseded: Why this revision is stale even if its other fields still match, such as a changed data reader.
+            It is empty otherwise.
         format: The format of the spec.yaml that first listed it.
     """
 
@@ -49,7 +50,7 @@ class Environment:
 
     Attributes:
         tacl_code: A digest of the source of `tacl`, which researchers may edit in a checkout.
-        packages: The versions of torch, NumPy and the packages that user code imports.
+        packages: The versions of torch, NumPy, llvmlite and the packages that user code imports.
         device: "cpu" or "cuda".
         threads: How many threads torch used.
         raw_form: A digest of the names and units that a saved learner carries, if known.

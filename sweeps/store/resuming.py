@@ -9,7 +9,7 @@ from sweeps.store.folder import Sweep
 from sweeps.store.identity import OnChange, RunIdentity
 from sweeps.store.provenance import Provenance, Revision, revision_name, without_folders
 from sweeps.store.workload import Workload
-from tacl.core import InputError
+from tacl.core import InputError, listed
 from tacl.core.settings import REQUIRED, Setting, Values, check_values
 
 
@@ -17,7 +17,7 @@ def resume(stored: Sweep, workload: Workload) -> tuple[Spec, Provenance]:
     """Return the spec and the provenance to store from now on. Learners that `workload` leaves out keep their place.
 
     Raises:
-        InputError: If the folder has scores that new ones could not be compared with.
+        InputError: If the folder has scores that new ones could not be compared with, or an input is missing.
     """
     spec, new = workload.spec, workload.provenance
     stored = comparable(stored, workload)
@@ -32,7 +32,9 @@ def resume(stored: Sweep, workload: Workload) -> tuple[Spec, Provenance]:
 
     revisions, revision, added_values = dict(old.revisions), dict(old.revision), dict(old.added_values)
     for label in spec.learners:
-        revisions[label], revision[label] = _with_present_revision(old, workload, label)
+        if label in scored & old.revision.keys():
+            _check_files_exist(old, new, label)
+        revisions[label], revision[label] = _with_present_revision(stored, workload, label)
         configs = [config.values for config in stored.records.configs[label] if config.revision == revision[label]]
         if added := _defaults_of_missing(workload.methods[label].settings, configs):
             added_values[revision_name(label, revision[label])] = old.added_values_of(label, revision[label]) | added
@@ -78,7 +80,7 @@ def reasons_for_stale_runs(stored: Sweep, workload: Workload, learner: LearnerSp
     before = RunIdentity.of_learner(stored.spec, provenance, learner.label)
     differences = before.differences(workload.learner_identity(learner.label), OnChange.STALE)
 
-    # Another method has other code too, which is not worth saying.
+    # If the method or the network has changed, report only that.
     reasons = [str(difference) for difference in differences if difference.part == "learner"]
     if not reasons:
         reasons = [str(difference) for difference in differences if difference.part != "results_version"]
@@ -105,20 +107,41 @@ def _check_comparable(stored: Sweep, added_benchmark_values: Values, workload: W
         raise InputError("\n".join(lines))
 
 
-def _with_present_revision(old: Provenance, workload: Workload, label: str) -> tuple[list[Revision], int]:
+def _with_present_revision(stored: Sweep, workload: Workload, label: str) -> tuple[list[Revision], int]:
     """Return a learner's revisions with the present one among them, and its index. An undone edit finds its old one."""
+    old = stored.provenance
     new = replace(workload.provenance, written_files=old.written_files)
     present, environment = new.present_revision(label), new.environments[new.environment[label]]
     identity = RunIdentity.of(workload.spec, new, present, environment)
 
     revisions = list(old.revisions.get(label, []))
-    # The last one used comes first, because revisions that name different files don't conflict.
-    for index in sorted(range(len(revisions)), key=lambda index: index != old.revision[label]):
+    # A spec.yaml that was restored from an older copy lacks later revisions. Their numbers must not be used again.
+    highest_recorded = max((config.revision for config in stored.records.configs[label]), default=-1)
+    unlisted = replace(present, code=[], files={}, saved_code={}, superseded="spec.yaml did not list its version")
+    revisions += [unlisted] * (highest_recorded + 1 - len(revisions))
+
+    # Several revisions can match, because only the files that both name are compared. Prefer the one last used.
+    for index in sorted(range(len(revisions)), key=lambda index: index != old.revision.get(label)):
         known = revisions[index]
         if not RunIdentity.of(workload.spec, new, known, environment).differences(identity, OnChange.STALE):
             revisions[index] = replace(present, files=known.files | present.files, format=known.format)
             return revisions, index
     return [*revisions, present], len(revisions)
+
+
+def _check_files_exist(old: Provenance, new: Provenance, label: str) -> None:
+    """Ask for a learner's input that has gone, as on an unmounted disk, instead of making its runs stale."""
+    before = old.present_revision(label).files
+    missing = [
+        text
+        for text, content in new.present_revision(label).files.items()
+        if content is None and before.get(text) and text not in old.written_files
+    ]
+    if missing:
+        raise InputError(
+            f"{label} has run with {listed(missing)}, which is now missing. Restore it, change the setting that names "
+            "it, or leave the learner out with --learner."
+        )
 
 
 def _added_benchmark_values(stored: Sweep, workload: Workload) -> Values:

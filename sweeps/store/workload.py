@@ -27,7 +27,7 @@ from tacl.benchmarks.base import Problem
 from tacl.catalog import RESULTS_VERSION, Component
 from tacl.catalog.code_digest import digest_of_files
 from tacl.catalog.saved_code import files_under
-from tacl.core import InputError, Values
+from tacl.core import InputError, Setting, Values
 from tacl.experiment import Experiment
 
 
@@ -39,6 +39,7 @@ class Workload:
         benchmark: Its benchmark.
         methods: The method of each learner, by label.
         dataset: What the benchmark has loaded.
+        named_files: The files that the settings of user code name.
         provenance: At first that of a new sweep. `resuming.resume` gives the one for an existing folder.
     """
 
@@ -55,7 +56,7 @@ class Workload:
             raise InputError(
                 f"The benchmark {spec.benchmark} called sys.exit({exit_.code!r}). Remove that call."
             ) from None
-        self._named_files = NamedFiles(spec.base_dir)
+        self.named_files = NamedFiles(spec.base_dir)
         self.provenance = self._new_provenance(profile, problem)
 
     @property
@@ -87,16 +88,9 @@ class Workload:
         name = self.run_identity(label, experiment).checkpoint_name(provenance.added_benchmark_values, added_values)
         return [name, *migrations.earlier_checkpoint_names(provenance, label, experiment)]
 
-    def note_written_files(self, label: str) -> list[str]:
-        """Find the named files that have changed since the sweep started, and return those that are news.
-
-        This is called after a learner's first run. Such files are its outputs, so no later change makes a run stale.
-        """
-        texts = {*self._benchmark_paths(), *self._learner_paths(self.spec.learners[label])}
-        known = self.provenance.written_files
-        written = [text for text in sorted(texts) if text not in known and self._named_files.has_changed(text)]
-        self.provenance = replace(self.provenance, written_files=known + written)
-        return written
+    def add_written_files(self, texts: list[str]) -> None:
+        """Mark named files as outputs, so that no change to them makes a run stale."""
+        self.provenance = replace(self.provenance, written_files=[*self.provenance.written_files, *texts])
 
     def _new_provenance(self, profile: str, problem: Problem) -> Provenance:
         benchmark = [self.benchmark.component]
@@ -112,7 +106,7 @@ class Workload:
             validation_data=self.dataset.digest("validation") if self.dataset.validation else "",
             data_notes=list(self.dataset.notes),
             benchmark_code=_code_digests(benchmark),
-            benchmark_files=self._named_files.digests(self._benchmark_paths()),
+            benchmark_files=self.named_files.digests(self._benchmark_paths()),
             benchmark_saved_code=_saved_code(benchmark),
             results_version=RESULTS_VERSION,
             versions=package_versions(),
@@ -132,23 +126,23 @@ class Workload:
             version=max((change.version for change in self.spec.breaking_changes(learner)), default=1),
             traits=asdict(method.traits),
             format=FORMAT_VERSION,
-            files=self._named_files.digests(self._learner_paths(learner)),
+            files=self.named_files.digests(self._learner_paths(learner)),
             saved_code=_saved_code(method.parts),
         )
 
     def _environment(self, label: str) -> Environment:
         versions = package_versions()
-        packages = {name: versions[name] for name in ("torch", "numpy")}
+        packages = {name: versions[name] for name in ("torch", "numpy", "llvmlite")}
         for component in (self.benchmark.component, *self.methods[label].parts):
             if component.code:
                 packages |= _versions_of_imports(component.code.installed_imports)
         return Environment(_tacl_digest(), packages, self.device, self.threads, digest(self.dataset.raw_form)[:16])
 
-    def _benchmark_paths(self) -> list[str]:
+    def _benchmark_paths(self) -> dict[str, Setting]:
         settings = self.spec.settings_without_paths(has_data=bool(self.dataset.test))
         return possible_paths([self.benchmark.component], settings.items())
 
-    def _learner_paths(self, learner: LearnerSpec) -> list[str]:
+    def _learner_paths(self, learner: LearnerSpec) -> dict[str, Setting]:
         values = [*learner.fixed.items(), *(self.spec.reference_values(learner) or {}).items()]
         values += [
             (name, dimension.choices) for name, dimension in learner.space.items() if isinstance(dimension, Choice)

@@ -36,6 +36,8 @@ class Component:
         if name.startswith(f"{MAIN}:"):
             return cls(name, InlineCode.read(name, saved), folder.resolve())
         if ":" in name:
+            # An import may extend `sys.path`, and so add to the files that count as its code. Read them after it.
+            UserCode.read(name, folder, saved).load()
             return cls(name, UserCode.read(name, folder, saved), folder.resolve())
         if name.lower() not in table:
             raise InputError(f"{unknown(kind, name, table)} Your own is named file.py:Name.")

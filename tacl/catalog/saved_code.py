@@ -1,9 +1,9 @@
 """Copies of user code, as a sweep's folder keeps them, to load where the original is missing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from tacl.core import InputError
 
@@ -36,12 +36,18 @@ class SavedCode:
     """The saved copies that may replace user code.
 
     Attributes:
-        entries: For each name such as "mine.py:Mine", the file of its copy to load it from.
+        entries: For each name such as "mine.py:Mine", the file of its copy to load it from. An entry such as
+            "mine.py:Mine in small" is for the learner with that label alone.
         is_preferred: Use a copy even where the original exists, to run an earlier version.
     """
 
     entries: Mapping[str, Path] = field(default_factory=dict)
     is_preferred: bool = False
+
+    def for_learner(self, label: str) -> Self:
+        """Return the copies for one learner, whose own entries replace the general ones."""
+        entries = {name: self.entries.get(learner_entry(name, label), path) for name, path in self.entries.items()}
+        return replace(self, entries=entries)
 
     def replacement(self, reference: str, has_original: bool) -> Path | None:
         """Return the saved file to load `reference` from, or None if the original should be used."""
@@ -54,6 +60,11 @@ class SavedCode:
 
 
 NO_SAVED_CODE = SavedCode()
+
+
+def learner_entry(reference: str, label: str) -> str:
+    """Return the key in `SavedCode.entries` of a copy that only one learner uses."""
+    return f"{reference} in {label}"
 
 
 def files_under(root: Path, pattern: str) -> dict[str, bytes]:

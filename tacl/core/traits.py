@@ -11,7 +11,7 @@ class Traits:
     """How a learner is trained and evaluated. A What & How declares these in a class attribute `traits`.
 
     Args:
-        uses_task_id: The learner is given the task id, which makes it an oracle.
+        uses_task_id: The learner is given the task id, which makes it an oracle. Only `MultiHead` can use it.
         context_steps: The number of training steps that a copy of the learner takes on the context batch before it is
             evaluated. It is 0 for a learner that infers the task from the context instead.
         shuffled: The learner gets the examples of all tasks in random order.

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from sweeps.store.provenance import package_versions
 from tests.local_sweeps import command
 from tests.sweeps.store.projects import CONSTANT, edit, write_project
 
@@ -37,7 +38,8 @@ def test_it_names_an_edit_and_does_not_blame_the_processor(file, difference):
 
 
 def test_it_names_the_version_of_a_library(monkeypatch):
-    monkeypatch.setattr("sweeps.store.workload.package_versions", lambda: {"torch": "9.9", "numpy": "8.8"})
+    versions = package_versions() | {"torch": "9.9", "numpy": "8.8"}
+    monkeypatch.setattr("sweeps.store.workload.package_versions", lambda: versions)
     assert "is now 9.9; numpy was" in command("rerun", FOLDER, "mine")
 
 

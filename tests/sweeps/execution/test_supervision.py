@@ -62,7 +62,7 @@ class SupervisedRun:
             FaultLog(output / "faults.log", self.warnings.append),
             show_progress=lambda *_: None,
             debug_hint=lambda job: "",
-            before_first_record=lambda label: None,
+            before_record=lambda run: None,
         )
 
     def start(self, stall_seconds, warm=True):

@@ -53,12 +53,25 @@ def test_an_edit_reruns_that_learner_alone_and_undoing_it_reruns_nothing(local_s
     assert "2 current again" in undone.printed
 
 
-def test_a_log_that_the_learner_writes_makes_nothing_stale(local_sweep):
-    first = local_sweep(write_project(".", {"mine": CONSTANT | {"log": "log.txt"}}))
-    assert "log.txt changed while the sweep ran" in first.printed
-    assert len(local_sweep("sweep.yaml", "final_seeds=3").computed) == 1
-    Path("log.txt").unlink()
-    assert local_sweep("sweep.yaml", "final_seeds=3").computed == []
+def test_an_input_that_has_gone_is_asked_for_and_its_runs_stay_current(local_sweep):
+    local_sweep(write_project(".", {"mine": CONSTANT | {"extra": "bias.txt"}}))
+    Path("bias.txt").unlink()
+    assert "mine has run with bias.txt, which is now missing" in local_sweep("sweep.yaml", expect=2).printed
+    assert "is complete" in command("status", FOLDER)
+
+
+def test_after_an_older_spec_is_restored_new_code_gets_none_of_the_unlisted_scores(local_sweep):
+    local_sweep(write_project(".", {"mine": CONSTANT}))
+    older_spec = (FOLDER / "spec.yaml").read_bytes()
+    edit("constant_helper.py", "0", "1")
+    local_sweep("sweep.yaml")
+    (FOLDER / "spec.yaml").write_bytes(older_spec)
+    assert "is older than this run" in command("rerun", FOLDER, "mine", "--config=1", expect=2)
+
+    edit("constant_helper.py", "1", "2")
+    local_sweep("sweep.yaml")
+    local_sweep("sweep.yaml", output="alone")
+    assert list(scores(FOLDER).values()) == list(scores("alone/sweep-full").values())
 
 
 def test_one_more_file_among_the_choices_leaves_the_others_current(local_sweep):

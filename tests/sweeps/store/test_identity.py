@@ -14,6 +14,7 @@ from sweeps.spec.resolve import resolve
 from sweeps.store import RunIdentity, named_files, workload
 from sweeps.store.identity import ON_CHANGE
 from sweeps.store.workload import Workload
+from tacl.core import Setting
 
 NET = """
 from dataclasses import dataclass
@@ -105,7 +106,8 @@ def test_other_data(project):
 
 def test_another_version_of_torch(project, monkeypatch):
     before = identity_of(project)
-    monkeypatch.setattr(workload, "package_versions", lambda: {"torch": "9", "numpy": "9"})
+    versions = workload.package_versions() | {"torch": "9"}
+    monkeypatch.setattr(workload, "package_versions", lambda: versions)
     assert_change(before, identity_of(project), "library", keeps_checkpoint=True)
 
 
@@ -141,7 +143,7 @@ def test_every_file_of_a_large_folder_counts(tmp_path):
     (tmp_path / "images").mkdir()
     for number in range(10_020):
         (tmp_path / "images" / str(number)).touch()
-    before = named_files.NamedFiles(tmp_path).digests(["images"])
+    before = named_files.NamedFiles(tmp_path).digests({"images": Setting("image_dir", str)})
     *_, last = (tmp_path / "images").iterdir()
     last.write_text("edited")
-    assert named_files.NamedFiles(tmp_path).digests(["images"]) != before
+    assert named_files.NamedFiles(tmp_path).digests({"images": Setting("image_dir", str)}) != before

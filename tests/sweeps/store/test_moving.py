@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import TINY_SINE
+from tests.helpers import TINY_SINE, cli
 from tests.local_sweeps import command, scores
 from tests.sweeps.store.projects import CONSTANT, LEARNER, TABLE, WITH_NETWORK, edit, write_project
 
@@ -65,6 +65,40 @@ def test_a_copied_folder_reruns_with_its_saved_code(copied, learner):
 def test_a_copied_folder_runs_its_best_yaml_with_its_saved_code(copied, local_sweep):
     local_sweep(copied / "best.yaml", f"base_dir={Path('data').resolve()}")
     assert winners("results/sweep-full-best-full") == winners(copied)
+
+
+def test_best_yaml_runs_each_learner_with_its_own_version_of_a_shared_class(local_sweep):
+    local_sweep(write_project(".", {"edited": CONSTANT, "left": CONSTANT | {"level": 0.25}}))
+    edit("constant_helper.py", "0", "1")
+    local_sweep("sweep.yaml", "--learner=edited")
+    Path("constant.py").unlink()
+    local_sweep("results/sweep-full/best.yaml", output="again")
+    assert winners("again/sweep-full-best-full") == winners("results/sweep-full")
+
+
+@pytest.mark.parametrize("path", ["tables/rows.csv", "../rows.csv", "{absolute}/rows.csv"])
+def test_rerun_finds_a_data_file_by_its_name(local_sweep, tmp_path, path):
+    path = path.format(absolute=tmp_path)
+    write_project("project", {"adam": {}}, benchmark=TABLE | {"path": path})
+    Path("project/tables").mkdir()
+    Path("project/rows.csv").rename(Path("project", path))
+    local_sweep("project/sweep.yaml")
+    Path("data").mkdir()
+    Path("project", path).rename("data/rows.csv")
+    shutil.rmtree("project")
+    assert str(Path("project", path).resolve()) in command("rerun", "results/sweep-full", "adam", expect=2)
+    assert "the same as recorded" in command("rerun", "results/sweep-full", "adam", "--data-dir=data")
+
+
+def test_code_that_extends_the_import_path_is_the_same_in_a_new_process(local_sweep, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write_project(".", {"mine": CONSTANT})
+    Path("lib").mkdir()
+    Path("constant_helper.py").rename("lib/helper_in_lib.py")
+    edit("constant.py", "from constant_helper", "import sys\nsys.path.insert(0, 'lib')\nfrom helper_in_lib")
+    local_sweep("sweep.yaml")
+    printed = cli("sweeps", "rerun", "results/sweep-full", "mine")
+    assert "differs" not in printed
 
 
 def test_rerun_names_data_that_differs(copied):
