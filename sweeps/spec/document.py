@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.representer import SafeRepresenter
 
 from tacl.core import InputError, Setting, SettingError, decode
 from tacl.core.settings import DECIMAL_COMMA
@@ -23,6 +24,7 @@ MAX_VALUES = 100_000  # with aliases expanded, since a few nested ones can expan
 _TAG_PREFIX = "tag:yaml.org,2002:"
 _TEXT_TYPES = ("str", "timestamp", "value")  # A date, and the "=" that YAML calls a value, stay strings.
 _SUPPORTED_TAGS = {_TAG_PREFIX + name for name in ("map", "seq", "int", "float", "bool", "null", *_TEXT_TYPES)}
+_USUAL_TEXT = re.compile(r"[\w./][\w./:+' -]*")
 
 
 class SpecError(InputError):
@@ -151,12 +153,25 @@ def parse(text: str, where: str, key: str = "") -> Node:
         raise SpecError(f"{builder.location(0)}: is nested too deeply, or an alias contains itself.") from None
 
 
+class _Representer(SafeRepresenter):
+    """Writes no aliases, and quotes all unusual text. ruamel.yaml can't read back some that it leaves unquoted."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> ScalarNode:
+        return self.represent_scalar(f"{_TAG_PREFIX}str", text, style=None if _USUAL_TEXT.fullmatch(text) else '"')
+
+
+_Representer.add_representer(str, _Representer.represent_text)
+
+
 def dump(data: Any) -> str:
     """Return plain data as YAML, with the keys in their order and without aliases."""
     yaml = YAML(typ="safe", pure=True)
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.representer.ignore_aliases = lambda _: True
-    yaml.width = 120
+    yaml.Representer = _Representer
+    yaml.width = MAX_BYTES  # ruamel.yaml would wrap a line at a space within a key, which makes the YAML invalid.
     text = io.StringIO()
     yaml.dump(data, text)
     return text.getvalue()

@@ -63,7 +63,7 @@ def assert_a_signal_stops_it_cleanly(command, folder, signal_number):
     assert_a_second_start_is_rejected(command, folder, process)
     wait_until(lambda: has_written(folder, "snapshots/*", since), process)
     printed = stop(process, signal_number)
-    assert "run the same command again" in printed
+    assert "Run the same command again" in printed
     assert "Traceback" not in printed
 
 

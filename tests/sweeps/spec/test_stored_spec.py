@@ -1,7 +1,7 @@
 """Tests that a spec survives being written to a file and read back, even after its project has moved."""
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sweeps.spec import Spec, document
@@ -118,3 +118,13 @@ def test_saved_code_replaces_missing_user_code_after_its_sweep_has_moved(tmp_pat
 def test_a_missing_saved_copy_is_an_error_that_names_it(tmp_path):
     with pytest.raises(InputError, match=r"saved copy .*gone\.py is missing"):
         spec_with_rule(tmp_path, saved_code={"mine.py:Mine": tmp_path / "gone.py"})
+
+
+AWKWARD_TEXT = st.text("ab 0,:?#-{}[]'\"\n\\/.é*&!<=", max_size=150)
+
+
+@given(st.dictionaries(AWKWARD_TEXT, st.none() | AWKWARD_TEXT, max_size=4))
+@example({"x" * 100: None, "two words, which a line would be wrapped between": None})
+@example({":0": "?1"})
+def test_any_text_is_read_back_as_it_was_written(mapping):
+    assert document.parse(document.dump({"files": mapping}), "spec.yaml").plain() == {"files": mapping}
