@@ -30,7 +30,7 @@ def selection_table(results: Results) -> ReportTable:
         "Optimism is how much worse the winner did on the test seeds and the test data than in the search. "
         "It includes the selection bias, and also the effect of the other seeds and data."
     )
-    header = ["learner", "config", "in the search", "on fresh seeds", "optimism", "winners tested"]
+    header = ["learner", "config", "in the search", "on test seeds", "optimism", "winners tested"]
     return ReportTable("selection", title, note, header, rows)
 
 
