@@ -17,11 +17,23 @@ from sweeps.execution import supervision
 
 
 def pretend_that_the_gpus_work():
-    """On a node started with PRETEND set, let runs that have a logical GPU compute on the CPU."""
-    if os.environ.get("PRETEND") and ray.get_runtime_context().worker.mode == ray.WORKER_MODE:
-        from sweeps.execution import gpus
+    """On a node started with PRETEND set, let runs that have a logical GPU compute on the CPU.
 
-        gpus.usable_device = lambda: "cpu"
+    On any other node the real check runs, and a file in the home folder records that a run has reached it.
+    """
+    if ray.get_runtime_context().worker.mode != ray.WORKER_MODE:
+        return
+    from sweeps.execution import gpus
+
+    real_check = gpus.usable_device
+
+    def usable_device():
+        if os.environ.get("PRETEND"):
+            return "cpu"
+        Path.home().joinpath("tried_the_unusable_gpu").touch()
+        return real_check()
+
+    gpus.usable_device = usable_device
 
 
 def on_gpus(file, output):

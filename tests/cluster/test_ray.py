@@ -20,11 +20,17 @@ from pathlib import Path
 
 @dataclass
 class Gathering:
-    '''Waits until two runs have started at once. The first of them is out of memory unless it has a whole GPU.'''
+    '''Waits until two runs have started at once, and the third has tried the node whose GPU is unusable.
+
+    Without that wait, the good node could finish every run before the other has started a worker.
+    The first run is out of memory unless it has a whole GPU.
+    '''
     def start(self, network, loss, rng):
         if sys.argv[0].endswith("default_worker.py"):
             Path.home().joinpath(f"{os.getpid()}.started").touch()
             while len(list(Path.home().glob("*.started"))) < 2:
+                time.sleep(0.5)
+            while not Path.home().joinpath("tried_the_unusable_gpu").exists():
                 time.sleep(0.5)
             gpu_share = ray.util.get_current_placement_group().bundle_specs[0]["GPU"]
             if _is_first(rng.initial_seed()) and gpu_share < 1:
