@@ -5,9 +5,10 @@ from pathlib import Path
 from sweeps.console import announcement
 from sweeps.console.terminal import Terminal
 from sweeps.report.across import AcrossReport
+from sweeps.report.answer import answer
 from sweeps.report.exports import write_exports
+from sweeps.report.main_table import main_table
 from sweeps.report.remarks import remarks
-from sweeps.report.result_tables import main_table
 from sweeps.report.write import write_comparison, write_report
 from sweeps.results import Results, audit
 from sweeps.results.across import AcrossSweeps
@@ -48,11 +49,11 @@ def publish_comparison(sweeps: list[Sweep], folder: Path, terminal: Terminal) ->
 
 
 def _print_summary(comparison: Comparison, terminal: Terminal) -> None:
-    """Print the main table, the remarks and the warnings."""
+    """Print the main table, what it shows, the remarks and the warnings."""
     results = comparison.results
     if comparison.entries:
-        title_suffix = f" ({results.spec.benchmark}, profile {results.provenance.profile})"
-        terminal.table(main_table(comparison, with_interval=False), title_suffix)
+        terminal.table(main_table(comparison), f", profile {results.provenance.profile}")
+        terminal.say("".join(f"\n{paragraph}" for paragraph in answer(comparison)))
     terminal.say("".join(f"\n{remark}" for remark in remarks(comparison)))
     for warning in audit.warnings(results):
         terminal.warn(warning)

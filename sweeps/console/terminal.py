@@ -42,10 +42,11 @@ class Terminal:
     def table(self, table: ReportTable, title_suffix: str = "") -> None:
         """Print one of the report's tables, between its title and the rest of its caption."""
         self.say(f"\n{table.title}{title_suffix}", "bold")
+        header = [self._encodable(heading) for heading in table.text_header()]
         rows = [[Text(self._encodable(cell)) for cell in row] for row in table.text_rows()]
         for row, column in table.bold:
             rows[row][column].stylize("bold")
-        self.console.print(_rich_table(table.header, rows))
+        self.console.print(_rich_table(header, rows, table.numeric_columns()))
         self.say(textwrap.fill(table.note, min(self.console.width, _CAPTION_WIDTH)), "dim")
 
     def progress_table(self, progress: Sequence[LearnerProgress], metric: str) -> None:
@@ -99,7 +100,7 @@ def _progress_summary(progress: Sequence[LearnerProgress], slots: int, seconds_l
 
 def _progress_table(progress: Sequence[LearnerProgress], metric: str) -> Table:
     header = ["learner", "configs", "runs", "diverged", "failed", _best_heading(progress, metric)]
-    return _rich_table(header, map(_progress_row, progress))
+    return _rich_table(header, map(_progress_row, progress), [heading != "learner" for heading in header])
 
 
 def _progress_row(progress: LearnerProgress) -> list[str]:
@@ -126,11 +127,11 @@ def _best_score(best: RunGroup) -> str:
     return f"{best.average:.4g} (#{best.config.number}, {finished_and_diverged(best)})"
 
 
-def _rich_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
-    """Return a compact table with the first column aligned left, and the others right."""
+def _rich_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], is_numeric: Sequence[bool]) -> Table:
+    """Return a compact table with its numeric columns aligned right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for index, name in enumerate(header):
-        table.add_column(name, justify="left" if index == 0 else "right", overflow="fold")
+    for name, aligns_right in zip(header, is_numeric, strict=True):
+        table.add_column(name, justify="right" if aligns_right else "left", overflow="fold")
     for row in rows:
         table.add_row(*row)
     return table

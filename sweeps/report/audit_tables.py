@@ -1,8 +1,10 @@
 """The report's audit section: the search budgets, the optimism of selection, and the use of the test data."""
 
-from sweeps.report.names import learner_name
+from sweeps.report.names import Name, learner_name
 from sweeps.report.report_table import Cell, ReportTable
+from sweeps.report.score_format import ScoreFormat
 from sweeps.results import Results, audit
+from sweeps.results.comparison import Comparison
 from tacl.core import counted
 
 
@@ -14,24 +16,40 @@ def budget_table(results: Results) -> ReportTable:
         configs = [effort.configs, effort.model_based, effort.dropped]
         runs = [effort.runs, effort.diverged, effort.failed]
         rows.append([learner_name(learner), *configs, *runs, round(effort.seconds / 60, 2)])
-    header = ["learner", "configs", "model-based", "dropped", "seed runs", "diverged", "failed", "minutes"]
-    return ReportTable("budget", "Search budget", "All runs on validation data, including stale ones.", header, rows)
+    header = [
+        "learner",
+        "configs",
+        "model-based",
+        "dropped",
+        Name("seed runs", "runs"),
+        "diverged",
+        "failed",
+        "minutes",
+    ]
+    note = (
+        "All runs on validation data, including those that a later edit has made stale. Model-based configs were "
+        "proposed from the scores of earlier ones. Dropped configs did not get all their seeds. A failed run ended "
+        "with an error."
+    )
+    return ReportTable("budget", "Search budget", note, header, rows)
 
 
-def selection_table(results: Results) -> ReportTable:
+def selection_table(comparison: Comparison) -> ReportTable:
     """Tabulate each winner's score in the search and on the test seeds."""
+    results, score_format = comparison.results, ScoreFormat.of(comparison)
     rows: list[list[Cell]] = []
     for learner in results.spec.learners.values():
         if selection := audit.selection(results, learner):
             row: list[Cell] = [learner_name(learner), selection.test.config.number]
             for group in (selection.search, selection.test):
-                row += [group.average, len(group.scores), group.diverged]
-            rows.append([*row, selection.optimism, selection.winners_tested])
-    title = f"The winners' {results.metric.name}, before and after selection"
+                row += [score_format.cell(group.average), len(group.scores), group.diverged]
+            rows.append([*row, score_format.cell(selection.optimism), selection.winners_tested])
+    title = f"{results.metric.heading} of the winners, before and after selection"
     note = (
         f"Each score is the {results.metric.mean_name} over the n seeds that finished without diverging. Optimism is "
         "how much worse that is on the test seeds and the test data than in the search. It includes the selection "
-        "bias, and also the effect of the other seeds and data."
+        'bias, and also the effect of the other seeds and data. "Winners tested" is above 1 if a resumed search found '
+        "a new winner."
     )
     in_search = ["in the search", "search n", "search diverged"]
     on_test_seeds = ["on test seeds", "test n", "test diverged"]

@@ -4,17 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sweeps.report.names import Name
-from sweeps.report.report_table import Cell, Formatted, NumericText
-from sweeps.results import statistics
+from sweeps.report.prose import join_with_and
+from sweeps.report.report_table import Cell, Formatted
+from sweeps.results import Results
 from sweeps.results.comparison import Comparison
 from sweeps.results.difference import Difference
 from sweeps.results.entry import Entry
 from sweeps.results.statistics import ALPHA, MIN_SEEDS
-from tacl.core import Metric
+from tacl.core import Metric, rounded
 
 COUNT_HEADINGS = ("n", "diverged")
 DIVERGED_A_AND_B = (Name("diverged A", "div. A"), Name("diverged B", "div. B"))
 FINISHED_SEEDS = "the n test seeds that finished without diverging"
+CONTEXT_NOTE = "A context batch is one batch of a task's training examples, from which a learner can infer the task."
 VERDICT_NOTE = (
     '"Can\'t tell" means not significantly different, or that the test and the means disagree. The one with the '
     "larger share of diverged seeds (div.) is never called better."
@@ -28,36 +30,26 @@ def counts(entry: Entry) -> list[Cell]:
     return [len(entry.group.scores), entry.group.diverged]
 
 
-def decimals_needed(comparison: Comparison) -> int:
-    """Return the number of decimals that shows two significant digits of the smallest positive mean score."""
-    # A score of 0 takes a geometric mean to 0, which has no significant digits.
-    means = [entry.group.average for entry in comparison.entries if 0 not in entry.group.scores]
-    return 1 - math.floor(math.log10(min(filter(None, means), default=1)))
-
-
 def describe_cell(metric: Metric) -> str:
     """Return what `mean_and_spread` prints, such as "mean ± SD"."""
     return f"{metric.mean_name} {metric.spread_sign} {metric.spread_name}"
 
 
-def mean_and_spread(comparison: Comparison, entry: Entry) -> NumericText | None:
-    """Return the mean that ranks an entry, as "91.00 ± 1.05" or "0.48 ×/÷ 1.90", or None if no seed finished."""
-    metric, scores = comparison.metric, entry.group.scores
-    if not scores:
-        return None
-    text = _as_in_a_paper(comparison, metric.average(scores))
-    if len(scores) > 1:
-        text += f" {metric.spread_sign} {metric.display_scale * metric.spread(scores):.2f}"
-    return NumericText(text)
+def describe_divergence(metric: Metric) -> str:
+    """Return what "diverged" means, as a clause about the seeds."""
+    if math.isinf(metric.divergence_limit):
+        return "their weights or outputs became infinite"
+    return f"their weights became infinite, or their {metric.name} ended above {rounded(metric.divergence_limit, 3)}"
 
 
-def arithmetic_mean_and_sd(comparison: Comparison, entry: Entry) -> NumericText | None:
-    """Return a cell such as "0.48 ± 0.34", or None if no seed finished."""
-    if not entry.group.scores:
-        return None
-    estimate = statistics.estimate(entry.group.scores)
-    numbers = [number for number in (estimate.mean, estimate.sd) if number is not None]
-    return NumericText(" ± ".join(_as_in_a_paper(comparison, number) for number in numbers))
+def baseline_name(results: Results) -> str:
+    """Return what has the baseline score."""
+    return "chance" if results.provenance.loss == "cross_entropy" else "a constant prediction"
+
+
+def effect(metric: Metric, value: float | None) -> Formatted | None:
+    """Return the cell of an effect, or of an end of its interval: a ratio of errors, or a difference in points."""
+    return None if value is None else Formatted(value, metric.format_effect(value))
 
 
 def p_value(p: float | None) -> Formatted | None:
@@ -70,6 +62,13 @@ def p_value(p: float | None) -> Formatted | None:
     return Formatted(p, f"{shown:.3f}")
 
 
+def describe_p(p: float) -> str:
+    """Return "p = 0.031" or "p < 0.001"."""
+    cell = p_value(p)
+    assert cell is not None
+    return f"p < {_SMALLEST_P}" if p < _SMALLEST_P else f"p = {cell.text}"
+
+
 def verdict(difference: Difference) -> str:
     """Say what a comparison of A, its first entry, with B shows."""
     letters = {difference.first: "A", difference.second: "B"}
@@ -80,27 +79,33 @@ def verdict(difference: Difference) -> str:
     return "too few seeds to tell" if difference.p_value is None else "can't tell"
 
 
+def reference_notes(entries: Sequence[Entry]) -> Iterator[str]:
+    """Yield the sentences that say where the values of the untuned entries come from."""
+    if any(entry.is_published and not entry.is_main for entry in entries):
+        yield '"Published values" are the hyperparameters in Table 2 of He et al. (2019), with no tuning.'
+    if main := [entry.learner.proper_title for entry in entries if entry.is_published and entry.is_main]:
+        names = join_with_and(list(dict.fromkeys(main)))
+        yield f"{names} ran with the hyperparameters in Table 2 of He et al. (2019)."
+    if any(not entry.is_published and not entry.is_main for entry in entries):
+        yield '"Reference values" are hyperparameters that were set by hand, with no tuning.'
+
+
 def ranking_notes(comparisons: Sequence[Comparison]) -> Iterator[str]:
     """Yield the sentences that say how the rows are ranked, which are bold, and which take no part."""
     means = " or ".join(dict.fromkeys(comparison.metric.mean_name for comparison in comparisons))
-    yield f"Rows rank by their share of diverged seeds, and then by the {means}."
+    yield f"Methods rank by their share of diverged seeds, and then by the {means}."
     if any(comparison.leaders() for comparison in comparisons):
         costs = " or ".join(dict.fromkeys(comparison.metric.cost_name for comparison in comparisons))
         yield (
-            f"Bold marks the best, and each row with the same share unless it is worse at p < {ALPHA} (paired t-test "
-            f"of {costs} against the best, on the seeds that both finished, Holm-corrected)."
+            f"Bold marks the best, and each method with the same share unless it is worse at p < {ALPHA}. The p is "
+            f"that of a paired t-test of {costs} against the best, on the seeds that both finished, Holm-corrected."
         )
     if any(comparison.best and not comparison.leaders() for comparison in comparisons):
         yield f"With fewer than {MIN_SEEDS} finished seeds there are too few seeds for significance tests, or for bold."
     entries = [entry for comparison in comparisons for entry in comparison.entries]
     if any(not entry.group.complete for entry in entries):
-        yield "An unfinished row has seeds that failed or are still to run, and is not ranked."
+        yield "An unfinished result has seeds that failed or are still to run, and is not ranked."
     if any(entry.learner.traits.uses_task_id for entry in entries):
         yield "The oracle is given the task id, and is not ranked."
     if any(entry.learner.traits.shuffled for entry in entries):
         yield "The bound is trained on the shuffled stream, and is not ranked."
-
-
-def _as_in_a_paper(comparison: Comparison, score: float) -> str:
-    metric = comparison.metric
-    return f"{metric.display_scale * score:z.{metric.display_decimals(decimals_needed(comparison))}f}"

@@ -7,13 +7,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from sweeps.report.cells import describe_cell
-from sweeps.report.names import setting_symbol
-from sweeps.report.prose import describe_benchmark, describe_score, join_with_and, seed_counts
+from sweeps.report.names import describe_values, setting_symbol, switched_on
+from sweeps.report.prose import describe_benchmark, describe_protocol, describe_score, join_with_and, seed_counts
+from sweeps.report.score_format import ScoreFormat
 from sweeps.results import Results, audit
 from sweeps.results.comparison import Comparison
+from sweeps.results.entry import BUFFER_SETTINGS
 from sweeps.spec import LearnerSpec
 from sweeps.store import Config
-from tacl.core import counted
+from tacl.core import Values, counted
 
 # By a config's sampler, or else by its origin.
 _HOW_PROPOSED = {
@@ -31,7 +33,32 @@ _PRECISIONS = {"float32": "float32", "tf32": "float32 with TF32 products on GPUs
 def methods_paragraph(comparison: Comparison) -> str:
     """Describe the benchmark, the tuning, the testing and the software of a sweep."""
     results = comparison.results
-    return " ".join([describe_benchmark(results), *_tuning(results), *_testing(comparison), _software(results)])
+    sentences = [describe_benchmark(results), *_tuning(results), *_fixed_values(results), *_testing(comparison)]
+    return " ".join([*sentences, _software(results)])
+
+
+def _fixed_values(results: Results) -> Iterator[str]:
+    """Yield the sentences on the values that were not searched. One that the learners share is stated once."""
+    learners = results.spec.learners.values()
+    fixed = [results.fixed_values(learner) for learner in learners]
+    shared = {}
+    for key, value in switched_on({key: value for values in fixed for key, value in values.items()}).items():
+        others = [values[key] for values in fixed if key in values]
+        is_searched = any(key in learner.space for learner in learners)
+        if len(others) > 1 and all(other == value for other in others) and not is_searched:
+            shared[key] = value
+    if shared:
+        yield f"Where they apply, all methods had {_describe_fixed(shared)}."
+    for learner, values in zip(learners, fixed, strict=True):
+        if own := {key: value for key, value in switched_on(values).items() if key not in shared}:
+            yield f"{learner.proper_title} had {_describe_fixed(own)}."
+
+
+def _describe_fixed(values: Values) -> str:
+    """Return a list such as "a buffer of 500 examples and lr = 0.1"."""
+    buffers = [f"a buffer of {values[key]} examples" for key in BUFFER_SETTINGS if key in values]
+    others = [describe_values({key: value}) for key, value in values.items() if key not in BUFFER_SETTINGS]
+    return join_with_and(buffers + others)
 
 
 def _tuning(results: Results) -> Iterator[str]:
@@ -44,7 +71,7 @@ def _tuning(results: Results) -> Iterator[str]:
         yield from _selection(results, tuned)
     for learner in tuned:
         if settings := results.spec.fixed_unlike_reference(learner):
-            listed = join_with_and([f"{setting_symbol(key).proper} = {value}" for key, value in settings.items()])
+            listed = _describe_fixed(settings)
             yield f"Unlike its reference, {learner.proper_title} was tuned with {listed}."
     for learner in tuned:
         if not learner.space:  # It was searched under an earlier spec.
@@ -123,6 +150,10 @@ def _testing(comparison: Comparison) -> Iterator[str]:
         return
     seeds = seed_counts([len(entry.group.results) for entry in comparison.entries])
     yield f"We measured test {metric.name} {describe_score(results)}."
+    yield describe_protocol(results)
+    if (no_change := results.provenance.no_change_score) is not None:
+        score = ScoreFormat.of(comparison).with_unit(no_change)
+        yield f"Predicting that each row has the target of the row before it scores {score} on the same rows."
     yield f"We report its {describe_cell(metric)} over {seeds} that no search used, the same for every method."
     has_diverged = any(entry.group.diverged for entry in comparison.entries)
     if has_diverged:

@@ -11,7 +11,7 @@ from typing import Any
 from sweeps.results import Results
 from sweeps.search.group import RunGroup
 from sweeps.spec import Spec
-from tacl.core import Values, counted
+from tacl.core import Values, counted, rounded
 from tacl.experiment import SCORE_DESCRIPTIONS
 
 _DATA_SETS = {
@@ -57,6 +57,22 @@ def describe_score(results: Results) -> str:
     if results.spec.options.score == "online" and _runs_scored_on_training_batches(results):
         return "online, on the training batches, which repeat"
     return SCORE_DESCRIPTIONS[results.spec.options.score]
+
+
+def describe_protocol(results: Results) -> str:
+    """Say in one or two sentences which part of the stream was tuned on, and which was scored."""
+    has_tuned = any(map(results.is_tuned, results.spec.learners.values()))
+    if not results.is_in_row_order:
+        if has_tuned:
+            return (
+                "Tuning used the whole stream and validation examples. The scores are of test examples and other seeds."
+            )
+        return "Nothing was tuned, and the scores are of test examples."
+    share = None if _is_custom(results.spec) else results.spec.benchmark_values.get("tuning_share")
+    if not isinstance(share, float):
+        return "Each run saw the rows once, in order, and was scored on the last part of them."
+    scored = f"Test runs saw all rows once, in order, and were scored on the last {rounded(100 - 100 * share, 4)}%."
+    return f"Tuning saw only the first {rounded(100 * share, 4)}% of the rows. {scored}" if has_tuned else scored
 
 
 def describe_online_score(results: Results) -> str:

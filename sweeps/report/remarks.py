@@ -1,6 +1,8 @@
 """The findings that the console and the report point out below the main table."""
 
+from sweeps.report.names import entry_name
 from sweeps.report.prose import finished_and_diverged
+from sweeps.report.score_format import ScoreFormat
 from sweeps.results.comparison import Comparison
 from sweeps.results.difference import Difference
 from tacl.core import counted
@@ -13,7 +15,7 @@ def remarks(comparison: Comparison) -> list[str]:
         for difference in comparison.differences
         if difference.first.learner is difference.second.learner and difference.first.kind == "tuned"
     ]
-    if comparison.context_changes_ranking():
+    if comparison.context_changes_ranking() and not comparison.context_reveals_task:  # Else the main table shows it.
         metric = comparison.metric
         sentences.append(
             f"The context batch changes the ranking by {metric.mean_name} {metric.name} at the end. "
@@ -25,9 +27,9 @@ def remarks(comparison: Comparison) -> list[str]:
 def _gain_from_tuning(comparison: Comparison, difference: Difference) -> str:
     """Compare a learner's tuned config with its reference values."""
     metric = comparison.metric
-    title = difference.first.learner.title
+    title = difference.first.learner.proper_title
     tuned, reference = difference.first.group, difference.second.group
-    values = "the published values (He et al., Table 2)" if difference.second.is_published else "the reference values"
+    values = "the published values" if difference.second.is_published else "the reference values"
     if tuned.config.values == reference.config.values:
         return f"{title}: the search found nothing better than {values}."
 
@@ -53,11 +55,11 @@ def _gain_from_tuning(comparison: Comparison, difference: Difference) -> str:
 
 
 def _ranking(comparison: Comparison, adapted: bool) -> str:
-    """List the entries with their scores at the end, best first."""
+    """List the learners with their scores at the end, best first."""
+    score_format = ScoreFormat.of(comparison)
     items = []
     for entry, key in comparison.ranking_at_end(adapted).items():
-        name = entry.learner.title if entry.is_main else f"{entry.learner.title} ({entry.kind})"
         score = comparison.metric.as_error(key.error)  # The change of sign is its own inverse.
-        item = f"{name} {score:z.3g}"
+        item = f"{entry_name(entry).proper} {score_format.with_unit(score)}"
         items.append(f"{item} ({finished_and_diverged(entry.group)})" if entry.group.diverged else item)
     return ", ".join(items)

@@ -6,11 +6,12 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 from sweeps.report import latex
 from sweeps.report.names import Name
+from tacl.core import rounded
 
 Cell = str | float | None
 
@@ -20,7 +21,7 @@ class NumericText(str):
 
 
 class Formatted(float):
-    """A number with its own text, in place of the table's `number_format`. The CSV file has it at full precision."""
+    """A number with its own text, in place of the table's rounding. The CSV file has it at full precision."""
 
     text: str
 
@@ -41,41 +42,44 @@ class ReportTable:
         header: The column headings.
         rows: The cells. None is an empty cell.
         bold: The (row, column) of each bold cell.
-        number_format: The format of floats. The CSV file has them at full precision.
+        digits: The significant digits of floats. The CSV file has them at full precision.
         label_prefix: Sets its LaTeX label apart from those of other sweeps in the same paper.
-        paper_version: The table to typeset in LaTeX instead, where papers use another layout.
+        csv_version: The table to write as CSV instead, where scripts need another layout than readers do.
     """
 
     name: str
     title: str
     note: str
-    header: Sequence[str]
+    header: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     bold: set[tuple[int, int]] = field(default_factory=set)
-    number_format: str = ".4g"
+    digits: int = 3
     label_prefix: str = ""
-    paper_version: ReportTable | None = None
+    csv_version: ReportTable | None = None
 
     @property
     def caption(self) -> str:
         return f"{self.title}. {self.note}"
 
-    def with_label_prefix(self, prefix: str) -> ReportTable:
-        """Return a copy whose LaTeX label starts with `prefix`."""
-        paper_version = self.paper_version.with_label_prefix(prefix) if self.paper_version else None
-        return replace(self, label_prefix=prefix, paper_version=paper_version)
+    def numeric_columns(self) -> list[bool]:
+        """Return for each column whether it holds only numbers and empty cells, and so is aligned to the right."""
+        return [
+            all(isinstance(row[column], NumericText) or not isinstance(row[column], str) for row in self.rows)
+            for column in range(len(self.header))
+        ]
 
-    def is_numeric(self, column: int) -> bool:
-        """Return whether a column holds only numbers and empty cells, and so is aligned to the right."""
-        cells = (row[column] for row in self.rows)
-        return all(isinstance(cell, NumericText) or not isinstance(cell, str) for cell in cells)
+    def text_header(self) -> list[str]:
+        """Return the headings as plain text, with nothing escaped."""
+        return [self._text(heading) for heading in self.header]
 
     def text_rows(self) -> list[list[str]]:
         """Return the cells as plain text, with nothing escaped."""
         return [[self._text(cell) for cell in row] for row in self.rows]
 
     def csv(self) -> str:
-        """Return the header and the rows as CSV."""
+        """Return the header and the rows as CSV, or those of the `csv_version`."""
+        if self.csv_version:
+            return self.csv_version.csv()
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         for row in [self.header, *self.rows]:
@@ -84,19 +88,17 @@ class ReportTable:
 
     def markdown(self) -> str:
         """Return the table as Markdown, followed by its caption."""
-        header = [_escape_markdown(heading) for heading in self.header]
-        rule = ["---:" if self.is_numeric(column) else "---" for column in range(len(header))]
-        rows = self._render_rows(lambda cell: _escape_markdown(self._text(cell)), bold="**%s**")
+        header = [escape_markdown(heading) for heading in self.text_header()]
+        rule = ["---:" if is_numeric else "---" for is_numeric in self.numeric_columns()]
+        rows = self._render_rows(lambda cell: escape_markdown(self._text(cell)), bold="**%s**")
         lines = [f"| {' | '.join(row)} |" for row in [header, rule, *rows]]
-        return "\n".join([*lines, "", _escape_markdown(self.caption), ""])
+        return "\n".join([*lines, "", escape_markdown(self.caption), ""])
 
     def latex(self) -> str:
-        """Return the table, or its `paper_version`, as LaTeX."""
-        if self.paper_version:
-            return self.paper_version.latex()
+        """Return the table as LaTeX."""
         header = [self._latex_cell(heading) for heading in self.header]
         rows = self._render_rows(self._latex_cell, bold=r"\textbf{%s}")
-        alignment = "".join("r" if self.is_numeric(column) else "l" for column in range(len(header)))
+        alignment = "".join("r" if is_numeric else "l" for is_numeric in self.numeric_columns())
         label = re.sub(r"[^a-z0-9]+", "-", f"{self.label_prefix} {self.name}".lower()).strip("-")
         return latex.table(label, self.caption, alignment, header, rows)
 
@@ -108,8 +110,6 @@ class ReportTable:
         return rows
 
     def _latex_cell(self, cell: Cell) -> str:
-        if isinstance(cell, Name):
-            return latex.escape(cell.proper)
         text = latex.escape(self._text(cell))
         return latex.typeset_numbers(text) if isinstance(cell, NumericText | float) else text
 
@@ -118,8 +118,9 @@ class ReportTable:
             return ""
         if isinstance(cell, Formatted):
             return cell.text
-        # "z" drops the minus sign of a number that rounds to zero.
-        return format(cell, f"z{self.number_format}") if isinstance(cell, float) else str(cell)
+        if isinstance(cell, Name):
+            return cell.proper
+        return rounded(cell, self.digits) if isinstance(cell, float) else str(cell)
 
 
 def _csv_cell(cell: Cell) -> Cell:
@@ -131,6 +132,6 @@ def _csv_cell(cell: Cell) -> Cell:
     return cell
 
 
-def _escape_markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Escape Markdown's special characters. An underscore within a word is not one of them."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

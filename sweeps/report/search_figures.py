@@ -6,11 +6,13 @@ from typing import Any
 
 import optuna
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from sweeps.report import style
+from sweeps.report.line_styles import line_styles
 from sweeps.report.names import setting_symbol
-from sweeps.report.prose import seed_counts
+from sweeps.report.prose import join_sentences, seed_counts
+from sweeps.report.score_axis import ScoreAxis
 from sweeps.report.style import ReportFigure
 from sweeps.results import Results
 from sweeps.search import proposer
@@ -19,14 +21,14 @@ from sweeps.spec import Choice, Range
 
 _MIN_COSTS_FOR_IMPORTANCE = 6  # Distinct costs among a learner's configs.
 _TOP_SHARE = 0.3  # The share of the configs that PED-ANOVA treats as the good ones.
-_GREY = "#555555"
+_SEARCHES_PER_ROW = 2
 _ABOVE_PANEL = 1.04  # As a share of the panel's height.
 
 
 class SearchFigures:
     """The figures of a sweep's searches. Iterating draws those for which there are enough configs.
 
-    Racing gives configs different numbers of seeds, so each is plotted with its score on the seeds that all share.
+    Racing gives configs different numbers of seeds, so they are compared by their scores on the seeds that all share.
     A config with a run that diverged or failed ranks below all the others, and is given no score.
     """
 
@@ -34,7 +36,7 @@ class SearchFigures:
         self.results = results
         self.metric = results.metric
         self.learners = results.spec.learners
-        self.styles = style.line_styles(self.learners)
+        self.styles = line_styles(self.learners)
         # By learner, the configs whose shared seeds have ended.
         self.searched: dict[str, list[RunGroup]] = {}
         for label, learner in self.learners.items():
@@ -49,30 +51,51 @@ class SearchFigures:
             yield self._importance_bars(importances)
 
     def _best_so_far(self) -> ReportFigure:
-        """Plot each learner's best score against the number of configs tried."""
-        figure, ((ax,),) = style.subplots(1, 1)
-        handles = {}
-        for label, groups in self.searched.items():
-            best = self._running_best(groups)
+        """Plot each learner's configs in the order in which they were tried, with a line for the best one so far."""
+        columns = min(len(self.searched), _SEARCHES_PER_ROW)
+        figure, grid = style.subplots(math.ceil(len(self.searched) / columns), columns, width=4.4, height=2.0)
+        axes = [ax for row in grid for ax in row]
+        for ax, (label, groups) in zip(axes, self.searched.items(), strict=False):
             color, marker = self.styles[label]
-            (line,) = ax.step(range(1, len(best) + 1), best, where="post", color=color, marker=marker)
-            handles[self.learners[label].proper_title] = line
-        ax.set_xlabel("configs tried")
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        self._format_score_axis(ax, "best validation")
-        style.add_legend(figure, handles)
-        caption = f"The best {self._describe_score()}, among the configs with no run that diverged or failed."
-        return ReportFigure("best_so_far", caption, figure)
+            tried = range(1, len(groups) + 1)
+            ax.step(tried, self._running_best(groups), where="post", color=color)
+            scores = [group.average if group.is_healthy else None for group in groups]
+            axis = ScoreAxis(self.metric, (score for score in scores if score is not None))
+            for position, group, score in zip(tried, groups, scores, strict=True):
+                _draw_config(ax, axis, position, score, **_marker_options(group, color, marker))
+            axis.apply(ax, f"validation {self.metric.name}")
+            ax.set_xlabel("configs tried")
+            ax.set_title(style.escape(self.learners[label].proper_title), loc="left", pad=10)
+            ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        for unused in axes[len(self.searched) :]:
+            unused.remove()
+        caption = (
+            f"Each config's {self.metric.mean_name} validation {self.metric.name} on the seeds that it ran on. The "
+            "line follows the config that would have won so far, among those that ran on all seeds."
+        )
+        return ReportFigure("best_so_far", join_sentences(caption, self._explain_markers()), figure)
 
     def _running_best(self, groups: list[RunGroup]) -> list[float]:
-        """Return the best score after each config. It is NaN, and so not drawn, until some config has a score."""
+        """Return the winner's score after each config. It is NaN, and so not drawn, until there is a winner."""
+        winner = None
         scores = []
-        best = []
         for group in groups:
             if group.is_healthy:
-                scores.append(self._score(group))
-            best.append(min(scores, key=self.metric.as_error, default=math.nan))
-        return best
+                winner = self.results.best([group, winner] if winner else [group])
+            scores.append(math.nan if winner is None or winner.average is None else winner.average)
+        return scores
+
+    def _explain_markers(self) -> str:
+        groups = [group for groups in self.searched.values() for group in groups]
+        sentences = []
+        if not all(group.is_healthy for group in groups):
+            sentences.append("A cross above a panel is a config that has no score, because a run diverged or failed.")
+        if any(group.dropped and group.is_healthy for group in groups):
+            sentences.append(
+                "A hollow marker is a config that racing dropped: others did better on the first seeds, so it got no "
+                "more. Its few seeds may be easier or harder than the rest."
+            )
+        return " ".join(sentences)
 
     def _slices(self) -> ReportFigure:
         """Plot the configs' scores, with a row for each learner and a panel for each of its hyperparameters."""
@@ -80,22 +103,23 @@ class SearchFigures:
         figure, axes = style.subplots(len(self.searched), columns, width=2.4, height=2.0, sharey="row")
         for row, label in zip(axes, self.searched, strict=True):
             learner = self.learners[label]
+            axis = ScoreAxis(self.metric, (self._score(group) for group in self.searched[label] if group.is_healthy))
             for ax, key in zip(row, learner.space, strict=False):
-                self._slice(ax, label, key)
+                self._slice(ax, axis, label, key)
             for unused in row[len(learner.space) :]:
                 unused.remove()
             row[0].set_title(style.escape(learner.proper_title), loc="left", pad=10)
-            self._format_score_axis(row[0], "validation")
-        caption = (
-            f"Each config's {self._describe_score()}. A config with a run that diverged or failed has no score, and is "
-            "a cross above the panel. A hollow marker is a config that racing dropped, and the star is the winner on "
-            "all seeds."
+            axis.apply(row[0], f"validation {self.metric.name}")
+        caption = join_sentences(
+            f"Each config's {self._describe_score()}, against each of its hyperparameters.",
+            self._explain_markers(),
+            "The star is the winner.",
         )
         if any(self.learners[label].reference is not None for label in self.searched):
-            caption += " The dashed line is the reference value, and the ring is its score."
+            caption += " The dashed line and the ring mark the untuned config: the published or reference values."
         return ReportFigure("score_by_hyperparameter", caption, figure)
 
-    def _slice(self, ax: Axes, label: str, key: str) -> None:
+    def _slice(self, ax: Axes, axis: ScoreAxis, label: str, key: str) -> None:
         """Plot the scores of one learner's configs against one hyperparameter."""
         learner = self.learners[label]
         dimension = learner.space[key]
@@ -107,16 +131,11 @@ class SearchFigures:
 
         def draw(chosen: list[RunGroup], **options: Any) -> None:
             for group in chosen:
-                x = position(group.config.values[key])
-                if group.is_healthy:
-                    ax.plot(x, self._score(group), linestyle="", **options)
-                else:
-                    ax.plot(x, _ABOVE_PANEL, linestyle="", transform=ax.get_xaxis_transform(), clip_on=False, **options)
+                score = self._score(group) if group.is_healthy else None
+                _draw_config(ax, axis, position(group.config.values[key]), score, **options)
 
-        healthy = [group for group in groups if group.is_healthy]
-        draw([group for group in healthy if not group.dropped], marker=marker, color=color)
-        draw([group for group in healthy if group.dropped], marker=marker, color=color, markerfacecolor="none")
-        draw([group for group in groups if not group.is_healthy], marker="x", color=_GREY, markersize=5)
+        for group in groups:
+            draw([group], **_marker_options(group, color, marker))
         if winner := self.results.best(groups):
             draw([winner], marker="*", color=color, markersize=12, markeredgecolor="black")
 
@@ -124,7 +143,7 @@ class SearchFigures:
             value = reference[key]
             has_position = value in dimension if isinstance(dimension, Choice) else bool(value)
             if has_position:
-                ax.axvline(position(value), color=_GREY, linestyle="--", linewidth=0.8, zorder=1)
+                ax.axvline(position(value), color=style.GREY, linestyle="--", linewidth=0.8, zorder=1)
             at_reference = [group for group in groups if group.config.values == reference]
             draw(at_reference, marker="o", color="black", fillstyle="none", markersize=10)
 
@@ -163,29 +182,34 @@ class SearchFigures:
 
     def _score(self, group: RunGroup) -> float:
         """Return the mean score on the shared seeds, of a config that has finished all of those."""
-        shared_seeds = self.results.scheduler(self.learners[group.config.learner]).shared_seeds
-        return self.metric.average([group.results[seed].score for seed in group.seeds[:shared_seeds]])
+        return self.metric.average([group.results[seed].score for seed in self.results.shared_seeds(group)])
 
     def _describe_score(self) -> str:
         shared_seeds = [self.results.scheduler(self.learners[label]).shared_seeds for label in self.searched]
         score = f"{self.metric.mean_name} validation {self.metric.name}"
         return f"{score} on the {seed_counts(shared_seeds)} that all configs share"
 
-    def _format_score_axis(self, ax: Axes, prefix: str) -> None:
-        ax.set_ylabel(f"{prefix} {self.metric.name}")
-        if not math.isfinite(ax.dataLim.ymax):  # No config has a score.
-            ax.set_yticks([])
-        elif self.metric.needs_log_axis(ax.dataLim.ymin, ax.dataLim.ymax):
-            ax.set_yscale("log")
-            ax.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
-            ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-            ax.yaxis.set_minor_formatter(NullFormatter())
+
+def _marker_options(group: RunGroup, color: str, marker: str) -> dict[str, Any]:
+    """Return the look of a config's marker: a cross if it has no score, and hollow if it was dropped."""
+    if not group.is_healthy:
+        return {"marker": "x", "color": style.GREY, "markersize": 5}
+    return {"marker": marker, "color": color, "markerfacecolor": "none" if group.dropped else color}
+
+
+def _draw_config(ax: Axes, axis: ScoreAxis, x: float, score: float | None, **options: Any) -> None:
+    """Draw a config's marker at its score, or above the panel if it has none."""
+    if score is None:
+        ax.plot(x, _ABOVE_PANEL, linestyle="", transform=ax.get_xaxis_transform(), clip_on=False, **options)
+    else:
+        ax.plot(x, score, linestyle="", **options)
+        axis.mark_off_chart(ax, [x], [score], options["color"])
 
 
 def _format_range_axis(ax: Axes, dimension: Range) -> None:
     """Make the x axis span the whole range."""
     ax.set_xscale("log" if dimension.log else "linear")
-    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.xaxis.set_minor_locator(NullLocator())
     ax.update_datalim([(dimension.low, 1), (dimension.high, 1)], updatey=False)
     ax.autoscale_view()
     left, right = ax.get_xlim()

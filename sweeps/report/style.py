@@ -1,12 +1,14 @@
-"""The style that all figures share: Matplotlib settings, the layout, and a colour and a marker for each learner."""
+"""The style that all figures share: Matplotlib settings, the layout, and the legend."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
-from itertools import chain, count
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.markers import CARETDOWNBASE, CARETLEFTBASE, CARETRIGHTBASE, CARETUPBASE
+from numpy.typing import ArrayLike
 
 from sweeps.search.group import RunGroup
 
@@ -24,10 +26,10 @@ RC_PARAMS: dict[Any, Any] = {
     "pdf.fonttype": 42,  # Publishers reject Type 3 fonts.
     "savefig.dpi": 140,
 }
-# Okabe and Ito's palette for colour-blind readers, then three of Paul Tol's. The markers help in greyscale print.
-_PALETTE = "#0072B2 #009E73 #CC79A7 #D55E00 #E69F00 #000000 #56B4E9 #332288 #999933 #882255".split()  # noqa: SIM905
-_MARKERS = "os^DvP<>p*h"
-_PAPER_LEARNERS = ["metabgd", "metacog", "metaella", "bgd", "adam", "bgd_multihead"]
+GREY = "#555555"
+OFF_CHART_NOTE = "An arrowhead at the edge marks a value that is off the chart."
+# The markers that point beyond the low and the high end of an axis.
+_OFF_CHART_MARKERS = {"x": (CARETLEFTBASE, CARETRIGHTBASE), "y": (CARETDOWNBASE, CARETUPBASE)}
 
 # Sizes are in inches.
 _MIN_WIDTH = 6.0
@@ -45,27 +47,14 @@ class ReportFigure(NamedTuple):
     figure: Figure
 
 
-class LineStyle(NamedTuple):
-    color: str
-    marker: str
-
-
-def line_styles(labels: Iterable[str]) -> dict[str, LineStyle]:
-    """Assign a style to each learner. The learners of He et al. have the same style in every sweep."""
-    labels = list(dict.fromkeys(labels))
-    unreserved = range(len(_PAPER_LEARNERS), len(_PALETTE))
-    reserved_but_unused = [index for index, label in enumerate(_PAPER_LEARNERS) if label not in labels]
-    free_indices = chain(unreserved, reserved_but_unused, count(len(_PALETTE)))
-    styles = {}
-    for label in labels:
-        index = _PAPER_LEARNERS.index(label) if label in _PAPER_LEARNERS else next(free_indices)
-        styles[label] = LineStyle(_PALETTE[index % len(_PALETTE)], _MARKERS[index % len(_MARKERS)])
-    return styles
-
-
 def escape(text: str) -> str:
     """Escape dollar signs, between which Matplotlib would read mathematics."""
     return text.replace("$", r"\$")
+
+
+def shortened(label: str) -> str:
+    """Return a label that is short enough to leave room for the panel beside it."""
+    return label if len(label) <= _TITLE_CHARACTERS else f"{label[: _TITLE_CHARACTERS - 1]}…"
 
 
 def divergence_lines(heading: str, groups: Mapping[str, RunGroup]) -> list[str]:
@@ -79,8 +68,37 @@ def dodge(index: int, series: int, width: float) -> float:
     return width * ((index + 0.5) / series - 0.5)
 
 
+def mark_off_chart(
+    ax: Axes,
+    positions: ArrayLike,
+    values: ArrayLike,
+    limits: tuple[float, float],
+    color: str,
+    direction: Literal["x", "y"] = "y",
+) -> bool:
+    """Draw an arrowhead at the edge of a panel for each value beyond its limits, and return whether there is any.
+
+    Args:
+        ax: The panel.
+        positions: Where each value lies along the other axis.
+        values: The values.
+        limits: The ends of their axis.
+        color: The colour of the marks.
+        direction: Which axis shows the values.
+    """
+    values = np.asarray(values)
+    sides = (values < limits[0], values > limits[1])
+    for is_beyond, edge, marker in zip(sides, limits, _OFF_CHART_MARKERS[direction], strict=True):
+        if is_beyond.any():
+            along = np.asarray(positions)[is_beyond]
+            at_edge = np.full(len(along), edge)
+            x, y = (at_edge, along) if direction == "x" else (along, at_edge)
+            ax.plot(x, y, linestyle="", marker=marker, markersize=6, color=color, clip_on=False)
+    return bool(np.any(sides))
+
+
 def subplots(
-    rows: int, columns: int, width: float = 4.4, height: float = 2.9, **sharing: Any
+    rows: int, columns: int, width: float = 4.4, height: float = 2.9, **options: Any
 ) -> tuple[Figure, list[list[Axes]]]:
     """Return a figure and its axes, row by row.
 
@@ -89,11 +107,11 @@ def subplots(
         columns: The number of columns of panels.
         width: The width of one panel, in inches.
         height: The height of one panel, in inches.
-        **sharing: `sharex` and `sharey`, as in Matplotlib.
+        **options: Passed to Matplotlib's `subplots`, such as `sharey`.
     """
     size = (max(_MIN_WIDTH, width * columns), height * rows + _LEGEND_HEIGHT)
     figure = Figure(figsize=size, layout="constrained")
-    return figure, [list(row) for row in figure.subplots(rows, columns, squeeze=False, **sharing)]
+    return figure, [list(row) for row in figure.subplots(rows, columns, squeeze=False, **options)]
 
 
 def add_legend(figure: Figure, handles: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import jinja2
@@ -18,19 +19,25 @@ import matplotlib
 
 from sweeps.report import audit_tables, latex, result_tables, style
 from sweeps.report.across import AcrossReport
+from sweeps.report.across_figure import across_figure
+from sweeps.report.answer import answer
+from sweeps.report.hyperparameter_tables import fixed_values_table, searched_values_table
+from sweeps.report.main_table import main_table
 from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.remarks import remarks
 from sweeps.report.report_table import ReportTable
 from sweeps.report.result_figures import ResultFigures
+from sweeps.report.scores_figure import scores_figure
 from sweeps.report.search_figures import SearchFigures
 from sweeps.report.style import ReportFigure
-from sweeps.results import Results, audit
+from sweeps.results import audit
 from sweeps.results.comparison import Comparison
-from sweeps.store.folder import FIGURES_OF_ROWS, PAGE_WITHOUT_ROWS
+from sweeps.store.folder import FIGURES_OF_ROWS, PAGE_FOR_MLFLOW
 from sweeps.store.generated_files import GeneratedFiles, written_together
 from tacl.core import InputError
 
 _PIXELS_PER_INCH = 100  # On the page.
+_TEXT_SUFFIXES = (".csv", ".md", ".tex")
 
 # The releases that kept no list of a report's files had this line in their page, and linked to all the other files.
 _RELEASED_PAGE_STYLE = ".warning { background: #fff6e0; border-left: 4px solid #e69f00;"
@@ -43,37 +50,40 @@ def write_report(comparison: Comparison) -> list[str]:
     results = comparison.results
     report = _ReportFolder(results.folder.report, label_prefix=results.spec.name)
     tables = report.add_tables(
-        result_tables.main_table(comparison),
+        main_table(comparison),
         result_tables.recall_table(comparison),
         result_tables.differences_table(comparison),
         result_tables.summaries_table(comparison),
         result_tables.transfer_table(comparison),
         result_tables.matrix_table(comparison),
-        result_tables.hyperparameters_table(results),
+        searched_values_table(results),
+        fixed_values_table(results),
         audit_tables.budget_table(results),
-        audit_tables.selection_table(results),
+        audit_tables.selection_table(comparison),
     )
     methods = methods_paragraph(comparison)
     report.add_text("methods.tex", f"{latex.escape(methods)}\n")
-    result_figures = report.add_figures(ResultFigures(comparison))
+    figures = report.add_figures(chain(scores_figure(comparison), ResultFigures(comparison), SearchFigures(results)))
+    if "results" in tables:
+        tables["results"] = main_table(comparison, with_values=True)
     render_page = partial(
         _render,
         "index.html.j2",
         title=results.folder.path.name,
         results=results,
+        answer=answer(comparison),
         warnings=list(audit.warnings(results)),
         tables=tables,
         remarks=remarks(comparison),
-        result_figures=result_figures,
-        search_figures=report.add_figures(SearchFigures(results)),
         test_data_use=audit_tables.describe_test_data_use(results),
         methods=methods,
     )
-    report.add_text("index.html", render_page())
+    data_notes = results.provenance.data_notes
+    report.add_text("index.html", render_page(figures=figures, data_notes=data_notes, embedded_files=None))
     if results.spec.has_user_data:
-        shared_figures = [figure for figure in result_figures if figure["name"] not in FIGURES_OF_ROWS]
-        shared_page = render_page(results=_without_data_notes(results), result_figures=shared_figures)
-        report.add_text(PAGE_WITHOUT_ROWS, shared_page)
+        figures = {name: figure for name, figure in figures.items() if name not in FIGURES_OF_ROWS}
+        data_notes = []
+    report.add_text(PAGE_FOR_MLFLOW, render_page(figures=figures, data_notes=data_notes, embedded_files=report.texts()))
     return report.write()
 
 
@@ -91,9 +101,9 @@ def write_comparison(comparison: AcrossReport, folder: Path) -> list[str]:
         "comparison.html.j2",
         title=folder.name,
         warnings=[f"{results.folder.path.name}, {text}" for results in sweeps for text in audit.warnings(results)],
-        tables=report.add_tables(comparison.main_table(), comparison.differences_table()),
-        figures=report.add_figures(comparison.figures()),
-        columns=zip(comparison.headings, [results.folder.path.name for results in sweeps], strict=True),
+        tables=report.add_tables(comparison.main_table(), comparison.differences_table(), comparison.sweeps_table()),
+        figures=report.add_figures(across_figure(comparison)),
+        embedded_files=None,
     )
     report.add_text("index.html", page)
     return report.write()
@@ -117,10 +127,6 @@ def _files_of_earlier_release(folder: Path) -> list[str]:
     return [name for name in names if (folder / name).stat().st_mtime <= finished_at]
 
 
-def _without_data_notes(results: Results) -> Results:
-    return Results.of(replace(results.sweep, provenance=replace(results.provenance, data_notes=[])))
-
-
 def _render(template: str, **variables: object) -> str:
     """Return the page that a template of this package gives."""
     environment = jinja2.Environment(
@@ -140,21 +146,25 @@ class _ReportFolder:
     def add_text(self, name: str, text: str) -> None:
         self._files[name] = text.encode()
 
+    def texts(self) -> dict[str, str]:
+        """Return the tables and the LaTeX that have been added, by the names of their files."""
+        return {name: content.decode() for name, content in self._files.items() if name.endswith(_TEXT_SUFFIXES)}
+
     def add_tables(self, *tables: ReportTable) -> dict[str, ReportTable]:
         """Add each table that has rows in all its formats, and return those tables by name."""
-        added = {table.name: table.with_label_prefix(self._label_prefix) for table in tables if table.rows}
+        added = {table.name: replace(table, label_prefix=self._label_prefix) for table in tables if table.rows}
         for name, table in added.items():
             self.add_text(f"tables/{name}.csv", table.csv())
             self.add_text(f"tables/{name}.md", table.markdown())
             self.add_text(f"tables/{name}.tex", table.latex())
         return added
 
-    def add_figures(self, figures: Iterable[ReportFigure]) -> list[dict[str, str]]:
-        """Add each figure as PNG and PDF, and return what the page needs to embed it.
+    def add_figures(self, figures: Iterable[ReportFigure]) -> dict[str, dict[str, str]]:
+        """Add each figure as PNG and PDF, and return what the page needs to embed it, by its name.
 
         `figures` must draw them while it is iterated, because the report's style applies only within this call.
         """
-        embedded = []
+        embedded = {}
         # Matplotlib warns of things like a glyph of a user's label that its font lacks.
         with matplotlib.rc_context(style.RC_PARAMS), warnings.catch_warnings(action="ignore"):
             for name, caption, figure in figures:
@@ -168,7 +178,7 @@ class _ReportFolder:
 
                 encoded = base64.b64encode(png.getvalue()).decode()
                 width = f"{figure.get_figwidth() * _PIXELS_PER_INCH:.0f}"
-                embedded.append({"name": name, "caption": caption, "png": encoded, "width": width})
+                embedded[name] = {"caption": caption, "png": encoded, "width": width}
         return embedded
 
     def write(self) -> list[str]:

@@ -14,6 +14,10 @@ from tacl.core import InputError
 # One learner's entries, by the index of the sweep. A sweep that lacks the learner has none.
 Row = dict[int, Entry]
 
+# With more sweeps than this, each is compared only with the first. The number of all pairs grows quadratically, and
+# the correction for so many tests would leave none of them significant.
+MAX_SWEEPS_FOR_ALL_PAIRS = 6
+
 
 class RowInTwoSweeps(NamedTuple):
     """One learner's row, with the indices of two sweeps that have it."""
@@ -52,14 +56,21 @@ class AcrossSweeps:
             groups[results.metric.name].append(index)
         return list(groups.values())
 
+    @property
+    def compares_all_pairs(self) -> bool:
+        """Whether `differences` covers all pairs of sweeps, and not only those with the first one."""
+        return len(self.sweeps) <= MAX_SWEEPS_FOR_ALL_PAIRS
+
     def differences(self) -> list[tuple[RowInTwoSweeps, Difference]]:
-        """Compare each learner between all pairs of sweeps with the same metric, with one Holm correction over all."""
+        """Compare each learner between sweeps with the same metric, with one Holm correction over all the tests."""
         pairs = []
         for row in self.rows:
-            complete = [index for index, entry in row.items() if entry.group.complete]
-            for first, second in combinations(complete, 2):
-                if self.sweeps[first].metric.name == self.sweeps[second].metric.name:
-                    pairs.append(RowInTwoSweeps(row, first, second))
+            for columns in self.columns_by_metric():
+                complete = [index for index in columns if index in row and row[index].group.complete]
+                if self.compares_all_pairs:
+                    pairs += [RowInTwoSweeps(row, first, second) for first, second in combinations(complete, 2)]
+                else:
+                    pairs += [RowInTwoSweeps(row, complete[0], other) for other in complete[1:]]
         return list(zip(pairs, holm_corrected([self._difference(*pair) for pair in pairs]), strict=True))
 
     def _difference(self, row: Row, first: int, second: int) -> Difference:

@@ -1,13 +1,25 @@
 """Ranks the learners of one sweep on the test seeds, and tests their differences."""
 
 from itertools import combinations, permutations
+from typing import Literal
 
 from sweeps.results.difference import Difference, holm_corrected
 from sweeps.results.entry import Entry, entries_of
 from sweeps.results.results import Results
-from sweeps.results.statistics import ALPHA, MIN_SEEDS, finite_means
+from sweeps.results.statistics import ALPHA, MIN_SEEDS
 from sweeps.search.group import RankKey
 from tacl.experiment import Result
+
+# How an entry compares with the best one.
+Verdict = Literal[
+    "best",
+    "not significantly worse",
+    "significantly worse",
+    "diverged more often",
+    "too few seeds to tell",
+    "unfinished",
+    "upper bound",
+]
 
 
 class Comparison:
@@ -39,6 +51,17 @@ class Comparison:
         return [result for entry in self.entries for result in entry.ok_runs]
 
     @property
+    def by_rank(self) -> list[Entry]:
+        """All the entries in the order of a table: the best first, and those that are not ranked last."""
+        return sorted(self.entries, key=lambda entry: (entry not in self.ranked, entry.group.rank_key))
+
+    @property
+    def context_reveals_task(self) -> bool:
+        """Whether the stream has several classification tasks, which the field scores without a context batch."""
+        has_tasks = any(len(result.task_scores("end")) > 1 for result in self.ok_runs)
+        return has_tasks and self.results.provenance.loss == "cross_entropy"
+
+    @property
     def adapted(self) -> bool:
         """Whether the per-task scores that go with the sweep's score are those measured with a context batch."""
         return self.results.spec.options.score == "adapted"
@@ -64,6 +87,20 @@ class Comparison:
                 return None if favours_entry else difference.p_value
         return None
 
+    def verdict(self, entry: Entry) -> Verdict:
+        """Say how an entry compares with the best one."""
+        if not entry.group.complete:
+            return "unfinished"
+        if entry.learner.traits.is_bound:
+            return "upper bound"
+        if entry is self.best:
+            return "best"
+        if entry not in self._contenders():
+            return "diverged more often"
+        if not self.leaders():
+            return "too few seeds to tell"
+        return "not significantly worse" if entry in self.leaders() else "significantly worse"
+
     def leaders(self) -> list[Entry]:
         """Return the entries to print in bold: the best, and those that neither divergence nor a test puts behind it.
 
@@ -74,15 +111,15 @@ class Comparison:
         return [entry for entry in self._contenders() if (p := self.p_against_best(entry)) is None or p >= ALPHA]
 
     def ranking_at_end(self, adapted: bool) -> dict[Entry, RankKey]:
-        """Rank the entries by their task scores at the end, with or without a context batch. The best comes first."""
+        """Rank the main entries by their task scores at the end, with or without a context batch, best first."""
         keys = {}
         for entry in self.ranked:
-            if scores := finite_means([result.task_scores("end", adapted) for result in entry.ok_runs]):
+            if entry.is_main and (scores := entry.scores_at_end(adapted)):
                 keys[entry] = RankKey.of(self.metric, scores, entry.group.diverged)
         return dict(sorted(keys.items(), key=lambda item: item[1]))
 
     def context_changes_ranking(self) -> bool:
-        """Return whether some entry beats another with a context batch, and loses to it without one."""
+        """Return whether some learner beats another with a context batch, and loses to it without one."""
         with_context, without_context = self.ranking_at_end(adapted=True), self.ranking_at_end(adapted=False)
         return any(
             with_context[a] < with_context[b] and without_context[a] > without_context[b]

@@ -1,10 +1,12 @@
 """The rows of a sweep's results: each learner's winner and its reference config, on the test seeds."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from sweeps.results import statistics
 from sweeps.results.results import Results
 from sweeps.search.group import RunGroup
 from sweeps.spec import LearnerSpec
@@ -13,6 +15,11 @@ from tacl.experiment import Result
 
 # Where an entry's hyperparameters come from, as the "values" column of results.csv spells it.
 EntryKind = Literal["tuned", "not tuned", "fixed", "reference", "Table 2"]
+# Picks a sequence of scores from a run's result.
+Curve = Callable[[Result], Sequence[float | None]]
+
+# The settings that limit how many examples a learner stores: that of the replay memories, and that of C-MAML.
+BUFFER_SETTINGS = ("capacity", "kept")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +47,38 @@ class Entry:
     def ok_runs(self) -> list[Result]:
         """The results of the runs that did not diverge."""
         return list(self.group.ok_results.values())
+
+    @property
+    def buffer_size(self) -> int | None:
+        """The largest number of examples that the learner stores, or None if it has no setting for that."""
+        sizes = [self.group.config.values.get(key) for key in BUFFER_SETTINGS]
+        return sum(size for size in sizes if isinstance(size, int)) or None
+
+    def interval(self) -> tuple[float, float] | None:
+        """Return the 95% t interval of the mean that ranks the entry, or None if fewer than two seeds finished."""
+        group = self.group
+        if len(group.scores) < 2:
+            return None
+        estimate = statistics.estimate([group.costs[seed] for seed in group.ok_results])
+        low, high = sorted(
+            group.metric.score_from_cost(end) for end in (estimate.low, estimate.high) if end is not None
+        )
+        return low, high
+
+    def scores_at_end(self, adapted: bool) -> list[float]:
+        """Return each finished run's mean over the tasks at the end, with or without a context batch."""
+        return statistics.finite_means([result.task_scores("end", adapted) for result in self.ok_runs])
+
+    def curves(self, curve: Curve) -> np.ndarray:
+        """Return the `[seeds, points]` scores of the finished runs, with NaN for one that was not finite."""
+        return np.array([curve(result) for result in self.ok_runs], dtype=float)
+
+    def quartiles(self, curve: Curve) -> np.ndarray:
+        """Return the lower quartile, the median and the upper quartile of each point of a curve over the finished runs.
+
+        Single steps can be extreme, and would dominate a mean.
+        """
+        return np.asarray(np.quantile(self.curves(curve), [0.25, 0.5, 0.75], axis=0))
 
     def blow_ups(self, adapted: bool) -> int:
         """Count the finished runs that were beyond the divergence limit right after some task, and then recovered."""

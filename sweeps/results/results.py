@@ -9,7 +9,7 @@ from sweeps.search.history import History
 from sweeps.search.progress import LearnerProgress
 from sweeps.spec import LearnerSpec, Stage
 from sweeps.store import Config, OnChange, Provenance, RunRecord, Sweep, SweepFolder
-from tacl.core import counted
+from tacl.core import Values, counted
 
 
 class KeptRuns(NamedTuple):
@@ -59,6 +59,10 @@ class Results(History):
     def is_tuned(self, learner: LearnerSpec) -> bool:
         """Return whether the learner's search has had more than one config to choose from."""
         return len(self.configs_run(learner, "search")) > 1
+
+    def fixed_values(self, learner: LearnerSpec) -> Values:
+        """Return the values that the learner's search leaves alone, or all its values if it has nothing to search."""
+        return learner.fixed if learner.space else self.spec.reference_values(learner) or {}
 
     def recorded_runs(self, learner: LearnerSpec, stage: Stage) -> list[RunRecord]:
         """Return all the learner's runs in a stage, including the stale ones."""

@@ -107,9 +107,13 @@ class History:
         groups = (group for learner in self.spec.learners.values() for group in self.groups(learner))
         return {group.job(seed): group for group in groups for seed in group.seeds}
 
+    def shared_seeds(self, group: RunGroup) -> range:
+        """Return the seeds that every config of a group's search gets."""
+        return group.seeds[: self.scheduler(self.spec.learners[group.config.learner]).shared_seeds]
+
     def shared_cost(self, group: RunGroup) -> float | None:
         """Return a config's cost on the seeds that every config gets, or None until those have ended."""
-        seeds = group.seeds[: self.scheduler(self.spec.learners[group.config.learner]).shared_seeds]
+        seeds = self.shared_seeds(group)
         if all(seed in group.costs for seed in seeds):
             return group.cost_on(seeds)
         return run_cost(self.metric, None) if group.failed else None

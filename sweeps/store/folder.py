@@ -29,9 +29,9 @@ from tacl.core.files import partial_files
 
 # The files of a sweep's folder that are rebuilt from its records, besides the report.
 EXPORTS = ("runs.parquet", "scores.parquet", "curves.parquet", "matrix.parquet", "best.yaml")
-# The report's figures that plot rows of the data, and a version of its page without those and without the data notes.
-FIGURES_OF_ROWS = ("predictions",)
-PAGE_WITHOUT_ROWS = ".index-without-rows.html"
+FIGURES_OF_ROWS = ("predictions",)  # The report's figures that plot rows of the data.
+# The report's page as it is uploaded. It links to no other file, and shows nothing of the rows of a user's data.
+PAGE_FOR_MLFLOW = ".index-for-mlflow.html"
 
 
 def file_name(label: str) -> str:

@@ -94,6 +94,8 @@ class Provenance:
         added_values: For each revision, the settings that a later release added, with their defaults. Earlier configs
             are read as having had those.
         added_benchmark_values: The same for the benchmark.
+        no_change_score: For a stream with no tasks, the score of predicting that each row has the target of the row
+            before it. Formats 1 and 2 did not store it.
     """
 
     sweep_id: str
@@ -117,6 +119,7 @@ class Provenance:
     written_files: list[str] = field(default_factory=list)
     added_values: dict[str, Values] = field(default_factory=dict)
     added_benchmark_values: Values = field(default_factory=dict)
+    no_change_score: float | None = None
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:

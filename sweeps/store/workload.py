@@ -28,7 +28,7 @@ from tacl.catalog import RESULTS_VERSION, Component
 from tacl.catalog.code_digest import digest_of_files
 from tacl.catalog.saved_code import files_under
 from tacl.core import InputError, Setting, Values
-from tacl.experiment import Experiment
+from tacl.experiment import Experiment, no_change_score
 
 _MAX_OPENED_FILES = 200  # For each learner. spec.yaml lists them all.
 
@@ -122,6 +122,7 @@ class Workload:
             profile=profile,
             loss=problem.loss,
             trivial_score=float(problem.trivial_score),
+            no_change_score=no_change_score(problem),
             steps=sum(problem.task_steps),
             data=self.dataset.digest() if self.dataset.test else "",
             validation_data=self.dataset.digest("validation") if self.dataset.validation else "",

@@ -16,7 +16,7 @@ from sweeps.results import Results
 from sweeps.spec import document
 from sweeps.spec.resolved import without_stored_secrets
 from sweeps.store import SweepFolder
-from sweeps.store.folder import EXPORTS, FIGURES_OF_ROWS, PAGE_WITHOUT_ROWS
+from sweeps.store.folder import EXPORTS, FIGURES_OF_ROWS, PAGE_FOR_MLFLOW
 from sweeps.store.generated_files import GeneratedFiles
 from sweeps.tracking.views import RunView
 from tacl.catalog.withheld_rows import withhold_rows
@@ -76,10 +76,10 @@ def _shareable_files(results: Results, artifact: Path) -> dict[str, bytes]:
 
 def _report(folder: Path, has_user_data: bool) -> dict[str, bytes]:
     files = GeneratedFiles(folder).unedited()
+    files.pop("index.html", None)
+    if PAGE_FOR_MLFLOW in files:
+        files["index.html"] = files.pop(PAGE_FOR_MLFLOW)
     if has_user_data:
-        files.pop("index.html", None)
-        if PAGE_WITHOUT_ROWS in files:
-            files["index.html"] = files.pop(PAGE_WITHOUT_ROWS)
         files = {name: content for name, content in files.items() if Path(name).stem not in FIGURES_OF_ROWS}
     return files
 

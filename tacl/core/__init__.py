@@ -27,4 +27,4 @@ from tacl.core.settings import (
 )
 from tacl.core.text import decode
 from tacl.core.traits import BASELINE_CONTEXT_STEPS, Traits, traits_of
-from tacl.core.wording import counted, duration, listed
+from tacl.core.wording import counted, duration, listed, rounded

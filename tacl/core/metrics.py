@@ -14,8 +14,10 @@ from typing import ClassVar
 
 from tacl.core.lazy import Tensor, torch
 from tacl.core.losses import LossName, are_usable, example_losses
+from tacl.core.wording import rounded
 
 _SIGNIFICANT_DIGITS = 12  # Further digits of a mean are the rounding error of its sum.
+_AXIS_MARGIN = 0.06  # The room beyond the outermost scores, as a share of the distance between them.
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Metric(ABC):
     Attributes:
         name: The name within a sentence, such as "accuracy".
         higher_is_better: Whether a higher score is better.
-        compares_by_ratio: Whether an effect is a ratio of scores, and not a difference.
+        compares_by_ratio: Whether an effect is a ratio of scores, and not a difference. Axes are then logarithmic.
         mean_name: The name of the mean that `average` takes.
         mean_heading: The heading of a column with that mean.
         spread_name: The name of what `spread` returns.
@@ -41,7 +43,7 @@ class Metric(ABC):
         effect_name: What an effect is called, as in "paired ratios of test MSE".
         effect_heading: The heading of a column with the effect of A against B.
         display_scale: The factor by which a paper's table multiplies scores, which is 100 for percent.
-        is_bounded: Whether all scores lie within `color_limits`.
+        unit: The sign after a score that is multiplied by `display_scale`, such as "%", or "".
     """
 
     baseline: float
@@ -57,7 +59,7 @@ class Metric(ABC):
     effect_name: ClassVar[str]
     effect_heading: ClassVar[str]
     display_scale: ClassVar[int]
-    is_bounded: ClassVar[bool]
+    unit: ClassVar[str]
 
     # Scores and costs
 
@@ -73,9 +75,14 @@ class Metric(ABC):
     def score_from_cost(self, cost: float) -> float:
         """Invert `cost`. A mean of costs becomes a mean score, and a difference of costs an effect."""
 
+    @property
     @abstractmethod
+    def divergence_limit(self) -> float:
+        """The highest score with which a run has not diverged."""
+
     def has_diverged(self, score: float) -> bool:
         """Return whether a run that ends with `score` counts as diverged."""
+        return math.isnan(score) or score > self.divergence_limit
 
     @abstractmethod
     def diverged_cost(self) -> float:
@@ -96,14 +103,19 @@ class Metric(ABC):
     def spread(self, scores: Sequence[float]) -> float:
         """Return the standard deviation that goes with `average`, for two or more scores."""
 
-    def spread_limits(self, scores: Sequence[float]) -> tuple[float, float]:
-        """Return the ends of an error bar that reaches one `spread` to either side of the `average`."""
+    def spread_limits(self, scores: Sequence[float], spreads: float = 1) -> tuple[float, float]:
+        """Return the ends of an error bar that reaches `spreads` times the `spread` to each side of the `average`."""
         costs = [self.cost(score) for score in scores]
-        sd = stdev(costs) if len(costs) > 1 else 0
-        low, high = sorted(self.score_from_cost(fmean(costs) + step) for step in (-sd, sd))
+        length = spreads * stdev(costs) if len(costs) > 1 else 0
+        low, high = sorted(self.score_from_cost(fmean(costs) + step) for step in (-length, length))
         return low, high
 
     # Tables and text
+
+    @property
+    def direction(self) -> str:
+        """The phrase "lower is better" or "higher is better"."""
+        return "higher is better" if self.higher_is_better else "lower is better"
 
     @property
     @abstractmethod
@@ -129,27 +141,13 @@ class Metric(ABC):
 
     @abstractmethod
     def effect_cell(self, effect: float) -> str | float:
-        """Return an effect as a table cell, for a column that mixes the effects of several metrics."""
+        """Return an effect as the cell of a CSV file, for a column that mixes the effects of several metrics."""
 
     # Figures
 
     @abstractmethod
-    def axis_limits(self, highest: float | None = None) -> tuple[float, float | None]:
-        """Return the limits of an axis that shows scores up to `highest`. A top of None is left to autoscaling."""
-
-    @property
-    def axis_note(self) -> str:
-        """A sentence for the caption if `axis_limits` can cut scores off, and otherwise ""."""
-        return ""
-
-    def needs_log_axis(self, lowest: float, highest: float) -> bool:
-        """Return whether scores in this range are easier to read on a logarithmic axis."""
-        return False
-
-    @property
-    @abstractmethod
-    def color_limits(self) -> tuple[float, float]:
-        """The scores at the two ends of a heat map's colour scale."""
+    def axis_limits(self, scores: Sequence[float]) -> tuple[float, float]:
+        """Return the limits of an axis for these scores. It leaves out any that would make the others unreadable."""
 
 
 class ErrorMetric(Metric):
@@ -165,15 +163,14 @@ class ErrorMetric(Metric):
     effect_name = "ratios of"
     effect_heading = "A / B"
     display_scale = 1
-    is_bounded = False
+    unit = ""
 
-    # These four are multiples of the baseline. An error above the limit has diverged, even if it is still finite.
+    # These two are multiples of the baseline. An error above the limit has diverged, even if it is still finite.
     DIVERGENCE_LIMIT = 10
     DIVERGED_SCORE = 20
-    AXIS_LIMIT = 4  # so that one outlier does not flatten every other curve
-    COLOR_LIMIT = 2
 
-    LOG_AXIS_RATIO = 5  # of the highest score to the lowest
+    MAX_AXIS_RATIO = 1e6  # of the highest error on an axis to the lowest
+    MIN_AXIS_MARGIN = 1.05  # a factor
 
     def cost(self, score: float) -> float:
         """Return the logarithm of the error, which is finite even for an error of 0."""
@@ -183,9 +180,9 @@ class ErrorMetric(Metric):
         """Return the exponential: a geometric mean for a mean of costs, and a ratio for a difference."""
         return math.exp(cost)
 
-    def has_diverged(self, score: float) -> bool:
-        """Return whether the error is NaN, or far above the baseline."""
-        return math.isnan(score) or score > self.DIVERGENCE_LIMIT * self.baseline
+    @property
+    def divergence_limit(self) -> float:
+        return self.DIVERGENCE_LIMIT * self.baseline
 
     def diverged_cost(self) -> float:
         """Return the cost of an error beyond the divergence limit."""
@@ -208,8 +205,8 @@ class ErrorMetric(Metric):
         return max(2, needed)
 
     def format_effect(self, effect: float) -> str:
-        """Return the ratio to two significant digits."""
-        return f"{effect:.2g}"
+        """Return the ratio with two decimals, or with two significant digits if it is far from 1."""
+        return f"{effect:.2f}" if 0.1 <= effect < 10 else rounded(effect, 2)
 
     def describe_effect(self, effect: float, other: str) -> str:
         """Return a phrase such as "0.4 times that of the reference values"."""
@@ -217,26 +214,15 @@ class ErrorMetric(Metric):
 
     def effect_cell(self, effect: float) -> str | float:
         """Return the ratio with a multiplication sign, which sets it apart from a difference."""
-        return f"{effect:.3g}×"
+        return f"{rounded(effect, 3)}×"
 
-    def axis_limits(self, highest: float | None = None) -> tuple[float, float | None]:
-        """Return limits from 0 to just above `highest`, but to no more than `AXIS_LIMIT` times the baseline."""
-        if highest is None:
-            return 0, None
-        top = min(1.05 * highest, self.AXIS_LIMIT * self.baseline)
-        return 0, top or 1
-
-    @property
-    def axis_note(self) -> str:
-        return f"The axis is cut off at {self.AXIS_LIMIT} times the baseline score."
-
-    def needs_log_axis(self, lowest: float, highest: float) -> bool:
-        """Return whether the errors are all positive, and several times apart."""
-        return lowest > 0 and highest > self.LOG_AXIS_RATIO * lowest
-
-    @property
-    def color_limits(self) -> tuple[float, float]:
-        return 0, self.COLOR_LIMIT * self.baseline
+    def axis_limits(self, scores: Sequence[float]) -> tuple[float, float]:
+        """Return the limits of a log axis. It leaves out errors that have blown up, and those that are 0 or nearly."""
+        shown = [score for score in scores if 0 < score <= self.divergence_limit] or [self.baseline or 1]
+        high = max(shown)
+        low = min(score for score in shown if score * self.MAX_AXIS_RATIO >= high)
+        margin = max((high / low) ** _AXIS_MARGIN, self.MIN_AXIS_MARGIN)
+        return low / margin, high * margin
 
 
 class RateMetric(Metric):
@@ -252,9 +238,10 @@ class RateMetric(Metric):
     effect_name = "differences in"
     effect_heading = "A − B"
     display_scale = 100
-    is_bounded = True
+    unit = "%"
 
     DIVERGED_SCORE = -0.01
+    MIN_AXIS_MARGIN = 0.005
 
     def cost(self, score: float) -> float:
         """Return the negative of the rate."""
@@ -264,9 +251,10 @@ class RateMetric(Metric):
         """Return the negative: a mean rate for a mean of costs, and a gain for a difference."""
         return 0.0 - cost  # unlike -cost, never -0.0
 
-    def has_diverged(self, score: float) -> bool:
-        """Return whether the rate is NaN. No finite rate counts as divergence, however low."""
-        return math.isnan(score)
+    @property
+    def divergence_limit(self) -> float:
+        """Infinity, because no finite rate counts as divergence."""
+        return math.inf
 
     def diverged_cost(self) -> float:
         """Return the cost of a rate just below 0."""
@@ -289,24 +277,22 @@ class RateMetric(Metric):
         return 2
 
     def format_effect(self, effect: float) -> str:
-        """Return the difference with its sign, to three decimals."""
-        return f"{effect:+z.3f}"
+        """Return the difference in percentage points, with its sign."""
+        return f"{self.display_scale * effect:+z.2f}"
 
     def describe_effect(self, effect: float, other: str) -> str:
-        """Return a phrase such as "+0.012 relative to that of the reference values"."""
-        return f"{self.format_effect(effect)} relative to {other}"
+        """Return a phrase such as "1.20 points above that of the reference values"."""
+        return f"{self.display_scale * abs(effect):.2f} points {'below' if effect < 0 else 'above'} {other}"
 
     def effect_cell(self, effect: float) -> str | float:
         """Return the difference as a number."""
         return effect
 
-    def axis_limits(self, highest: float | None = None) -> tuple[float, float | None]:
-        """Return the full range, with room for a marker at 1."""
-        return 0, 1.02
-
-    @property
-    def color_limits(self) -> tuple[float, float]:
-        return 0, 1
+    def axis_limits(self, scores: Sequence[float]) -> tuple[float, float]:
+        """Return limits that hold all the rates."""
+        shown = [score for score in scores if math.isfinite(score)] or [0, 1]
+        margin = max(_AXIS_MARGIN * (max(shown) - min(shown)), self.MIN_AXIS_MARGIN)
+        return min(shown) - margin, max(shown) + margin
 
 
 class MSE(ErrorMetric):

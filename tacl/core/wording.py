@@ -1,4 +1,4 @@
-"""Formatting of counts, durations and lists for use in messages."""
+"""Formatting of counts, numbers, durations and lists for use in messages."""
 
 from collections.abc import Sequence
 
@@ -27,3 +27,8 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     if len(names) > most:
         text += f" and {len(names) - most:,} more"
     return text
+
+
+def rounded(number: float, digits: int) -> str:
+    """Return a number with at most `digits` significant digits, as in "0.123" or "1230". Only a tiny one has an "e"."""
+    return format(float(f"{number:.{digits}g}"), "z.15g")  # "z" drops the minus sign of a zero.

@@ -6,5 +6,6 @@ the learner along the way (`evaluation`), and ends with a `result` that includes
 
 from tacl.experiment.evaluation import RELEARNING_STEPS
 from tacl.experiment.evaluation_log import SCORE_DESCRIPTIONS, ScoreName
+from tacl.experiment.no_change import no_change_score
 from tacl.experiment.result import Result
 from tacl.experiment.single_run import Experiment, Run

@@ -1,0 +1,77 @@
+"""Prints a sweep's scores in the same way in every table and sentence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sweeps.report.report_table import Cell, Formatted, NumericText
+from sweeps.results import statistics
+from sweeps.results.comparison import Comparison
+from tacl.core import Metric, rounded
+
+_LIMIT_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class ScoreFormat:
+    """Formats scores as a paper does: with a fixed number of decimals, and a rate in percent.
+
+    A number beyond the divergence limit says only that something blew up, so the limit is printed in its place.
+    """
+
+    metric: Metric
+    decimals: int
+
+    @classmethod
+    def of(cls, comparison: Comparison) -> ScoreFormat:
+        """Return the format that shows at least two significant digits of each entry's mean."""
+        # A score of 0 takes a geometric mean to 0, which has no significant digits.
+        means = [entry.group.average for entry in comparison.entries if 0 not in entry.group.scores]
+        needed = 1 - math.floor(math.log10(min(filter(None, means), default=1)))
+        return cls(comparison.metric, comparison.metric.display_decimals(needed))
+
+    def text(self, score: float) -> str:
+        """Return a score, or a difference of scores, without its unit: "91.00", or "> 42" after a blow-up."""
+        if self._has_blown_up(score):
+            return f"> {self._limit}" if score > 0 else f"< -{self._limit}"
+        return f"{self.metric.display_scale * score:z.{self.decimals}f}"
+
+    def with_unit(self, score: float) -> str:
+        """Return a score for a sentence, such as "91.00%"."""
+        return self.text(score) + self.metric.unit
+
+    def cell(self, score: float | None) -> Formatted | None:
+        """Return a cell that shows `text`, and has the exact score for the CSV file."""
+        return None if score is None else Formatted(score, self.text(score))
+
+    def mean_and_spread(self, scores: Sequence[float]) -> NumericText | None:
+        """Return the mean by which rows rank, as "91.00 ± 1.05" or "0.48 ×/÷ 1.90", or None if there are no scores."""
+        if not scores:
+            return None
+        metric = self.metric
+        text = self.text(metric.average(scores))
+        if len(scores) > 1:
+            text += f" {metric.spread_sign} {metric.display_scale * metric.spread(scores):.2f}"
+        return NumericText(text)
+
+    def arithmetic_mean_and_sd(self, scores: Sequence[float]) -> NumericText | None:
+        """Return a cell such as "0.48 ± 0.34", or None if there are no scores."""
+        if not scores:
+            return None
+        estimate = statistics.estimate(scores)
+        return NumericText(" ± ".join(self.text(part) for part in (estimate.mean, estimate.sd) if part is not None))
+
+    def note(self, rows: Iterable[Sequence[Cell]]) -> str:
+        """Return the sentence that explains a cell such as "> 42", or "" if the rows have none."""
+        if any(isinstance(cell, Formatted) and self._has_blown_up(cell) for row in rows for cell in row):
+            return f"A number beyond {self._limit}, the divergence limit, means that a run blew up at that point."
+        return ""
+
+    @property
+    def _limit(self) -> str:
+        return rounded(self.metric.divergence_limit, _LIMIT_DIGITS)
+
+    def _has_blown_up(self, score: float) -> bool:
+        return abs(score) > self.metric.divergence_limit
