@@ -20,7 +20,7 @@ from sweeps.spec import Request, document, overlays, resolve
 from sweeps.spec.starter_files import TEMPLATES, write_template
 from sweeps.store import SweepFolder, latest_faults
 from sweeps.tracking.mirror_process import MirrorProcess
-from sweeps.tracking.mlflow_store import MlflowStore
+from sweeps.tracking.mlflow_store import DEFAULT_PORT, MlflowStore
 from sweeps.tracking.ui import serve
 from tacl.core import InputError
 
@@ -121,7 +121,9 @@ def rerun(
 
 
 @app.command()
-def ui(output: options.Output = Path("results"), port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+def ui(
+    output: options.Output = Path("results"), port: Annotated[int, typer.Option(min=1, max=65535)] = DEFAULT_PORT
+) -> None:
     """Open the MLflow UI on an output folder's store, reachable only from this machine."""
     with options.exit_statuses(), Interrupts().handled():
         output = output.expanduser().resolve()

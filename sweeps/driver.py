@@ -66,19 +66,29 @@ class Invocation:
 
     def dry_run(self) -> None:
         """Print each sweep's plan and estimate, and write nothing."""
-        cluster = RayOnDemand(self.address)
+        cluster, cache = RayOnDemand(self.address), RunCache(self.store.output)
         for request in self.request.sweeps:
-            _SweepDriver(self, request, cluster).plan()
+            _SweepDriver(self, request, cluster, cache).plan()
 
     def run(self) -> bool:
         """Run or resume each sweep, and return whether all are complete."""
         temp_folders.remove_abandoned()
+        cache = RunCache(self.store.output)
+        complete = []
+        experiment_ids: list[str] = []
         with RayOnDemand(self.address) as cluster:
-            complete = [_SweepDriver(self, request, cluster).run() for request in self.request.sweeps]
+            for request in self.request.sweeps:
+                driver = _SweepDriver(self, request, cluster, cache)
+                complete.append(driver.run())
+                if driver.experiment_id:
+                    experiment_ids.append(driver.experiment_id)
+                cache.index(driver.folder)
         if self.comparison:
             sweeps = [folder.open() for folder in self.folders]
             if scored := [sweep for sweep in sweeps if Results.of(sweep).has_test_results]:
                 publish_comparison(scored, self.comparison, self.terminal)
+                if experiment_ids:
+                    self.terminal.say(announcement.mlflow_comparison_lines(self.store, experiment_ids))
         return all(complete)
 
 
@@ -88,20 +98,21 @@ class _Plan:
 
     workload: Workload
     stored_spec: Spec
-    cache: RunCache
     pace: Pace
 
 
 class _SweepDriver:
-    """Runs one sweep."""
+    """Runs one sweep. After `run`, `experiment_id` is the id of its MLflow experiment, if MLflow was reached."""
 
-    def __init__(self, invocation: Invocation, request: Request, cluster: RayOnDemand) -> None:
+    def __init__(self, invocation: Invocation, request: Request, cluster: RayOnDemand, cache: RunCache) -> None:
         self.spec = request.spec
         self.profile = request.profile
         self.store = invocation.store
         self.data_dir = invocation.data_dir
         self.terminal = invocation.terminal
         self.cluster = cluster
+        self.cache = cache
+        self.experiment_id: str | None = None
         self.folder = SweepFolder(self.store.output / request.folder_name)
         self.interrupts = Interrupts()
         self.faults = FaultLog(self.folder.faults, self.terminal.warn)
@@ -120,7 +131,7 @@ class _SweepDriver:
             self._write_spec(plan)
             journal = Journal(self.folder.records, workload.provenance.added_values)
             results = self._results(workload, journal)
-            reuse = Reuse(plan.cache, workload, self.folder)
+            reuse = Reuse(self.cache, workload, self.folder)
             reuse.add_cached_runs(results)
 
             with closing(MirrorProcess(self.folder, self.store, self.faults.report)) as mirror:
@@ -131,6 +142,7 @@ class _SweepDriver:
                 spec = self.folder.with_traits_and_saved_code(plan.stored_spec, workload.provenance)
                 with self.interrupts.handled():  # Again, because Ray has set handlers of its own.
                     publish(Sweep(self.folder, spec, workload.provenance, journal), mirror, self.store, self.terminal)
+                self.experiment_id = mirror.experiment_id
             return results.complete
 
     def plan(self) -> _Plan:
@@ -149,16 +161,15 @@ class _SweepDriver:
             lines = [*announcement.plan(results), *announcement.saved_code_lines(workload.user_components)]
             if stored:
                 lines += self._changes(stored, workload, results)
-            cache = RunCache(self.store.output)
-            reused = Reuse(cache, workload, None).add_cached_runs(results)
+            reused = Reuse(self.cache, workload, None).add_cached_runs(results)
             progress = [results.progress(learner) for learner in self.spec.learners.values()]
             self.terminal.say("\n".join(["", *lines, announcement.runs_line(progress, reused, self.folder.path)]))
 
             timings = {}
             if any(learner.remaining for learner in progress):
-                timings = estimate.timings(results, workload, cache, probe)
+                timings = estimate.timings(results, workload, self.cache, probe)
                 self.terminal.say(announcement.estimate(self.spec, timings, progress, self.cluster.is_embedded) + "\n")
-        return _Plan(workload, stored_spec, cache, Pace({label: timing.seconds for label, timing in timings.items()}))
+        return _Plan(workload, stored_spec, Pace({label: timing.seconds for label, timing in timings.items()}))
 
     def _write_spec(self, plan: _Plan) -> None:
         for warning in self.folder.write_spec(plan.stored_spec, plan.workload.provenance):

@@ -12,6 +12,7 @@ from sweeps.results.results import KeptRuns
 from sweeps.search.progress import EARLIER_RUNS, LearnerProgress, Timing
 from sweeps.spec import LearnerSpec, Spec
 from sweeps.store import Job, RunRecord, SweepFolder
+from sweeps.tracking import links
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.mlflow_store import MlflowStore
 from tacl.catalog import Component
@@ -129,19 +130,46 @@ def comparison_line(folder: Path) -> str:
     return f"Comparison  {_display_path(folder / 'index.html')}"
 
 
-def mlflow_line(folder: SweepFolder, store: MlflowStore, mirror: MirrorProcess | None, has_everything: bool) -> str:
-    """Return the line that says how to see the sweep in MLflow or, if runs are missing there, how to add them."""
-    if not has_everything:
+def mlflow_lines(folder: SweepFolder, store: MlflowStore, mirror: MirrorProcess | None, has_everything: bool) -> str:
+    """Return the lines that say how to see the sweep in MLflow and, if something is missing there, how to add it."""
+    lines = []
+    if mirror and mirror.experiment_id and (has_everything or mirror.lacks_only_artifacts):
+        lines += _mlflow_link(store, links.view_link(mirror.experiment_id, links.RESULTS_VIEW))
+        if not store.ui_address():
+            lines.append(f"{store}, experiment {mirror.experiment}")
+    elif has_everything:  # A running sweep writes to MLflow itself.
+        lines.append(str(store) if store.server else _ui_command(store))
+    if mirror and not has_everything:
         fix = command("sweeps", "report", _display_path(folder.path))
         if store.server:
             fix += " --tracking-uri URI"  # Not the real one, which can hold a password.
-        condition = "you have restored the experiment" if mirror and mirror.is_deleted else "it is available again"
-        return f"MLflow  is missing some runs. Once {condition}, add them with: {fix}"
-    if not store.server:
-        return f"MLflow  {command('sweeps', 'ui', '--output', _display_path(store.output))}"
-    if mirror:
-        return f"MLflow  {store}, experiment {mirror.experiment}"
-    return f"MLflow  {store}"
+        condition = "you have restored the experiment" if mirror.is_deleted else "it is available again"
+        if mirror.lacks_only_artifacts:
+            lines.append(f"It is missing some artifacts. Once it takes them, add them with: {fix}")
+        else:
+            lines.append(f"is missing some runs. Once {condition}, add them with: {fix}")
+    return _under_heading("MLflow  ", lines)
+
+
+def mlflow_comparison_lines(store: MlflowStore, experiment_ids: list[str]) -> str:
+    """Return the lines that say how to see several sweeps side by side in MLflow, or "" if its address is unknown."""
+    return _under_heading("MLflow      ", _mlflow_link(store, links.sweeps_link(experiment_ids)))
+
+
+def _mlflow_link(store: MlflowStore, link: str) -> list[str]:
+    """Return a link into the store's UI, after the command that starts that UI if it is the local one."""
+    address = store.ui_address()
+    if address is None:
+        return []
+    return [address + link] if store.server else [_ui_command(store), f"and then open {address}{link}"]
+
+
+def _ui_command(store: MlflowStore) -> str:
+    return command("sweeps", "ui", "--output", _display_path(store.output))
+
+
+def _under_heading(heading: str, lines: list[str]) -> str:
+    return "\n".join(f"{' ' * len(heading) if index else heading}{line}" for index, line in enumerate(lines))
 
 
 def command(*words: object) -> str:

@@ -36,7 +36,7 @@ def publish(sweep: Sweep, mirror: MirrorProcess | None, store: MlflowStore, term
         terminal.warn(warning)
     terminal.say(announcement.report_line(results.folder))
     mlflow_is_complete = mirror is None or mirror.finish(terminal.say)
-    terminal.say(announcement.mlflow_line(results.folder, store, mirror, mlflow_is_complete))
+    terminal.say(announcement.mlflow_lines(results.folder, store, mirror, mlflow_is_complete))
 
 
 def publish_comparison(sweeps: list[Sweep], folder: Path, terminal: Terminal) -> None:

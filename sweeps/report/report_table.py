@@ -86,11 +86,12 @@ class ReportTable:
             writer.writerow(map(_csv_cell, row))
         return text.getvalue()
 
-    def markdown(self) -> str:
-        """Return the table as Markdown, followed by its caption."""
+    def markdown(self, padding: str = "") -> str:
+        """Return the table as Markdown, followed by its caption. `padding` is added to the end of each cell."""
         header = [escape_markdown(heading) for heading in self.text_header()]
         rule = ["---:" if is_numeric else "---" for is_numeric in self.numeric_columns()]
         rows = self._render_rows(lambda cell: escape_markdown(self._text(cell)), bold="**%s**")
+        header, *rows = ([cell + padding for cell in row] for row in [header, *rows])
         lines = [f"| {' | '.join(row)} |" for row in [header, rule, *rows]]
         return "\n".join([*lines, "", escape_markdown(self.caption), ""])
 

@@ -123,7 +123,7 @@ def transfer_table(comparison: Comparison) -> ReportTable:
     rows: list[list[Cell]] = []
     for entry in comparison.by_rank:
         backward, forward = _summary_values(entry, "backward_transfer"), _summary_values(entry, "forward_transfer")
-        if backward and forward and not entry.blow_ups(comparison.adapted):
+        if backward and forward and not entry.group.blow_ups(comparison.adapted):
             gains = [*_mean_and_sd(backward), *_mean_and_sd(forward)]
             cleaned = [None if gain is None else without_rounding_error(gain, scale) for gain in gains]
             rows.append([entry_name(entry), *cells.counts(entry), *map(score_format.cell, cleaned)])
@@ -192,11 +192,11 @@ def _summary_values(entry: Entry, key: str) -> list[float]:
 
 
 def _blow_up_note(comparison: Comparison, statistic: str) -> str:
-    """Return the sentence that says which entries lack a statistic because of `Entry.blow_ups`, or "" if none do."""
+    """Return the sentence that says which entries lack a statistic because of `RunGroup.blow_ups`, or "" if none do."""
     affected = [
         f"{entry_name(entry).proper} on {counted(seeds, 'seed')}"
         for entry in comparison.entries
-        if (seeds := entry.blow_ups(comparison.adapted))
+        if (seeds := entry.group.blow_ups(comparison.adapted))
     ]
     if not affected:
         return ""
@@ -209,7 +209,7 @@ def _blow_up_note(comparison: Comparison, statistic: str) -> str:
 def _mean_summary(comparison: Comparison, entry: Entry, key: str) -> float | None:
     """Return a summary's mean over the finished runs. One that is a score is averaged as in the main table."""
     metric, values = comparison.metric, _summary_values(entry, key)
-    if not values or (key == "forgetting" and entry.blow_ups(comparison.adapted)):
+    if not values or (key == "forgetting" and entry.group.blow_ups(comparison.adapted)):
         return None
     if key.endswith("_score"):
         return metric.average(values)

@@ -80,14 +80,6 @@ class Entry:
         """
         return np.asarray(np.quantile(self.curves(curve), [0.25, 0.5, 0.75], axis=0))
 
-    def blow_ups(self, adapted: bool) -> int:
-        """Count the finished runs that were beyond the divergence limit right after some task, and then recovered."""
-        has_diverged = self.group.metric.has_diverged
-        return sum(
-            any(score is None or has_diverged(score) for score in run.task_scores("learned", adapted))
-            for run in self.ok_runs
-        )
-
     def mean_matrix(self) -> np.ndarray | None:
         """Return the mean of `Result.matrix` over `ok_runs`, with NaN for a score that was not finite, or None."""
         matrices = [result.matrix for result in self.ok_runs if result.matrix]

@@ -142,5 +142,12 @@ class RunGroup:
                 return count
         return len(self.seeds)
 
+    def blow_ups(self, adapted: bool) -> int:
+        """Count the finished runs that were beyond the divergence limit right after some task, and then recovered."""
+        return sum(
+            any(score is None or self.metric.has_diverged(score) for score in run.task_scores("learned", adapted))
+            for run in self.ok_results.values()
+        )
+
     def job(self, seed: int) -> Job:
         return Job(self.config.learner, self.stage, self.config.number, seed)

@@ -29,6 +29,7 @@ from tacl.core.files import partial_files
 
 # The files of a sweep's folder that are rebuilt from its records, besides the report.
 EXPORTS = ("runs.parquet", "scores.parquet", "curves.parquet", "matrix.parquet", "best.yaml")
+COMPARED_SWEEPS = "tables/sweeps.csv"  # The table in a comparison's folder that has the ids of its sweeps.
 FIGURES_OF_ROWS = ("predictions",)  # The report's figures that plot rows of the data.
 # The report's page as it is uploaded. It links to no other file, and shows nothing of the rows of a user's data.
 PAGE_FOR_MLFLOW = ".index-for-mlflow.html"

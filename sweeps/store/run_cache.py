@@ -5,30 +5,48 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from sweeps.store.folder import SweepFolder
 from sweeps.store.records import Config, Entry, RunRecord
 from sweeps.store.records_file import decode
 
-# Finds a run's cache key or a config's search key in a line. Parsing every line as JSON would take too long.
-_KEY = re.compile(rb'"(?:key|search)":"([0-9a-f]+-[0-9a-f]+)"')
+# Finds a run's cache key in its line. Parsing every line as JSON would take too long.
+_KEY = re.compile(rb'"key":"([0-9a-f]+-[0-9a-f]+)"')
+_CONFIG = b'"kind":"config"'
 _RUNS_TO_TIME = 20
 
 
 class RunCache:
-    """Looks up runs and configs by the keys of `RunIdentity`.
+    """Looks up runs and configs by the keys of `RunIdentity`. No lookup gets slower as the number of sweeps grows.
 
     It only reads the sweeps' own records, so there is no shared store to lock, or for a kill to corrupt.
     """
 
     def __init__(self, output: Path) -> None:
         self._offsets: dict[str, list[tuple[SweepFolder, int]]] = defaultdict(list)
+        self._keys_by_timing_key: dict[str, list[str]] = defaultdict(list)
+        self._longest_searches: dict[str, list[Config]] = {}
+        self._indexed_bytes: dict[SweepFolder, int] = defaultdict(int)
         self._added: dict[str, tuple[SweepFolder, RunRecord]] = {}
         for path in sorted(output.glob("*/records.jsonl")):
-            with suppress(OSError):
-                self._index(SweepFolder(path.parent))
+            self.index(SweepFolder(path.parent))
+
+    def index(self, folder: SweepFolder) -> None:
+        """Add what a sweep has recorded since it was last indexed."""
+        searches: dict[tuple[str, str], list[Config]] = defaultdict(list)
+        with suppress(OSError), folder.records.open("rb") as file:
+            offset = 0
+            for line in takewhile(lambda line: line.endswith(b"\n"), file):
+                if _CONFIG in line and isinstance(config := _decoded(line), Config):
+                    searches[config.search, config.learner].append(config)
+                elif offset >= self._indexed_bytes[folder] and (keys := _KEY.findall(line)):
+                    self._index_run(keys[-1].decode(), folder, offset)
+                offset += len(line)
+            self._indexed_bytes[folder] = offset
+        for (search_key, _), configs in searches.items():
+            self._longest_searches[search_key] = max(self.configs(search_key), configs, key=len)
 
     def add(self, folder: SweepFolder, run: RunRecord) -> None:
         """Offer a run that has ended since the records were indexed."""
@@ -45,36 +63,33 @@ class RunCache:
 
         They come from one sweep only, so that no learner gets to pick the best of several searches.
         """
-        searches: dict[tuple[SweepFolder, str], list[Config]] = defaultdict(list)
-        for folder, entry in self._entries(search_key):
-            if isinstance(entry, Config) and entry.search == search_key:
-                searches[folder, entry.learner].append(entry)
-        return max(searches.values(), key=len, default=[])
+        return self._longest_searches.get(search_key, [])
 
     def seconds(self, timing_key: str) -> list[float]:
         """Return the lengths of some complete runs with this timing key, which is the start of their cache key."""
-        keys = (key for key in self._offsets if key.startswith(f"{timing_key}-"))
-        runs = (run for key in keys for _, run in islice(self.runs(key), 1))
+        runs = (run for key in self._keys_by_timing_key.get(timing_key, []) for _, run in islice(self.runs(key), 1))
         return [run.seconds for run in islice(runs, _RUNS_TO_TIME) if run.status == "ok" and not run.resumed_at_step]
 
-    def _index(self, folder: SweepFolder) -> None:
-        with folder.records.open("rb") as file:
-            offset = 0
-            for line in file:
-                keys = _KEY.findall(line)
-                if keys and line.endswith(b"\n"):
-                    # The last one, because a hyperparameter before it may be named `key` too.
-                    self._offsets[keys[-1].decode()].append((folder, offset))
-                offset += len(line)
+    def _index_run(self, key: str, folder: SweepFolder, offset: int) -> None:
+        if key not in self._offsets:
+            self._keys_by_timing_key[key.partition("-")[0]].append(key)
+        self._offsets[key].append((folder, offset))
 
-    def _entries(self, key: str) -> Iterator[tuple[SweepFolder, Entry]]:
+    def _entries(self, key: str) -> Iterator[tuple[SweepFolder, Entry | None]]:
         if key in self._added:
             yield self._added[key]
         for folder, offset in self._offsets.get(key, []):
             try:
                 with folder.records.open("rb") as file:
                     file.seek(offset)
-                    entry = decode(json.loads(file.readline()))
-            except (OSError, ValueError, KeyError, TypeError, AttributeError):
-                continue  # It has been deleted or damaged since, or a later release wrote it.
-            yield folder, entry
+                    line = file.readline()
+            except OSError:
+                continue  # It has been deleted since.
+            yield folder, _decoded(line)
+
+
+def _decoded(line: bytes) -> Entry | None:
+    try:
+        return decode(json.loads(line))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None  # The line is damaged, or a later release wrote it.

@@ -4,11 +4,13 @@ A team's server can hold many sweeps of the same name, so an experiment is ident
 """
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, ViewType
+from mlflow.entities import Experiment, Run, RunTag, ViewType
 
 from sweeps.results import Results
 from sweeps.store import file_name
 from sweeps.tracking.mlflow_store import MlflowStore
+
+_RUNS_PER_PAGE = 1000
 
 
 class ExperimentDeleted(Exception):
@@ -20,10 +22,24 @@ def sweep_filter(results: Results) -> str:
     return f"tags.sweep_id = '{results.provenance.sweep_id}'"
 
 
+def all_runs(client: MlflowClient, experiment: Experiment, search_filter: str) -> list[Run]:
+    """Return all of an experiment's runs that match a filter, deleted ones included."""
+    runs: list[Run] = []
+    page_token = None
+    while True:
+        page = client.search_runs(
+            [experiment.experiment_id], search_filter, ViewType.ALL, _RUNS_PER_PAGE, page_token=page_token
+        )
+        runs += page
+        if not (page_token := page.token):
+            return runs
+
+
 def get_or_create_experiment(results: Results, client: MlflowClient, store: MlflowStore) -> Experiment:
     """Return the sweep's experiment, and create it if there is none.
 
-    It is named after the sweep's folder. If another sweep has that name, the sweep's id is appended.
+    It is named after the sweep's folder. If another sweep has that name, one of the two gets its id appended: on a
+    server the new one, and in an output folder's own store the earlier one, whose folder has been deleted or renamed.
 
     Raises:
         ExperimentDeleted: If it has been deleted. It is neither restored nor replaced.
@@ -33,21 +49,32 @@ def get_or_create_experiment(results: Results, client: MlflowClient, store: Mlfl
         experiment: Experiment = tagged[0]
     elif (same_name := client.get_experiment_by_name(name)) is None:
         experiment = _create_experiment(name, results, client, store)
-    elif _belongs_to_sweep(same_name, results, client, store):
-        experiment = same_name
-    else:
+    elif client.search_runs([same_name.experiment_id], sweep_filter(results), ViewType.ALL, max_results=1):
+        experiment = same_name  # Earlier releases did not always tag the experiment, but only its runs.
+    elif store.server or same_name.lifecycle_stage == "deleted":
         experiment = _create_experiment(f"{name} ({results.provenance.sweep_id})", results, client, store)
+    else:
+        _retire_runs(client, same_name, "tags.winner = 'current'", {"winner": "earlier"})
+        earlier_id = same_name.tags.get("sweep_id", same_name.experiment_id)
+        client.rename_experiment(same_name.experiment_id, f"{name} ({earlier_id})")
+        experiment = _create_experiment(name, results, client, store)
     if experiment.lifecycle_stage == "deleted":
         raise ExperimentDeleted(experiment.name)
+    if not tagged:
+        client.set_experiment_tag(experiment.experiment_id, "sweep_id", results.provenance.sweep_id)
+
+    # Earlier releases let all the sweeps that had the same folder share an experiment.
+    of_other_sweeps = f"tags.sweep_id != '{results.provenance.sweep_id}'"
+    _retire_runs(client, experiment, f"{of_other_sweeps} and tags.winner = 'current'", {"winner": "earlier"})
+    _retire_runs(client, experiment, f"{of_other_sweeps} and tags.current = 'true'", {"current": "false"})
     return experiment
 
 
-def _belongs_to_sweep(experiment: Experiment, results: Results, client: MlflowClient, store: MlflowStore) -> bool:
-    """Return whether an experiment that has the sweep's name, but not its tag, is the sweep's all the same."""
-    if not store.server and experiment.lifecycle_stage != "deleted":
-        return True  # In an output folder's own store, only one sweep can have that name.
-    # The first release tagged only the runs.
-    return bool(client.search_runs([experiment.experiment_id], sweep_filter(results), ViewType.ALL, max_results=1))
+def _retire_runs(client: MlflowClient, experiment: Experiment, search_filter: str, tags: dict[str, str]) -> None:
+    """Set the tags that mark the runs of an earlier sweep."""
+    for run in all_runs(client, experiment, search_filter):
+        if run.info.lifecycle_stage != "deleted":
+            client.log_batch(run.info.run_id, tags=[RunTag(name, value) for name, value in tags.items()])
 
 
 def _create_experiment(name: str, results: Results, client: MlflowClient, store: MlflowStore) -> Experiment:

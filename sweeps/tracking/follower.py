@@ -22,7 +22,6 @@ from sweeps.tracking.mlflow_store import MlflowStore
 
 _SECONDS_BETWEEN_COPIES = 3
 _SECONDS_BETWEEN_RETRIES = 15
-_MAX_ERROR_LENGTH = 200
 
 
 def _main() -> None:
@@ -46,16 +45,15 @@ def _follow_records(folder: SweepFolder, store: MlflowStore) -> bool:
                 mirror = Mirror(Results.of(folder.open()), store, _notify_parent)
             mirror.copy_new_records()
             if is_last_round:
-                mirror.copy_report()
+                return mirror.finish()
         except ExperimentDeleted as error:
             _notify_parent("deleted", str(error))
             return False
         except Exception as error:
             mirror = None  # The next round starts from what MLflow really has.
-            one_line = " ".join(store.redacted(f"{type(error).__name__}: {error}").split())
-            _notify_parent("problem", one_line[:_MAX_ERROR_LENGTH])
+            _notify_parent("problem", store.describe_error(error))
         if is_last_round:
-            return mirror is not None
+            return False
         finish_requested.wait(_SECONDS_BETWEEN_COPIES if mirror else _SECONDS_BETWEEN_RETRIES)
 
 

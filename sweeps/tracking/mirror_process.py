@@ -25,13 +25,17 @@ _SECONDS_BETWEEN_LINES = 10
 _NICENESS = 10  # The child yields the CPU to the runs.
 
 # What the child process reports, each with a text:
-#   experiment   It has found or created the experiment. The text is its name.
-#   copied       It has written or retagged one run.
-#   uploading    It has started to upload an artifact. The text is its path.
-#   uploaded     That upload has ended.
-#   problem      Writing has failed, and it will try again. The text is the error.
-#   deleted      The experiment has been deleted, so it exits. The text is the experiment's name.
-MirrorEvent = Literal["experiment", "copied", "uploading", "uploaded", "problem", "deleted"]
+#   experiment      It has found or created the experiment. The text is its name.
+#   experiment id   The same, with the experiment's id.
+#   copied          It has created runs. The text is their number.
+#   progress        It has updated a run, or finished an upload.
+#   uploading       It has started to upload an artifact. The text is its path.
+#   upload failed   It continues without that artifact, and tries again at the end. The text is the error.
+#   problem         Writing has failed, and it will try again. The text is the error.
+#   deleted         The experiment has been deleted, so it exits. The text is the experiment's name.
+MirrorEvent = Literal[
+    "experiment", "experiment id", "copied", "progress", "uploading", "upload failed", "problem", "deleted"
+]
 
 
 class MirrorProcess:
@@ -44,15 +48,19 @@ class MirrorProcess:
 
     Attributes:
         experiment: The name of the sweep's experiment.
+        experiment_id: Its id, once MLflow has been reached.
         is_deleted: Whether that experiment has been deleted in MLflow.
+        lacks_only_artifacts: Whether the last fault was a failed upload, which leaves the runs themselves complete.
     """
 
     def __init__(self, folder: SweepFolder, store: MlflowStore, warn: Callable[[str], None]) -> None:
         self.experiment = folder.path.name
+        self.experiment_id: str | None = None
         self.is_deleted = False
+        self.lacks_only_artifacts = False
         self._store = store
         self._warn = warn
-        self._has_warned = False
+        self._warned_of: set[MirrorEvent] = set()
         self._last_event_at = time.monotonic()
         self._runs_copied = 0
         self._current_upload: Path | None = None
@@ -121,13 +129,18 @@ class MirrorProcess:
         self._last_event_at = time.monotonic()
         self._current_upload = Path(text) if event == "uploading" else None
         if event == "copied":
-            self._runs_copied += 1
+            self._runs_copied += int(text)
         elif event == "experiment":
             self.experiment = text
+        elif event == "experiment id":
+            self.experiment_id = text
         elif event == "deleted":
             self.experiment = text
             self.is_deleted = True
             self._warn(f"the experiment {text} has been deleted in MLflow at {self._store}, so nothing is added to it.")
-        elif event == "problem" and not self._has_warned:
-            self._has_warned = True
-            self._warn(f"MLflow at {self._store} can't be written to ({text}). No results are lost.")
+        elif event in ("problem", "upload failed"):
+            self.lacks_only_artifacts = event == "upload failed"
+            if event not in self._warned_of:
+                self._warned_of.add(event)
+                fault = "takes no artifacts" if self.lacks_only_artifacts else "can't be written to"
+                self._warn(f"MLflow at {self._store} {fault} ({text}). No results are lost.")

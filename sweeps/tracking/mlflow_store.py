@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from sweeps.host import locks
 from tacl.core import InputError
@@ -19,6 +20,10 @@ QUIET = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # By default, one call to a dead server takes four minutes.
 }
+UI_HOST = "127.0.0.1"
+DEFAULT_PORT = 5000
+
+_MAX_ERROR_LENGTH = 200
 _ARTIFACTS_FOLDER = "mlartifacts"
 _PARTIAL_DATABASE = ".mlflow.partial"
 _SQLITE_SUFFIXES = ("", "-journal", "-wal", "-shm")
@@ -65,6 +70,22 @@ class MlflowStore:
     def redacted(self, text: str) -> str:
         """Return `text` with asterisks in place of the secrets of the server's URI, and of any other."""
         return redacted(text, self.server or "")
+
+    def describe_error(self, error: Exception) -> str:
+        """Return an error of the store as one short line with no secret."""
+        return " ".join(self.redacted(f"{type(error).__name__}: {error}").split())[:_MAX_ERROR_LENGTH]
+
+    def ui_address(self, port: int = DEFAULT_PORT) -> str | None:
+        """Return where a browser finds the store's UI, without any secret, or None if that is not known.
+
+        For the local store, that is where `python -m sweeps ui` serves it.
+        """
+        if not self.server:
+            return f"http://{UI_HOST}:{port}/"
+        parts = urlsplit(self.server)
+        if parts.scheme not in ("http", "https") or "@" in parts.path + parts.query + parts.fragment:
+            return None
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}/"
 
     def prepared_uri(self) -> str:
         """Return the URI for an MLflow client.

@@ -1,6 +1,7 @@
 """Serves the MLflow UI for an output folder's store, on loopback only. This is `python -m sweeps ui`."""
 
 import contextlib
+import csv
 import os
 import signal
 import socket
@@ -9,15 +10,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 
 from sweeps.host.environment import environment
-from sweeps.tracking.mlflow_store import QUIET, MlflowStore
+from sweeps.store.folder import COMPARED_SWEEPS
+from sweeps.tracking import links
+from sweeps.tracking.mlflow_store import QUIET, UI_HOST, MlflowStore
 from tacl.core import InputError
 
-_HOST = "127.0.0.1"
 _SECONDS_BETWEEN_HEALTH_CHECKS = 0.3
 _LOG_TAIL_LENGTH = 2000
 
@@ -51,7 +53,7 @@ def serve(store: MlflowStore, port: int, say: Callable[[str], None]) -> None:
 
 def _is_in_use(port: int) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0
+        return probe.connect_ex((UI_HOST, port)) == 0
 
 
 def _server_command(store: MlflowStore, port: int) -> list[str]:
@@ -61,26 +63,47 @@ def _server_command(store: MlflowStore, port: int) -> list[str]:
     except sqlite3.Error as error:
         raise InputError(f"Can't open {store}: {error}. Close the program that is using it, and try again.") from None
     options = ["--backend-store-uri", uri, "--artifacts-destination", store.artifacts.as_uri(), "--workers", "1"]
-    return [sys.executable, "-m", "mlflow", "server", *options, "--host", _HOST, "--port", str(port)]
+    return [sys.executable, "-m", "mlflow", "server", *options, "--host", UI_HOST, "--port", str(port)]
 
 
 def _is_healthy(port: int) -> bool:
     """Return whether the server answers its health check."""
     try:
-        with contextlib.closing(HTTPConnection(_HOST, port, timeout=5)) as connection:
+        with contextlib.closing(HTTPConnection(UI_HOST, port, timeout=5)) as connection:
             connection.request("GET", "/health")
             return connection.getresponse().status == HTTPStatus.OK
     except (OSError, HTTPException):
         return False
 
 
-def _link_lines(store: MlflowStore, port: int) -> list[str]:
-    """Return a line with the link to each sweep's experiment, newest first, and one with the link to all of them."""
+def _link_lines(store: MlflowStore, port: int) -> Iterator[str]:
+    """Yield a line with the link to each sweep, newest first, then to each comparison, and then to all sweeps."""
     # Experiment 0 is MLflow's own "Default".
-    query = "SELECT name, experiment_id FROM experiments WHERE experiment_id > 0 AND lifecycle_stage = 'active'"
+    query = """
+        SELECT name, CAST(experiments.experiment_id AS TEXT), id_tag.value, view_tag.key IS NOT NULL FROM experiments
+        LEFT JOIN experiment_tags id_tag ON id_tag.experiment_id = experiments.experiment_id AND id_tag.key = 'sweep_id'
+        LEFT JOIN experiment_tags view_tag ON view_tag.experiment_id = experiments.experiment_id AND view_tag.key = ?
+        WHERE experiments.experiment_id > 0 AND lifecycle_stage = 'active' ORDER BY creation_time DESC
+    """
     with contextlib.closing(sqlite3.connect(store.database)) as connection:
-        experiments = connection.execute(f"{query} ORDER BY creation_time DESC").fetchall()
-    base_url = f"http://{_HOST}:{port}/#/experiments"
-    training_view = "?workflowType=machine_learning"
-    lines = [f"{name}: {base_url}/{experiment_id}/runs{training_view}" for name, experiment_id in experiments]
-    return [*lines, f"All sweeps: {base_url}{training_view}"]
+        experiments = connection.execute(query, [links.VIEW_TAG_PREFIX + links.RESULTS_VIEW]).fetchall()
+    address = store.ui_address(port)
+    with_views = {}  # The ids of the experiments, by those of their sweeps.
+    for name, experiment_id, sweep_id, has_views in experiments:
+        yield f"{name}: {address}{links.view_link(experiment_id, links.RESULTS_VIEW if has_views else None)}"
+        if has_views:
+            with_views[sweep_id] = experiment_id
+        else:
+            yield "  It has no saved views. `python -m sweeps report` on its folder adds them."
+
+    for table in sorted(store.output.glob(f"*/{COMPARED_SWEEPS}")):
+        with table.open(encoding="utf-8", errors="replace") as file:
+            compared = [
+                with_views[row["sweep_id"]] for row in csv.DictReader(file) if row.get("sweep_id") in with_views
+            ]
+        if compared:
+            yield f"{table.relative_to(store.output).parts[0]}: {address}{links.sweeps_link(compared)}"
+    if len(with_views) > 1:
+        yield f"All sweeps: {address}{links.sweeps_link(list(with_views.values()))}"
+    elif not experiments:
+        yield f"There are no sweeps yet: {address}"

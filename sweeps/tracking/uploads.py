@@ -18,7 +18,7 @@ from sweeps.spec.resolved import without_stored_secrets
 from sweeps.store import SweepFolder
 from sweeps.store.folder import EXPORTS, FIGURES_OF_ROWS, PAGE_FOR_MLFLOW
 from sweeps.store.generated_files import GeneratedFiles
-from sweeps.tracking.views import RunView
+from sweeps.tracking.run_contents import RunContent
 from tacl.catalog.withheld_rows import withhold_rows
 from tacl.core import InputError, saving
 from tacl.core.uri_secrets import has_secret, redacted_data
@@ -26,12 +26,12 @@ from tacl.core.uri_secrets import has_secret, redacted_data
 _WITHHELD_ERROR = "The message may quote the data, so it is only in the sweep's records.jsonl."
 
 
-def shareable_view(results: Results, view: RunView) -> RunView:
-    """Return a view whose tags and params may be shared. Its artifacts must still pass through `staged`."""
-    tags = redacted_data(view.tags)
+def shareable_content(results: Results, content: RunContent) -> RunContent:
+    """Return a run whose tags and params may be shared. Its artifacts must still pass through `staged`."""
+    tags = redacted_data(content.tags)
     if "error" in tags and results.spec.has_user_data:
         tags["error"] = _WITHHELD_ERROR
-    return replace(view, tags=tags, params=redacted_data(view.params))
+    return replace(content, tags=tags, params=redacted_data(content.params))
 
 
 @contextmanager

@@ -1,0 +1,121 @@
+"""The MLflow runs of the kind "result": one for each learner, with its row of the main table and its median curves.
+
+MLflow can't remove a metric or change a param. So a result whose numbers change gets a new run, and the earlier run
+becomes stale.
+"""
+
+import math
+from collections.abc import Iterator
+
+from sweeps.report import cells
+from sweeps.report.line_styles import line_styles
+from sweeps.report.names import describe_values, entry_name, main_values
+from sweeps.results.comparison import Comparison
+from sweeps.results.entry import Curve, Entry
+from sweeps.store import file_name
+from sweeps.store.identity import digest
+from sweeps.tracking.run_contents import CurvePoint, RunContent, sweep_tags
+from tacl.core import Metric, rounded
+
+KEY_PREFIX = "result:"  # No learner's `file_name` has a colon.
+_DIGITS = 4  # The UI's table shows every digit that it is given.
+_DIGEST_LENGTH = 12
+
+# The curves whose medians are logged, by the names of their metrics.
+CURVES: dict[str, Curve] = {
+    "online_median": lambda result: result.online,
+    "relearning_median": lambda result: result.replay,
+}
+
+
+def spread_metric(metric: Metric) -> str:
+    """Return the name of the metric that holds the spread of the test seeds."""
+    return "test_geo_sd" if metric.compares_by_ratio else "test_sd"
+
+
+def result_contents(comparison: Comparison, with_unfinished: bool) -> Iterator[RunContent]:
+    """Yield each learner's run.
+
+    Args:
+        comparison: The sweep's entries.
+        with_unfinished: Whether to include a learner that still has test seeds to run. While the sweep runs, each
+            further seed would give it a new run.
+    """
+    for entry in comparison.by_rank:
+        if entry.is_main and (with_unfinished or len(entry.group.costs) == len(entry.group.seeds)):
+            yield _content(comparison, entry)
+
+
+def _content(comparison: Comparison, entry: Entry) -> RunContent:
+    results, learner, group = comparison.results, entry.learner, entry.group
+    metrics, curves = _metrics(comparison, entry), list(_median_curves(entry))
+    values = main_values(entry)
+    if entry.buffer_size and "capacity" not in values:
+        values["buffer"] = entry.buffer_size
+    tags = sweep_tags(results) | {
+        "kind": "result",
+        "learner": learner.label,
+        "metric": results.metric.name,
+        "values": describe_values(values),
+        "config_run": f"{learner.title} #{group.config.number} {group.stage}",
+        "mlflow.runColor": line_styles(results.spec.learners)[learner.label].color,
+    }
+    version = digest([tags["config_run"], tags["values"], metrics, curves])[:_DIGEST_LENGTH]
+    finished_at = max(results.records.runs[group.job(seed)].finished_at for seed in group.costs)
+    return RunContent(
+        key=f"{KEY_PREFIX}{file_name(learner.label)}/{version}",
+        version=version,
+        name=learner.proper_title,
+        tags=tags,
+        status_tags={"current": "true", "rank": _rank(comparison, entry), "verdict": _verdict(comparison, entry)},
+        started_at=finished_at,
+        finished_at=finished_at,
+        params=dict(group.config.values),
+        metrics=metrics,
+        curves=curves,
+    )
+
+
+def _metrics(comparison: Comparison, entry: Entry) -> dict[str, float]:
+    metric, group = comparison.metric, entry.group
+    scores = {}
+    if group.average is not None:
+        scores["test_score"] = group.average
+    if interval := entry.interval():
+        scores[spread_metric(metric)] = metric.spread(group.scores)
+        scores["test_95_low"], scores["test_95_high"] = interval
+    if comparison.context_reveals_task:
+        for name, adapted in (("with_context", True), ("no_context", False)):
+            if at_end := entry.scores_at_end(adapted):
+                scores[name] = metric.average(at_end)
+    shortened = {name: float(rounded(score, _DIGITS)) for name, score in scores.items()}
+    return shortened | {"n": len(group.scores), "diverged": group.diverged}
+
+
+def _median_curves(entry: Entry) -> Iterator[CurvePoint]:
+    for name, curve in CURVES.items():
+        if entry.curves(curve).size:
+            _, medians, _ = entry.quartiles(curve).tolist()
+            steps = entry.ok_runs[0].online_steps if name == "online_median" else range(len(medians))
+            yield from (
+                (name, step, median) for step, median in zip(steps, medians, strict=True) if math.isfinite(median)
+            )
+
+
+def _rank(comparison: Comparison, entry: Entry) -> str:
+    """Return the rank among the learners as a tag, which sorts as text. "none" comes after all numbers."""
+    ranked = [other.group.rank_key for other in comparison.ranked if other.is_main]
+    if entry not in comparison.ranked:
+        return "none"
+    rank = 1 + sum(key < entry.group.rank_key for key in ranked)
+    return str(rank).zfill(len(str(len(ranked))))
+
+
+def _verdict(comparison: Comparison, entry: Entry) -> str:
+    """Return a text such as "significantly worse (p = 0.008)". It names the best if that has no run of this kind."""
+    verdict: str = comparison.verdict(entry)
+    best = comparison.best
+    if best and not best.is_main and verdict.endswith("worse"):
+        verdict += f" than {entry_name(best).proper}"
+    p = comparison.p_against_best(entry)
+    return verdict if p is None else f"{verdict} ({cells.describe_p(p)})"

@@ -1,0 +1,151 @@
+"""The views that a sweep's experiment offers in MLflow's UI, each with its filter, its columns and its charts.
+
+MLflow has no API for them. Its UI stores a view as an experiment tag, in a format of its own, so a browser tests each.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sweeps.results import Results
+from sweeps.spec import LearnerSpec
+from sweeps.store import file_name
+from sweeps.tracking import links
+from sweeps.tracking.result_runs import CURVES, spread_metric
+from sweeps.tracking.run_contents import axis_param, search_score_axis
+
+_CURRENT_RESULTS = "tags.kind = 'result' and tags.current = 'true'"
+_CHART_HEIGHT = 440  # in pixels
+_SECTION = "sweep"
+# The UI adds a chart of every other metric to the section with this name.
+_OTHER_CHARTS = {"uuid": "others", "name": "Model metrics", "display": False, "isReordered": True}
+
+
+@dataclass(frozen=True)
+class SavedView:
+    """One saved view.
+
+    Attributes:
+        id: Names the view in links.
+        name: Its name in the UI's Views menu.
+        summary: A sentence on what it shows, for the experiment's description.
+        filter: The search filter that selects its runs.
+        order_by: The column that its runs are sorted by.
+        columns: The columns of its table, from left to right, each with its width in pixels.
+        charts: Its charts, in the UI's format. A view with charts opens on them.
+        ascending: Whether the lowest value of `order_by` comes first.
+    """
+
+    id: str
+    name: str
+    summary: str
+    filter: str
+    order_by: str
+    columns: dict[str, int]
+    charts: list[dict[str, Any]] = field(default_factory=list)
+    ascending: bool = True
+
+    def link(self, experiment_id: str) -> str:
+        return links.view_link(experiment_id, self.id, shows_charts=bool(self.charts))
+
+    def state(self) -> str:
+        """Return the view in the UI's format."""
+        state: dict[str, Any] = {
+            "searchFilter": self.filter,
+            "orderByKey": self.order_by,
+            "orderByAsc": self.ascending,
+            "selectedColumns": list(self.columns),
+            "columnOrder": list(self.columns),
+            "columnWidths": self.columns,
+            "runsHiddenMode": "SHOW_ALL",
+        }
+        if self.charts:
+            section = {"uuid": _SECTION, "name": self.name, "display": True, "columns": 1, "cardHeight": _CHART_HEIGHT}
+            state["compareRunSections"] = [section, _OTHER_CHARTS]
+            state["compareRunCharts"] = [
+                chart | {"uuid": f"chart-{index}", "metricSectionId": _SECTION}
+                for index, chart in enumerate(self.charts)
+            ]
+            state["isAccordionReordered"] = True  # Otherwise the UI sorts the sections by name.
+            state["runListHidden"] = True
+        return json.dumps(state)
+
+
+def saved_views(results: Results) -> list[SavedView]:
+    """Return a sweep's views. The first is the main one."""
+    searches = [_search_view(results, learner) for learner in results.spec.learners.values() if learner.space]
+    return [_results_view(results), _curves_view(results), *searches, _sweeps_view(results)]
+
+
+def _results_view(results: Results) -> SavedView:
+    metric = results.metric
+    summary = (
+        f"One row for each learner, best first. `test_score` is the {metric.mean_name} {metric.name} of the `n` test "
+        f"seeds that did not diverge ({metric.direction}), and `verdict` compares it with the best."
+    )
+    return SavedView(links.RESULTS_VIEW, "Results", summary, _CURRENT_RESULTS, _tag("rank"), _result_columns(results))
+
+
+def _curves_view(results: Results) -> SavedView:
+    charts = [
+        {
+            "type": "LINE",
+            "metricKey": name,
+            "selectedMetricKeys": [name],
+            "xAxisKey": "step",
+            "scaleType": "log" if results.metric.compares_by_ratio else "linear",
+            "lineSmoothness": 0,
+            "displayPoints": False,
+        }
+        for name in CURVES
+    ]
+    summary = "Each learner's median score over the test seeds: along the stream, and when the tasks are shown again."
+    columns = _result_columns(results)
+    return SavedView(links.CURVES_VIEW, "Curves", summary, _CURRENT_RESULTS, _tag("rank"), columns, charts)
+
+
+def _search_view(results: Results, learner: LearnerSpec) -> SavedView:
+    search = file_name(learner.label)  # A label may hold any quote, which a filter can't escape.
+    chart = {
+        "type": "PARALLEL",
+        "selectedParams": [axis_param(name, dimension) for name, dimension in learner.space.items()],
+        "selectedMetrics": [search_score_axis(results.metric)],
+        "showAllRuns": True,
+    }
+    columns = {_metric("search_score"): 130, _metric("n"): 70, _tag("state"): 150}
+    return SavedView(
+        f"search-{search}",
+        f"Search: {learner.proper_title}",
+        "",
+        f"tags.search = '{search}' and tags.current = 'true'",
+        _metric("search_score"),
+        columns | _params(learner.space),
+        [chart],
+        ascending=not results.metric.higher_is_better,
+    )
+
+
+def _sweeps_view(results: Results) -> SavedView:
+    summary = "The results of several sweeps in one table, by learner. `python -m sweeps ui` prints the links to it."
+    columns = {_tag("sweep"): 260} | _result_columns(results)
+    return SavedView(links.SWEEPS_VIEW, "Across sweeps", summary, _CURRENT_RESULTS, _tag("learner"), columns)
+
+
+def _result_columns(results: Results) -> dict[str, int]:
+    metrics = {"test_score": 105, spread_metric(results.metric): 115, "n": 55, "diverged": 95}
+    if results.provenance.loss == "cross_entropy" and not results.is_in_row_order:
+        metrics |= {"with_context": 125, "no_context": 115}
+    return {_metric(name): width for name, width in metrics.items()} | {_tag("values"): 340, _tag("verdict"): 270}
+
+
+def _params(names: Iterable[str]) -> dict[str, int]:
+    return {f"params.`{name}`": 130 for name in names}
+
+
+def _metric(name: str) -> str:
+    return f"metrics.`{name}`"
+
+
+def _tag(name: str) -> str:
+    return f"tags.`{name}`"
