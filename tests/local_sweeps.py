@@ -71,6 +71,6 @@ def local_sweep(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(driver._SweepDriver, "_run_on_ray", compute)
     monkeypatch.setattr(driver, "publish", lambda sweep, *_: write_exports(Results.of(sweep)))
-    monkeypatch.setattr(driver, "MirrorProcess", mock.Mock())
+    monkeypatch.setattr(driver, "MirrorProcess", lambda *_: mock.Mock(experiment_id=None))
     monkeypatch.setattr(driver, "Probe", lambda: mock.Mock(seconds_per_run=lambda *_: {}))
     return run

@@ -82,12 +82,12 @@ def verdict(difference: Difference) -> str:
 def reference_notes(entries: Sequence[Entry]) -> Iterator[str]:
     """Yield the sentences that say where the values of the untuned entries come from."""
     if any(entry.is_published and not entry.is_main for entry in entries):
-        yield '"Published values" are the hyperparameters in Table 2 of He et al. (2019), with no tuning.'
+        yield '"Published" marks the hyperparameters in Table 2 of He et al. (2019), with no tuning.'
     if main := [entry.learner.proper_title for entry in entries if entry.is_published and entry.is_main]:
         names = join_with_and(list(dict.fromkeys(main)))
         yield f"{names} ran with the hyperparameters in Table 2 of He et al. (2019)."
     if any(not entry.is_published and not entry.is_main for entry in entries):
-        yield '"Reference values" are hyperparameters that were set by hand, with no tuning.'
+        yield '"Reference" marks hyperparameters that were set by hand, with no tuning.'
 
 
 def ranking_notes(comparisons: Sequence[Comparison]) -> Iterator[str]:

@@ -21,19 +21,21 @@ _OPTIONAL_HEADINGS = ("Buffer", "p")  # Their columns are left out if they are e
 _ARITHMETIC_HEADING = "Mean ± SD"
 
 
-def main_table(comparison: Comparison, with_values: bool = False) -> ReportTable:
+def main_table(comparison: Comparison, with_details: bool = False) -> ReportTable:
     """Return the table in the layout of a paper, with proper names, and a mean and its spread in one cell.
 
     Args:
         comparison: The sweep's entries.
-        with_values: Whether to add each row's hyperparameters, for which a terminal and a paper have no room.
+        with_details: Whether to add each row's rank and hyperparameters, for which a terminal and a paper have no room.
     """
     results, entries = comparison.results, comparison.by_rank
     score_format = ScoreFormat.of(comparison)
     rows = [_row(comparison, score_format, entry) for entry in entries]
-    if with_values:
-        for row, entry in zip(rows, entries, strict=True):
-            row["Hyperparameters"] = describe_values(main_values(entry))
+    if with_details:
+        rows = [
+            {"Rank": comparison.rank(entry), **row, "Hyperparameters": describe_values(main_values(entry))}
+            for row, entry in zip(rows, entries, strict=True)
+        ]
     header = [
         heading
         for heading in (rows[0] if rows else [])
@@ -61,7 +63,7 @@ def is_unexpectedly_untuned(entry: Entry) -> bool:
 
 def _row(comparison: Comparison, score_format: ScoreFormat, entry: Entry) -> _Row:
     group = entry.group
-    row: _Row = {"Rank": comparison.rank(entry), "Method": _method(entry), "Buffer": entry.buffer_size}
+    row: _Row = {"Method": _method(entry), "Buffer": entry.buffer_size}
     row[_score_heading(comparison)] = score_format.mean_and_spread(group.scores)
     if comparison.context_reveals_task:
         for score, heading in _CONTEXT_HEADINGS.items():

@@ -44,7 +44,7 @@ def entry_name(entry: Entry) -> Name:
     plain = f"{entry.learner.title}, {entry.kind}"
     if entry.is_main:
         return Name(plain, entry.learner.proper_title)
-    kind = "published values" if entry.is_published else "reference values"
+    kind = "published" if entry.is_published else "reference"
     return Name(plain, f"{entry.learner.proper_title} ({kind})")
 
 

@@ -15,6 +15,9 @@ from tacl.core import rounded
 
 Cell = str | float | None
 
+# These are special anywhere, an underscore only at the edge of a word, and the last only at the start of a line.
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]>|&~$]|<(?![\s\d])|(?<![^\W_])_|_(?![^\W_])|^#|^[-+](?=\s)")
+
 
 class NumericText(str):
     """A cell that is text but is aligned and typeset like a number, such as a mean ± SD."""
@@ -134,5 +137,5 @@ def _csv_cell(cell: Cell) -> Cell:
 
 
 def escape_markdown(text: str) -> str:
-    """Escape Markdown's special characters. An underscore within a word is not one of them."""
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    """Escape Markdown's special characters, as entities because renderers differ on what a backslash escapes."""
+    return _MARKDOWN_SPECIAL.sub(lambda match: f"&#{ord(match[0])};", text)

@@ -65,7 +65,7 @@ def write_report(comparison: Comparison) -> list[str]:
     report.add_text("methods.tex", f"{latex.escape(methods)}\n")
     figures = report.add_figures(chain(scores_figure(comparison), ResultFigures(comparison), SearchFigures(results)))
     if "results" in tables:
-        tables["results"] = main_table(comparison, with_values=True)
+        tables["results"] = main_table(comparison, with_details=True)
     render_page = partial(
         _render,
         "index.html.j2",

@@ -30,7 +30,7 @@ def description(comparison: Comparison, views: Sequence[SavedView], experiment_i
     elif warnings := list(audit.warnings(comparison.results)):
         parts.append(f"**The report has {counted(len(warnings), 'warning')} on these results.**")
     if comparison.entries:
-        parts.append(main_table(comparison, with_values=True).markdown(_CELL_PADDING))
+        parts.append(main_table(comparison, with_details=True).markdown(_CELL_PADDING))
     parts.append(_guide(views, experiment_id, report_id))
     while len(text := "\n\n".join(parts)) > _MAX_LENGTH:
         parts.remove(max(parts, key=len))

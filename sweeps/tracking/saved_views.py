@@ -115,7 +115,7 @@ def _search_view(results: Results, learner: LearnerSpec) -> SavedView:
     }
     columns = {_metric("search_score"): 130, _metric("n"): 70, _tag("state"): 150}
     return SavedView(
-        f"search-{search}",
+        f"search-{search.replace('+', '.')}",  # The name of a tag can't have a plus sign.
         f"Search: {learner.proper_title}",
         "",
         f"tags.search = '{search}' and tags.current = 'true'",

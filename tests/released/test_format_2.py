@@ -87,7 +87,11 @@ def tracked(project, name):
 
 
 def tracked_scores(project, name):
-    return {run.info.run_id: run.data.metrics.get("score") for run in tracked(project, name)[1]}
+    return {
+        run.info.run_id: run.data.metrics.get("score")
+        for run in tracked(project, name)[1]
+        if run.data.tags["kind"] != "result"
+    }
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +144,17 @@ class TestAStoredSweep:
 
     def test_keeps_its_runs_in_mlflow_and_gets_none_twice(self, after, command, name, pristine):
         assert tracked_scores(after(command, name), name) == tracked_scores(pristine, name)
+
+    def test_gets_a_result_for_each_learner_and_the_views(self, after, command, name):
+        client, runs = tracked(after(command, name), name)
+        results = [run.data for run in runs if run.data.tags["kind"] == "result"]
+        learners = [result.tags["learner"] for result in results]
+        assert 0 < len(learners) == len(set(learners))
+        assert "mlflow.sharedViewState.results" in client.get_experiment_by_name(f"{name}-full").tags
+        searched = [
+            run.data for run in runs if run.data.tags.get("stage") == "search" and run.data.tags["kind"] == "config"
+        ]
+        assert all("search_score" in run.metrics and "search" in run.tags for run in searched)
 
 
 @pytest.fixture(scope="module")

@@ -71,7 +71,8 @@ def assert_each_run_counts_once(folder, configs):
         assert run.result.score == finished(new_run("bgd", seed=run.job.seed, split=split, **values)).score
 
     _, tracked = mlflow_runs(MlflowStore(folder.parent).prepared_uri(), folder.name)
-    assert len({run.data.tags["mirror.key"] for run in tracked}) == len(tracked) == len(runs) + configs + 2
+    others = ["the winner", "its result", "the report"]
+    assert len({run.data.tags["mirror.key"] for run in tracked}) == len(tracked) == len(runs) + configs + len(others)
     assert {run.info.status for run in tracked} == {"FINISHED"}
     scores = sorted(run.data.metrics["score"] for run in tracked if "score" in run.data.metrics)
     assert scores == sorted(run.result.score for run in runs if run.status == "ok")

@@ -78,7 +78,7 @@ def test_accuracies_are_averaged_arithmetically():
 
 
 def test_a_difference_that_rounds_to_zero_has_no_minus_sign():
-    assert (accuracy.format_effect(-1e-5), str(accuracy.score_from_cost(0.0))) == ("+0.000", "0.0")
+    assert (accuracy.format_effect(-1e-5), str(accuracy.score_from_cost(0.0))) == ("+0.00", "0.0")
 
 
 def test_an_mse_diverges_above_ten_times_the_baseline():

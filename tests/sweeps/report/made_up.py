@@ -8,6 +8,7 @@ from sweeps.search.planner import Planner
 from sweeps.store import Journal, RunRecord, Sweep, SweepFolder
 from sweeps.store.workload import Workload
 from tacl.experiment import Result
+from tacl.experiment.evaluation import Score
 from tests.helpers import TINY_SINE, spec_of
 
 DIVERGED = 0
@@ -29,14 +30,12 @@ def made_up_results(folder, learners, score=lambda job, values: 1.0, stop_after=
 
 
 def made_up_run(results, job, score):
-    environment = results.provenance.environment[job.learner]
+    details = {"environment": results.provenance.environment[job.learner], "finished_at": 1e9}
     if score == FAILED:
-        return RunRecord(job, None, error="made up", failure="exception", environment=environment)
+        return RunRecord(job, None, error="made up", failure="exception", **details)
     if score == DIVERGED:
-        return RunRecord(job, Result("diverged", 5.0, 1), environment=environment)
-    return RunRecord(
-        job, Result("ok", score, 1, online_steps=[1], online=[score], online_is_held_out=True), environment=environment
-    )
+        return RunRecord(job, Result("diverged", 5.0, 1), **details)
+    return RunRecord(job, Result("ok", score, 1, online_steps=[1], online=[score], online_is_held_out=True), **details)
 
 
 def results_with_scores(folder, scores, **options):
@@ -46,6 +45,13 @@ def results_with_scores(folder, scores, **options):
     return made_up_results(
         folder, learners, lambda job, _: scores[job.learner][job.seed - 1000], final_seeds=seeds, **options
     )
+
+
+def add_task_scores(results, scores):
+    """Give each run two tasks at the end, with the (with context, without) pair of `scores` for its learner."""
+    for job, run in results.records.runs.items():
+        for adapted, score in zip((True, False), scores[job.learner], strict=True):
+            run.result.scores.extend(Score(task, "end", adapted, score) for task in range(2))
 
 
 def csv_rows(table):

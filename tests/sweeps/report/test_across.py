@@ -1,11 +1,14 @@
 """The comparison of several sweeps."""
 
+from dataclasses import replace
+
 import pytest
 
 from sweeps.report.across import AcrossReport
+from sweeps.report.across_figure import across_figure
 from sweeps.results.across import AcrossSweeps
 from tests.helpers import TINY_SINE
-from tests.sweeps.report.made_up import made_up_results, with_provenance
+from tests.sweeps.report.made_up import csv_rows, made_up_results, with_provenance, with_spec
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +39,19 @@ def test_seeds_are_paired_only_on_the_same_stream(sweeps):
 )
 def test_sweeps_are_compared_if_they_have_the_same_metric_whatever_its_baseline(sweeps, change, differences, panels):
     report = AcrossReport(AcrossSweeps([sweeps[0], with_provenance(sweeps[1], **change)]))
-    (comparison,) = report.figures()
+    (comparison,) = across_figure(report)
     assert len(report.differences_table().rows) == differences
     assert len(comparison.figure.axes) == panels
+
+
+def test_many_sweeps_become_rows_and_are_each_compared_with_the_first(sweeps):
+    options = sweeps[0].spec.options
+    many = [with_spec(sweeps[0], options=replace(options, search_seed=seed)) for seed in range(8)]
+    report = AcrossReport(AcrossSweeps(many))
+    assert [tuple(row[1:3]) for row in report.differences_table().rows] == [
+        ("search_seed = 0", f"search_seed = {seed}") for seed in range(1, 8)
+    ]
+    table = report.main_table()
+    assert table.text_header() == ["Sweep", "Adam"]
+    assert table.bold == {(row, 1) for row in range(8)}
+    assert [row["Method"] for row in csv_rows(table)] == ["adam"]

@@ -10,7 +10,9 @@ from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.report_table import ReportTable
 from sweeps.report.result_figures import ResultFigures
 from sweeps.report.result_tables import differences_table, summaries_table, transfer_table
+from sweeps.report.score_format import ScoreFormat
 from sweeps.results.comparison import Comparison
+from tacl.core.metrics import MSE
 from tacl.experiment.evaluation import Score
 from tests.helpers import ETA
 from tests.sweeps.report.made_up import csv_rows, made_up_results, results_with_scores, with_provenance, with_spec
@@ -42,8 +44,8 @@ def test_the_online_score_is_of_test_examples_only_where_the_stream_has_tasks(tm
 
 
 def test_a_number_that_rounds_to_zero_has_no_minus_sign():
-    table = ReportTable("t", "T", "", ["a", "b"], [[-0.0, -0.001]], number_format=".2f")
-    assert table.text_rows() == [["0.00", "0.00"]]
+    table = ReportTable("t", "T", "", ["a", "b"], [[-0.0, ScoreFormat(MSE(1.0), 2).cell(-0.001)]])
+    assert table.text_rows() == [["0", "0.00"]]
     assert table.csv() == "a,b\n0.0,-0.001\n"
 
 
@@ -54,15 +56,15 @@ def test_equal_accuracies_have_the_same_rank_and_a_difference_of_zero(tmp_path):
         run.result.summaries.update(forgetting=noise, backward_transfer=noise, forward_transfer=-0.0)
     comparison = Comparison(with_provenance(results, loss="cross_entropy"))
     assert [comparison.rank(entry) for entry in comparison.entries] == [1, 1]
-    assert differences_table(comparison).text_rows()[0][2] == "0"
-    assert summaries_table(comparison).text_rows()[0][-1] == "0"
-    assert transfer_table(comparison).text_rows()[0][-4:] == ["0"] * 4
+    assert differences_table(comparison).text_rows()[0][2] == "+0.00"
+    assert summaries_table(comparison).text_rows()[0][-1] == "0.00"
+    assert transfer_table(comparison).text_rows()[0][-4:] == ["0.00"] * 4
 
 
 def test_a_winner_with_the_same_mean_on_the_test_seeds_has_no_optimism(tmp_path):
     scores = {0: 0.1, 1: 0.7, 1000: 0.3, 1001: 0.5}
     results = made_up_results(tmp_path, {"bgd": {"eta": ETA}}, lambda job, _: scores[job.seed], final_seeds=2)
-    (row,) = csv_rows(selection_table(with_provenance(results, loss="cross_entropy")))
+    (row,) = csv_rows(selection_table(Comparison(with_provenance(results, loss="cross_entropy"))))
     assert row["optimism"] == "0.0"
 
 

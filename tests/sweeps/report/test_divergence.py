@@ -10,15 +10,17 @@ from scipy import stats
 
 from sweeps.console.terminal import Terminal
 from sweeps.report.across import AcrossReport
+from sweeps.report.across_figure import across_figure
 from sweeps.report.audit_tables import selection_table
 from sweeps.report.exports import write_exports
+from sweeps.report.main_table import main_table
 from sweeps.report.methods_paragraph import methods_paragraph
 from sweeps.report.result_figures import ResultFigures
-from sweeps.report.result_tables import differences_table, main_table, summaries_table, transfer_table
+from sweeps.report.result_tables import differences_table, summaries_table, transfer_table
 from sweeps.report.search_figures import SearchFigures
 from sweeps.results.across import AcrossSweeps
 from sweeps.results.comparison import Comparison
-from sweeps.tracking import views
+from sweeps.tracking import run_contents
 from tacl.experiment.evaluation import Score
 from tests.helpers import ETA, TINY_SINE
 from tests.sweeps.report.made_up import DIVERGED, FAILED, csv_rows, made_up_results, results_with_scores
@@ -42,14 +44,14 @@ def numbers(row, *headings):
 
 def test_the_main_table_has_the_statistics_of_the_finished_seeds(results):
     table = main_table(Comparison(results))
-    stable, lucky, lost, broken = (
+    stable, lucky, broken, lost = (
         numbers(row, "geo. mean", "geo. SD", "mean", "SD", "n", "diverged", "rank") for row in csv_rows(table)
     )
     assert stable == pytest.approx([16, stats.gstd(SCORES["stable"]), 128 / 7, stdev(SCORES["stable"]), 7, 0, 1])
     assert lucky == pytest.approx([2, 2 ** math.sqrt(2), 2.7, math.sqrt(3.2), 5, 2, 2])
     assert lost == [None, None, None, None, 0, 7, None]
     assert broken == [2, 1, 2, 0, 6, 0, None]
-    assert table.bold == {(0, 2)}
+    assert table.bold == {(0, 1)}
 
 
 def test_the_paper_table_has_the_counts_beside_the_cell(results):
@@ -73,7 +75,7 @@ def test_a_paired_test_uses_the_seeds_that_both_finished_and_never_favours_diver
 
 def test_the_summaries_repeat_the_score_of_the_main_table(results):
     rows = csv_rows(summaries_table(Comparison(results)))
-    assert [numbers(row, "score", "diverged") for row in rows] == [[16, 0], [2, 2], [None, 7], [2, 0]]
+    assert [numbers(row, "score", "diverged") for row in rows] == [[16, 0], [2, 2], [2, 0], [None, 7]]
 
 
 def test_a_recovery_from_a_blow_up_is_not_shown_as_a_gain(tmp_path):
@@ -84,8 +86,8 @@ def test_a_recovery_from_a_blow_up_is_not_shown_as_a_gain(tmp_path):
     summaries, transfer = summaries_table(Comparison(results)), transfer_table(Comparison(results))
     assert [row["forgetting"] for row in csv_rows(summaries)] == ["-2.0", ""]
     assert [row["backward"] for row in csv_rows(transfer)] == ["2.0"]
-    assert "wild (1 seed)" in summaries.note
-    assert "wild (1 seed)" in transfer.note
+    assert "wild on 1 seed" in summaries.note
+    assert "wild on 1 seed" in transfer.note
 
 
 def test_the_methods_paragraph_says_how_diverged_runs_count(results):
@@ -109,8 +111,9 @@ def test_mlflow_has_the_statistics_of_the_finished_seeds(results):
     def metrics(label):
         learner = results.spec.learners[label]
         group, runs = results.reference(learner), results.recorded_runs(learner, "reference")
-        parent, last_child = views.config_view(results, group, runs), views.seed_view(results, group, runs[-1])
-        return [{name: value for name, _, value in view.metrics} for view in (parent, last_child)]
+        parent = run_contents.config_content(results, group, runs)
+        last_child = run_contents.seed_content(results, group, runs[-1])
+        return [run.metrics | {name: value for name, _, value in run.curves} for run in (parent, last_child)]
 
     parent, diverged_child = metrics("lucky")
     means = {"score_geo_mean": 2, "score_mean": 2.7, "score_sd": math.sqrt(3.2), "online_curve": 2.7}
@@ -137,10 +140,10 @@ def test_a_comparison_of_sweeps_uses_the_finished_seeds(results, tmp_path, batch
     assert (lucky["A against B"], lucky["verdict"]) == ("0.125×", "A diverged more")
     assert lost["A against B"] == ""
 
-    (comparison,) = report.figures()
+    (comparison,) = across_figure(report)
     (ax,) = comparison.figure.axes
-    assert list(ax.containers[1].lines[0].get_ydata()) == [2, 16]
-    assert ax.get_title().replace("\n", " ") == f"diverged in {report.headings[0].proper}: lucky 2/7; lost 7/7"
+    assert list(ax.lines[1].get_xdata()) == [2, 16]
+    assert ax.get_yticklabels()[0].get_text() == f"{report.headings[0].proper}\ndiverged: lucky 2/7; lost 7/7"
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +155,7 @@ def unstable_search(tmp_path_factory):
 
 
 def test_the_selection_table_is_of_the_finished_seeds(unstable_search):
-    (row,) = csv_rows(selection_table(unstable_search))
+    (row,) = csv_rows(selection_table(Comparison(unstable_search)))
     assert numbers(row, "in the search", "search n", "search diverged") == [2, 2, 1]
     assert numbers(row, "on test seeds", "test n", "test diverged", "optimism") == [3, 2, 1, 1]
 

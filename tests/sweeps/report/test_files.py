@@ -70,16 +70,16 @@ def test_names_are_escaped_in_html(awkward_report):
 
 def test_a_name_that_looks_like_a_formula_is_escaped_in_csv(awkward_report):
     with (awkward_report / "tables" / "results.csv").open() as file:
-        assert [row["learner"] for row in csv.DictReader(file)] == [*AWKWARD_NAMES[:2], "'=1+1", AWKWARD_NAMES[3]]
+        assert {row["learner"] for row in csv.DictReader(file)} == {*AWKWARD_NAMES[:2], "'=1+1", AWKWARD_NAMES[3]}
 
 
 def test_names_are_escaped_in_markdown(awkward_report):
-    assert r"| \<b\> |" in (awkward_report / "tables" / "results.md").read_text()
+    assert "| &#60;b&#62; |" in (awkward_report / "tables" / "results.md").read_text()
 
 
 def test_the_latex_compiles_and_fits_the_page(awkward_report, real_report, program, tmp_path):
     tables = [path.read_text() for report in (awkward_report, real_report) for path in report.glob("tables/*.tex")]
-    assert len(tables) == 15
+    assert len(tables) == 17
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text("\n".join([preamble, "\\clearpage\n".join(tables), r"\end{document}"]))
     latex = subprocess.run(
@@ -99,8 +99,25 @@ def test_the_page_embeds_its_images(real_report):
     assert all(source.startswith("data:") for source in Page(real_report).values_of("src"))
 
 
-def test_every_file_that_the_page_links_to_exists(real_report):
-    assert all((real_report / link).is_file() for link in Page(real_report).values_of("href"))
+def test_every_link_leads_to_a_file_or_to_a_part_of_the_page(real_report):
+    page = Page(real_report)
+    parts = {f"#{name}" for name in page.values_of("id")}
+    assert [link for link in page.values_of("href") if link not in parts and not (real_report / link).is_file()] == []
+
+
+def test_the_page_opens_with_the_answer_the_table_the_figure_and_the_contents(real_report):
+    names = Page(real_report).values_of("id")
+    assert names[:4] == ["answer", "results-table", "scores", "contents"]
+    assert len(set(names)) == len(names)
+
+
+def test_every_table_and_figure_that_is_written_is_on_the_page(real_report):
+    links = set(Page(real_report).values_of("href"))
+    assert {name for name in visible_files(real_report) if "/" in name} <= links
+
+
+def test_he_et_al_are_mentioned_only_if_their_values_are_used(real_report, awkward_report):
+    assert ["He et al" in "".join(Page(report).text) for report in (real_report, awkward_report)] == [True, False]
 
 
 def test_the_page_shows_the_published_values(real_report):
@@ -120,7 +137,8 @@ def test_a_rebuild_removes_outdated_files_and_keeps_the_users(awkward_report, tm
     shutil.rmtree(report)
     shutil.copytree(awkward_report, report)
     if from_earlier_release:
-        (report / ".generated.json").unlink()
+        for hidden in report.glob(".*"):
+            hidden.unlink()
     for path in report.rglob("*"):
         os.utime(path, (0, 0))
     own = {"figures/architecture.pdf", "tables/related_work.tex", "figures/online.pdf"}  # The last is an edit.

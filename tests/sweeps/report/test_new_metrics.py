@@ -36,10 +36,13 @@ class BalancedAccuracy(RateMetric):
                 r"0.50 $\times$/$\div$ 1.00",
                 "geometric mean MAE",
                 "t-tests of log MAE",
-                "is 2 times that of",
+                "is 2.00 times that of",
             ],
         ),
-        (BalancedAccuracy(0.1), [r"Balanced accuracy (\%)", "50.00 $", "best mean balanced", "is +0.250 relative to"]),
+        (
+            BalancedAccuracy(0.1),
+            [r"Balanced accuracy (\%)", "50.00 $", "best mean balanced", "is 25.00 points above that of"],
+        ),
     ],
     ids=["mae", "balanced_accuracy"],
 )

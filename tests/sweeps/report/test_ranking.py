@@ -8,7 +8,8 @@ from statistics import fmean, geometric_mean
 import pytest
 
 from sweeps.report.across import AcrossReport
-from sweeps.report.result_tables import differences_table, main_table
+from sweeps.report.main_table import main_table
+from sweeps.report.result_tables import differences_table
 from sweeps.results.across import AcrossSweeps
 from sweeps.results.comparison import Comparison
 from tests.sweeps.report.made_up import DIVERGED, csv_rows, made_up_run, results_with_scores, with_provenance

@@ -9,7 +9,7 @@ from tacl.experiment.evaluation import Score
 from tests.helpers import ETA
 from tests.sweeps.report.made_up import DIVERGED, eta_as_score, made_up_results, results_with_scores
 
-PUBLISHED = "the published values (He et al., Table 2)"
+PUBLISHED = "the published values"
 CHANGES_RANKING = "The context batch changes the ranking by geometric mean MSE at the end."
 
 
@@ -21,7 +21,7 @@ def test_mse_is_compared_as_a_ratio_on_the_same_seeds(tmp_path):
     comparison = Comparison(made_up_results(tmp_path, {"bgd": {"eta": ETA, "reference": "paper"}}, score))
     # Half the ratios are 0.2 and half 0.8, so the interval is 0.4·2^(±2.262/3).
     assert remarks(comparison) == [
-        f"bgd: on the 10 seeds that both finished, the tuned geometric mean MSE is 0.4 times that of {PUBLISHED}, "
+        f"BGD: on the 10 seeds that both finished, the tuned geometric mean MSE is 0.40 times that of {PUBLISHED}, "
         "95% interval 0.24 to 0.67."
     ]
     assert differences_table(comparison).rows[0][-1] == "A is better"
@@ -35,7 +35,7 @@ def test_a_gain_from_tuning_is_told_after_the_divergence_that_outweighs_it(tmp_p
 
     results = made_up_results(tmp_path, {"bgd": {"eta": ETA, "reference": {"eta": 100}}}, score, final_seeds=2)
     assert remarks(Comparison(results)) == [
-        "bgd: the tuned config diverged on 1 of 2 test seeds, and the untuned on 0, so tuning ranks lower; "
+        "BGD: the tuned config diverged on 1 of 2 test seeds, and the untuned on 0, so tuning ranks lower; "
         "on the 1 seed that both finished, the tuned geometric mean MSE is 0.25 times that of the reference values."
     ]
 
@@ -46,8 +46,8 @@ def test_the_ranking_with_and_without_context_follows_the_rule_of_the_main_table
         without_context = {"a": 9, "b": 8, "c": 1}[job.learner]
         run.result.scores[:] = [Score(0, "end", True, run.result.score), Score(0, "end", False, without_context)]
     assert remarks(Comparison(results)) == [
-        f"{CHANGES_RANKING} With it: a 4, b 5, c 0.5 (n = 1, 1 diverged). "
-        "Without it: b 8, a 9, c 1 (n = 1, 1 diverged)."
+        f"{CHANGES_RANKING} With it: a 4.00, b 5.00, c 0.50 (n = 1, 1 diverged). "
+        "Without it: b 8.00, a 9.00, c 1.00 (n = 1, 1 diverged)."
     ]
 
 
@@ -55,7 +55,7 @@ def test_a_reference_that_wins_is_not_compared_with_itself(tmp_path):
     learners = {"bgd": {"eta": {"low": 1, "high": 100}, "reference": "paper"}}
     # The search tries the reference first, so config 0 is the reference.
     results = made_up_results(tmp_path, learners, lambda job, _: 1.0 + job.seed % 2 + job.config, configs=2)
-    assert remarks(Comparison(results)) == [f"bgd: the search found nothing better than {PUBLISHED}."]
+    assert remarks(Comparison(results)) == [f"BGD: the search found nothing better than {PUBLISHED}."]
 
 
 @pytest.mark.parametrize("configs", [1, 2])
@@ -67,7 +67,7 @@ def test_a_gain_from_tuning_takes_more_than_one_config(tmp_path, configs):
 
 @pytest.mark.parametrize(
     ("without_context", "expected"),
-    [((3, 4), []), ((9, 4), [f"{CHANGES_RANKING} With it: sgd 1, er 2. Without it: er 4, sgd 9."])],
+    [((3, 4), []), ((9, 4), [f"{CHANGES_RANKING} With it: SGD 1.00, ER 2.00. Without it: ER 4.00, SGD 9.00."])],
 )
 def test_a_ranking_that_the_context_batch_changes_is_pointed_out(tmp_path, without_context, expected):
     results = made_up_results(tmp_path, {"sgd": {}, "er": {}}, final_seeds=1)

@@ -6,14 +6,14 @@ import re
 import pytest
 from pyarrow import parquet
 
-from sweeps.report.paper_table import paper_table
-from sweeps.report.result_tables import hyperparameters_table, main_table
+from sweeps.report.hyperparameter_tables import searched_values_table
+from sweeps.report.main_table import main_table
 from sweeps.results.comparison import Comparison
 from tests.helpers import ETA
-from tests.sweeps.report.made_up import eta_as_score, made_up_results, with_provenance
+from tests.sweeps.report.made_up import csv_rows, eta_as_score, made_up_results, with_provenance
 
 
-@pytest.mark.parametrize(("final_seeds", "bold"), [(10, ["adam", "sgd"]), (3, [])])
+@pytest.mark.parametrize(("final_seeds", "bold"), [(10, ["Adam", "SGD"]), (3, [])])
 def test_bold_marks_the_best_and_those_not_significantly_different(tmp_path, final_seeds, bold):
     def score(job, values):  # Seeds differ far more than learners do, so only a paired test finds a difference.
         gaps = {
@@ -34,8 +34,8 @@ def test_bold_marks_the_best_and_those_not_significantly_different(tmp_path, fin
 def test_a_learner_that_tried_one_config_is_not_called_tuned(tmp_path, configs, kind):
     learners = {"bgd": {"eta": ETA, "reference": {"eta": 100}}}
     comparison = Comparison(made_up_results(tmp_path, learners, eta_as_score, configs=configs))
-    assert [row[1] for row in main_table(comparison).rows] == [kind, "reference"]
-    assert ("Not tuned." in paper_table(comparison).note) == (configs == 1)
+    assert [row["values"] for row in csv_rows(main_table(comparison))] == [kind, "reference"]
+    assert ("Not tuned." in main_table(comparison).note) == (configs == 1)
 
 
 def test_only_the_published_values_are_called_table_2(tmp_path):
@@ -46,7 +46,7 @@ def test_only_the_published_values_are_called_table_2(tmp_path):
 
 def test_fixed_values_that_differ_from_the_reference_are_listed(tmp_path):
     learners = {"metaella": {"eta": ETA, "inner_clip": 0.25, "samples": 2, "reference": {"inner_clip": None}}}
-    searched, fixed = hyperparameters_table(made_up_results(tmp_path, learners, eta_as_score)).rows
+    searched, fixed = searched_values_table(made_up_results(tmp_path, learners, eta_as_score)).rows
     assert searched[1] == "eta"
     assert fixed == ["metaella", "inner_clip", 0.25, None, "fixed; the reference has None"]
 
@@ -74,13 +74,13 @@ def accuracies(tmp_path_factory):
 
 def test_the_main_table_has_the_layout_of_a_paper_in_latex(accuracies):
     latex = main_table(Comparison(accuracies)).latex()
-    assert r"DER++ & \textbf{91.00 $\pm$ 1.05} & 10 & 0 &  \\" in latex
-    assert r"MetaBGD & 51.00 $\pm$ 1.05 & 10 & 0 & \textless{}0.001 \\" in latex
-    assert "Joint (bound) & 96.00" in latex
+    assert r"DER++ & 500 & \textbf{91.00 $\pm$ 1.05} & 10 & 0 &  \\" in latex
+    assert r"MetaBGD &  & 51.00 $\pm$ 1.05 & 10 & 0 & \textless{}0.001 \\" in latex
+    assert "Joint (bound) &  & 96.00" in latex
     assert r"\label{" in latex
     assert not re.search("profile|folder", latex)
 
 
 def test_hyperparameters_are_typeset_as_symbols_and_powers_of_ten(accuracies):
-    latex = hyperparameters_table(accuracies).latex()
+    latex = searched_values_table(accuracies).latex()
     assert re.search(r"MetaBGD & \$\\lambda_\{in\}\$ & .* \$10\^\{-5\}\$ to 1", latex)

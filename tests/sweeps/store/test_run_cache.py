@@ -1,12 +1,15 @@
 """One sweep reuses what another in the same output folder has computed."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from sweeps import driver
 from sweeps.store import RunCache
-from tests.helpers import ETA, seed_runs
+from tests.helpers import ETA, seed_runs, write_spec
 from tests.local_sweeps import scores
 from tests.sweeps.store.projects import WITH_NETWORK, write_project
 
@@ -68,3 +71,11 @@ def test_records_that_change_or_vanish_after_indexing_give_no_wrong_run(first):
     assert not list(cache.runs(key))
     records.unlink()
     assert not list(cache.runs(key))
+
+
+def test_the_sweeps_of_vary_share_one_index_and_reuse_each_others_searches(local_sweep, monkeypatch):
+    monkeypatch.setattr(driver, "publish_comparison", mock.Mock())
+    monkeypatch.setattr(driver, "RunCache", counting := mock.Mock(wraps=RunCache))
+    file = write_spec(Path(), learners={"bgd": {"eta": ETA}}, vary={"final_seeds": [1, 2, 3]})
+    assert Counter(run.job.stage for run in local_sweep(file).computed) == {"search": 4, "final": 3}
+    assert counting.call_count == 1

@@ -34,10 +34,10 @@ def config(swept, tracked):
     return SimpleNamespace(parent=parent, children=children, rows=rows)
 
 
-def test_there_is_a_run_for_each_config_for_each_seed_and_for_the_report(tracked):
+def test_there_is_a_run_for_each_config_each_seed_each_learner_and_the_report(tracked):
     searched, winners, references = 12, 2, 2
     kinds = Counter(run.data.tags["kind"] for run in tracked.runs)
-    assert kinds == {"config": searched + winners + references, "seed": 44, "report": 1}
+    assert kinds == {"config": searched + winners + references, "seed": 44, "result": 3, "report": 1}
 
 
 def test_no_run_is_left_open(tracked):
@@ -85,7 +85,7 @@ def test_a_moved_folder_gives_the_same_report(swept, moved):
 
 
 def test_a_moved_folder_gets_no_duplicate_runs(moved):
-    assert len(moved.runs) == 61
+    assert len(moved.runs) == 64
 
 
 def test_a_moved_folder_has_its_artifacts_in_the_new_place(moved):

@@ -22,7 +22,7 @@ from tests.helpers import cli, free_port, mlflow_runs, mlflow_ui, write_spec
 
 pytestmark = pytest.mark.long
 
-MLFLOW_RUNS = 4  # The sweep's one config, its two seeds, and the report.
+MLFLOW_RUNS = 5  # The sweep's one config, its two seeds, its result, and the report.
 SLOW_BYTES_PER_SECOND = 2e6
 
 

@@ -65,7 +65,7 @@ def mirrored(tmp_path_factory, empty_store):
 
     mirror = Mirror(results, MlflowStore(output), lambda event, text: None)
     mirror.copy_new_records()
-    mirror.copy_report()
+    mirror.finish()
     files = {path.name: path for path in (output / "mlartifacts").rglob("*") if path.is_file()}
     everything = b"".join(path.read_bytes() for path in [output / "mlflow.db", *files.values()])
     return SimpleNamespace(folder=folder, files=files, everything=everything)
