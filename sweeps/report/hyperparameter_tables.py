@@ -33,7 +33,7 @@ def fixed_values_table(results: Results) -> ReportTable:
     values = [results.fixed_values(learner) for learner in learners]
     keys = dict.fromkeys(key for own in values for key in switched_on(own))
     rows = [[setting_symbol(key), *(_value_cell(own[key]) if key in own else None for own in values)] for key in keys]
-    note = "A cell is empty if the learner lacks the setting or searched it. Settings that all have off are left out."
+    note = "A cell is empty if the learner lacks the setting or searched it. Settings that none uses are left out."
     header = ["hyperparameter", *map(learner_name, learners)]
     return ReportTable("fixed_values", "Fixed hyperparameters", note, header, rows, digits=_DIGITS)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 # Okabe and Ito's palette for colour-blind readers, then three of Paul Tol's. The markers help in greyscale print.
 _PALETTE = "#0072B2 #009E73 #CC79A7 #D55E00 #E69F00 #000000 #56B4E9 #332288 #999933 #882255".split()  # noqa: SIM905
-_MARKERS = "os^DvP<>p*h"
+_MARKERS = "os^Dvhpd8H"
 _PAPER_LEARNERS = ["metabgd", "metacog", "metaella", "bgd", "adam", "bgd_multihead"]
 
 

@@ -45,7 +45,10 @@ def entry_name(entry: Entry) -> Name:
     if entry.is_main:
         return Name(plain, entry.learner.proper_title)
     kind = "published" if entry.is_published else "reference"
-    return Name(plain, f"{entry.learner.proper_title} ({kind})")
+    title = entry.learner.proper_title
+    if entry.learner.traits.is_bound:  # Its title ends with a mark in brackets.
+        return Name(plain, f"{title.removesuffix(')')}, {kind})")
+    return Name(plain, f"{title} ({kind})")
 
 
 def describe_values(values: Values) -> str:

@@ -59,6 +59,12 @@ def describe_score(results: Results) -> str:
     return SCORE_DESCRIPTIONS[results.spec.options.score]
 
 
+def tuning_share(results: Results) -> float | None:
+    """Return the share of a stream with no tasks that is tuned on and not scored, if its settings say."""
+    share = results.spec.benchmark_values.get("tuning_share")
+    return share if isinstance(share, float) and results.is_in_row_order and not _is_custom(results.spec) else None
+
+
 def describe_protocol(results: Results) -> str:
     """Say in one or two sentences which part of the stream was tuned on, and which was scored."""
     has_tuned = any(map(results.is_tuned, results.spec.learners.values()))
@@ -68,8 +74,8 @@ def describe_protocol(results: Results) -> str:
                 "Tuning used the whole stream and validation examples. The scores are of test examples and other seeds."
             )
         return "Nothing was tuned, and the scores are of test examples."
-    share = None if _is_custom(results.spec) else results.spec.benchmark_values.get("tuning_share")
-    if not isinstance(share, float):
+    share = tuning_share(results)
+    if share is None:
         return "Each run saw the rows once, in order, and was scored on the last part of them."
     scored = f"Test runs saw all rows once, in order, and were scored on the last {rounded(100 - 100 * share, 4)}%."
     return f"Tuning saw only the first {rounded(100 * share, 4)}% of the rows. {scored}" if has_tuned else scored

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from sweeps.report import style
 from sweeps.report.line_styles import line_styles
 from sweeps.report.names import entry_name
-from sweeps.report.prose import describe_online_score, join_sentences
+from sweeps.report.prose import describe_online_score, join_sentences, tuning_share
 from sweeps.report.result_tables import context_phrase
 from sweeps.report.score_axis import ScoreAxis
 from sweeps.report.style import ReportFigure
@@ -22,6 +22,7 @@ from sweeps.results.entry import Curve, Entry
 from tacl.experiment import RELEARNING_STEPS
 
 _MATRICES_PER_ROW = 4
+_MARKERS_PER_CURVE = 7
 _PREDICTION_MARGIN = 0.25  # The room for predictions beyond the targets, as a share of the targets' range.
 
 
@@ -89,7 +90,14 @@ class ResultFigures:
 
     def _online(self, steps: Sequence[int]) -> ReportFigure:
         caption = f"The score along the stream: {describe_online_score(self.comparison.results)}."
-        return self._over_time("online", caption, "step", "online", steps, lambda result: result.online)
+        share = tuning_share(self.comparison.results)
+        if share:
+            caption += " Only the steps to the right of the dashed line count towards the score."
+        online = self._over_time("online", caption, "step", "online", steps, lambda result: result.online)
+        if share:
+            for ax in online.figure.axes:
+                ax.axvline(share * steps[-1], color=style.GREY, linestyle="--", linewidth=0.8)
+        return online
 
     def _by_task(self, name: str, caption: str, curves: dict[str, Curve]) -> ReportFigure:
         """Plot the mean of each task's score with its standard error, in a row of panels for each of `curves`."""
@@ -136,12 +144,13 @@ class ResultFigures:
         quartiles = {entry: entry.quartiles(curve) for entry in self.comparison.entries if entry.curves(curve).size}
         axis = ScoreAxis(self.metric, (score for _, medians, _ in quartiles.values() for score in medians))
         figure, (axes,) = style.subplots(1, len(self.panels), width=9 / len(self.panels), sharey=True)
+        every = math.ceil(len(steps) / _MARKERS_PER_CURVE)
         handles = {}
         for ax, (title, entries) in zip(axes, self.panels.items(), strict=True):
             for entry in filter(quartiles.__contains__, entries):
                 lows, medians, highs = quartiles[entry]
                 color, marker = self.styles[entry.learner.label]
-                (line,) = ax.plot(steps, medians, color=color, marker=marker, markevery=0.15, linewidth=1)
+                (line,) = ax.plot(steps, medians, color=color, marker=marker, markevery=every, linewidth=1)
                 ax.fill_between(steps, lows, highs, color=color, alpha=0.1, linewidth=0)
                 axis.mark_off_chart(ax, steps, medians, color)
                 handles[entry.learner.proper_title] = line

@@ -91,7 +91,7 @@ def summaries_table(comparison: Comparison) -> ReportTable:
         score_format.note(rows),
     )
     header = ["learner", *COUNT_HEADINGS, "score", *headings.values()]
-    return ReportTable("summaries", f"{metric.heading} at other moments, forgetting and recovery", note, header, rows)
+    return ReportTable("summaries", f"Further summaries of the runs, in {metric.heading}", note, header, rows)
 
 
 def _explain_summaries(comparison: Comparison) -> dict[str, str]:
@@ -134,7 +134,7 @@ def transfer_table(comparison: Comparison) -> ReportTable:
     )
     note = join_sentences(note, _blow_up_note(comparison, "Transfer"), score_format.note(rows))
     header = ["learner", *COUNT_HEADINGS, "backward", "SD backward", "forward", "SD forward"]
-    title = f"Backward and forward transfer, as an improvement of {comparison.metric.heading}"
+    title = f"Backward and forward transfer, in {comparison.metric.heading}"
     return ReportTable("transfer", title, note, header, rows)
 
 
