@@ -92,7 +92,7 @@ def compare(
     output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: comparison/ next to the first.")] = None,
 ) -> None:
     """Make one table and one figure over several sweeps, with a column for each. Needs no Ray."""
-    from sweeps.console.publishing import publish_comparison
+    from sweeps.console.publishing import print_local_comparison_link, publish_comparison
     from sweeps.report.write import is_comparison
 
     with options.exit_statuses():
@@ -100,7 +100,9 @@ def compare(
         destination = output or paths[0].with_name("comparison")
         if len(paths) > 1:  # A shell pattern also matches the folder of an earlier comparison.
             paths = [path for path in paths if not is_comparison(path)]
-        publish_comparison([SweepFolder(path).open() for path in paths], destination.resolve(), Terminal())
+        sweeps, terminal = [SweepFolder(path).open() for path in paths], Terminal()
+        publish_comparison(sweeps, destination.resolve(), terminal)
+        print_local_comparison_link(sweeps, terminal)
 
 
 @app.command()

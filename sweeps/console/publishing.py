@@ -1,5 +1,7 @@
 """Publishes results at the end of a command: writes the exports and the report, and prints a summary."""
 
+import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from sweeps.console import announcement
@@ -16,6 +18,7 @@ from sweeps.results.comparison import Comparison
 from sweeps.store import Sweep
 from sweeps.tracking.mirror_process import MirrorProcess
 from sweeps.tracking.mlflow_store import MlflowStore
+from sweeps.tracking.ui import experiment_ids, local_experiments
 
 
 def publish(sweep: Sweep, mirror: MirrorProcess | None, store: MlflowStore, terminal: Terminal) -> None:
@@ -45,7 +48,16 @@ def publish_comparison(sweeps: list[Sweep], folder: Path, terminal: Terminal) ->
     for warning in write_comparison(report, folder):
         terminal.warn(warning)
     terminal.table(report.main_table())
-    terminal.say(f"\n{announcement.comparison_line(folder)}")
+    terminal.say(f"\n{' '.join(report.answer())}\n\n{announcement.comparison_line(folder)}")
+
+
+def print_local_comparison_link(sweeps: list[Sweep], terminal: Terminal) -> None:
+    """Print the link to the sweeps in MLflow, if the first one's output folder has a store with all of them."""
+    store = MlflowStore(sweeps[0].folder.path.parent)
+    with suppress(sqlite3.Error):  # There is no store, or it is in use.
+        ids = experiment_ids(local_experiments(store), [sweep.provenance.sweep_id for sweep in sweeps])
+        if len(ids) == len(sweeps):
+            terminal.say(announcement.mlflow_comparison_lines(store, ids))
 
 
 def _print_summary(comparison: Comparison, terminal: Terminal) -> None:

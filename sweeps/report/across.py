@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from sweeps.report import cells
-from sweeps.report.main_table import NOT_TUNED_NOTE, is_unexpectedly_untuned
+from sweeps.report.main_table import NO_CHANGE_NAME, NO_CHANGE_NOTE, NOT_TUNED_NOTE, is_unexpectedly_untuned
 from sweeps.report.names import Name, entry_name, learner_name, setting_symbol
 from sweeps.report.prose import benchmark_name, describe_protocol, describe_score, finished_and_diverged, join_with_and
 from sweeps.report.report_table import Cell, Formatted, NumericText, ReportTable
@@ -16,6 +16,7 @@ from sweeps.results.across import AcrossSweeps, Row
 from sweeps.results.comparison import Comparison
 from sweeps.results.contrast import differing_settings, setting_name
 from sweeps.results.entry import Entry
+from tacl.core import counted, listed
 
 _MAX_SETTINGS_IN_HEADING = 3
 _MAX_COLUMNS = 6  # More sweeps than this don't fit side by side, so they become the rows.
@@ -46,6 +47,27 @@ class AcrossReport:
         (values,) = self.differing.values()
         return all(type(value) in (int, float) for value in values)
 
+    def answer(self) -> list[str]:
+        """Return a sentence on who ranks first in how many sweeps, and one on the best score of each metric."""
+        columns = self.across.columns
+        firsts = Counter(entry_name(column.best).proper for column in columns if column.best)
+        if not firsts:
+            return []
+        counts = [f"{name} in {count}" for name, count in firsts.most_common()]
+        sentences = [f"Of the {counted(len(columns), 'sweep')}, the first rank goes to {join_with_and(counts)}."]
+        for indices in self.across.columns_by_metric():
+            bests = {index: best for index in indices if (best := columns[index].best)}
+            if len(bests) > 1 and len({self._benchmarks[index] for index in bests}) == 1:
+                index = min(bests, key=lambda index: bests[index].group.rank_key)
+                score, metric = bests[index].group.average, columns[index].metric
+                assert score is not None
+                sentences.append(
+                    f"The best test {metric.name} is {ScoreFormat.of(columns[index]).with_unit(score)} "
+                    f"({metric.direction}), of {entry_name(bests[index]).proper} in the sweep "
+                    f'"{self.headings[index].proper}".'
+                )
+        return sentences
+
     def main_table(self) -> ReportTable:
         """Tabulate each learner's mean and its spread in each sweep. Bold marks the leaders within a sweep."""
         columns = self.across.columns
@@ -54,6 +76,10 @@ class AcrossReport:
         for row_index, row in enumerate(self.across.rows):
             rows.append([row_name(row), *(self._cell(column, row.get(index)) for index, column in enumerate(columns))])
             bold |= {(row_index, index + 1) for index, entry in row.items() if entry in columns[index].leaders()}
+
+        no_change = [ScoreFormat.of(column).cell(column.results.provenance.no_change_score) for column in columns]
+        if any(score is not None for score in no_change):
+            rows.append([NO_CHANGE_NAME, *(None if score is None else NumericText(score.text) for score in no_change)])
 
         metrics = _unique(column.metric.heading for column in columns)
         headings = self.headings
@@ -91,7 +117,7 @@ class AcrossReport:
         note = (
             f"A is compared with B by {join_with_and(effects)}. Where both sweeps have the same stream, the test pairs "
             "the n seeds on which both finished; otherwise it is Welch's, on the n that each finished. The p-values "
-            f"are Holm-corrected over all rows. {cells.VERDICT_NOTE}"
+            f"are Holm-corrected over all rows. Results that are identical are left out. {cells.VERDICT_NOTE}"
         )
         if not self.across.compares_all_pairs:
             note = f"With so many sweeps, each is compared only with the first that has the learner. {note}"
@@ -121,13 +147,17 @@ class AcrossReport:
     def _main_note(self) -> str:
         columns = self.across.columns
         sentences = [
-            f"Each cell is the {self.describe_cells()} over {cells.FINISHED_SEEDS}.",
+            f"Each cell is the {self._describe_cells()} over {cells.FINISHED_SEEDS}.",
             *_unique(f"For {column.metric.name}, {column.metric.direction}." for column in columns),
             f"Unless a cell says otherwise, n = {self._usual_seeds} and none diverged.",
             "Each sweep is ranked on its own.",
             *cells.ranking_notes(columns),
             *cells.reference_notes([entry for column in columns for entry in column.entries]),
         ]
+        if owned := [key for key in self.differing if "." in key and not key.startswith("benchmark.")]:
+            sentences.append(f"Of the learners' settings, the sweeps differ in {listed(owned)}.")
+        if any(results.provenance.no_change_score is not None for results in self.across.sweeps):
+            sentences.append(NO_CHANGE_NOTE)
         protocols = _unique(map(describe_protocol, self.across.sweeps))
         if len(protocols) == 1:
             sentences += protocols
@@ -135,7 +165,7 @@ class AcrossReport:
             sentences.append(NOT_TUNED_NOTE)
         return " ".join(sentences)
 
-    def describe_cells(self) -> str:
+    def _describe_cells(self) -> str:
         """Say which statistics are shown, and for which metric if they differ."""
         by_metric = {results.metric.name: cells.describe_cell(results.metric) for results in self.across.sweeps}
         if len(set(by_metric.values())) == 1:

@@ -32,7 +32,8 @@ def across_figure(report: AcrossReport) -> Iterator[ReportFigure]:
     handles: dict[str, Any] = {}
     axes = [_draw_panel(report, ax, columns, handles) for (ax,), columns in zip(grid, panels, strict=True)]
     style.add_legend(figure, handles)
-    caption = f"The {report.describe_cells()} over the test seeds of each sweep that finished without diverging."
+    means = " or ".join(dict.fromkeys(results.metric.mean_name for results in across.sweeps))
+    caption = f"The {means} and its standard error over the test seeds of each sweep that finished without diverging."
     yield ReportFigure("comparison", join_sentences(caption, max(axis.note for axis in axes)), figure)
 
 
@@ -76,7 +77,7 @@ def _error_bar(group: RunGroup | None) -> tuple[float, float, float]:
     """Return the low end of a group's bar, its mean and the high end. With no finished seed, NaN draws nothing."""
     if group is None or group.average is None:
         return math.nan, math.nan, math.nan
-    low, high = group.metric.spread_limits(group.scores)
+    low, high = group.metric.standard_error_limits(group.scores)
     return low, group.average, high
 
 

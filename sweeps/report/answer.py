@@ -13,117 +13,157 @@ from sweeps.results.entry import Entry
 from sweeps.results.statistics import MIN_SEEDS
 from tacl.core import counted
 
-_MAX_NAMES = 4  # In a longer list, only learners are named, and the other rows are counted.
+_MAX_NAMES = 4  # In a longer list, only learners are named, and the other entries are counted.
+
+# The verdicts that leave the first rank in doubt, each with the clause that says so.
+_DOUBTS: dict[Verdict, str] = {
+    "tied": "it is tied with {}",
+    "not significantly worse": "its lead over {} is not significant",
+    "too few seeds to tell": f"there are too few seeds to test its lead over {{}} (a test needs {MIN_SEEDS})",
+    "better on shared seeds": "it is worse than {} on the seeds that both finished",
+    "unfinished": "the results of {} are unfinished, and not ranked",
+}
 
 
 def answer(comparison: Comparison) -> list[str]:
-    """Return a few short paragraphs: the winner, how sure its lead is, and what to compare its score with."""
+    """Return a few short paragraphs: who is first and how surely, its score and values, and what to compare it with."""
     best = comparison.best
     if best is None:
-        if not comparison.entries:
-            return ["No config has run on the test seeds yet."]
-        return ["There is no winner, because no learner that competes has a result on all its test seeds."]
+        return [_why_nobody_is_first(comparison)]
     score_format = ScoreFormat.of(comparison)
     paragraphs = [
-        _winner(comparison, best, score_format),
-        _certainty(comparison, best, score_format),
-        _context(comparison, score_format),
-        _baselines(comparison, score_format),
+        _certainty(comparison, best),
+        _scores(comparison, best, score_format),
+        _context(comparison, best, score_format),
+        _baselines(comparison, best, score_format),
     ]
     texts = (" ".join(sentences) for sentences in paragraphs)
     return [text for text in texts if text]
 
 
-def _winner(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
+def _why_nobody_is_first(comparison: Comparison) -> str:
+    competing = [entry for entry in comparison.entries if not entry.learner.traits.is_bound]
+    if not comparison.entries:
+        return "There are no results on the test seeds."
+    if not competing:
+        return "No learner ranks first, because only upper bounds have results."
+    if all(entry.group.complete for entry in competing):
+        return "No learner ranks first, because all of them diverged on every test seed."
+    return "No learner ranks first, because test seeds have failed or are still to run."
+
+
+def _certainty(comparison: Comparison, best: Entry) -> Iterator[str]:
+    """Yield who is first, and what the tests say of its lead over each other entry."""
+    others = [
+        entry for entry in comparison.by_rank if not entry.learner.traits.is_bound and not _is_same_config(entry, best)
+    ]
+
+    def names(verdict: Verdict) -> str:
+        return _list_names([entry for entry in others if comparison.verdict(entry) == verdict])
+
+    doubts = [clause.format(names(verdict)) for verdict, clause in _DOUBTS.items() if names(verdict)]
+    beaten = names("significantly worse")
+    if doubts:
+        yield f"{_name(best)} ranks first, but {', and '.join(doubts)}."
+        if beaten:
+            yield f"It is significantly better than {beaten}."
+    elif beaten:
+        yield f"{_name(best)} ranks first, and is significantly better than {beaten}."
+    elif others:
+        yield f"{_name(best)} ranks first."
+    if unstable := names("diverged more often"):
+        yield f"Whatever the scores, it ranks above {unstable}, which diverged on more seeds."
+
+
+def _scores(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
+    """Yield the best entry's score and values, and how far it is ahead of the next learner."""
     metric, group = comparison.metric, best.group
     assert group.average is not None
-    outcome = "ranks first, with" if len(comparison.ranked) > 1 else "has"
     yield (
-        f"{_name(best)} {outcome} a test {metric.name} of {score_format.with_unit(group.average)} "
-        f"({metric.direction}) over {counted(len(group.scores), 'seed')}, {_when_scored(comparison)}."
+        f"{_name(best)} has a test {metric.name} of {score_format.with_unit(group.average)} ({metric.direction}) over "
+        f"{counted(len(group.scores), 'seed')}, {_when_scored(comparison)}."
     )
     if group.diverged:
         yield f"It diverged on {group.diverged} more."
     if values := describe_values(main_values(best)):
         yield f"The search chose {values}." if best.kind == "tuned" else f"It ran untuned, with {values}."
 
+    rivals = [entry for entry in comparison.by_rank if entry in comparison.ranked and entry.learner is not best.learner]
+    if rivals and (rival := rivals[0]).group.average is not None:
+        yield f"The next learner is {_name(rival)}, at {score_format.with_unit(rival.group.average)}."
+        if (p := comparison.p_against_best(rival)) is not None and comparison.verdict(rival) != "tied":
+            yield _lead(comparison, Difference.paired(best, rival), p)
+
 
 def _when_scored(comparison: Comparison) -> str:
     """Return a short form of `describe_score`, which the table's caption has in full."""
-    score = "online" if comparison.results.is_in_row_order else comparison.results.spec.options.score
-    if score in ("online", "anytime"):
+    if comparison.results.is_in_row_order or comparison.results.spec.options.score in ("online", "anytime"):
         return "averaged along the stream"
-    if comparison.context_reveals_task:
-        return f"at the end of the stream and {context_phrase(comparison)}"
-    return "at the end of the stream"
+    return f"at the end of the stream and {context_phrase(comparison)}"
 
 
-def _certainty(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
-    """Yield the sentences on the nearest other learner, and on what the tests say of all the other rows."""
-    others = [entry for entry in comparison.by_rank if entry in comparison.ranked and entry is not best]
-    if rival := next((entry for entry in others if entry.learner is not best.learner), None):
-        yield _lead(comparison, best, rival, score_format)
-
-    def names(verdict: Verdict) -> str:
-        entries = [entry for entry in comparison.by_rank if comparison.verdict(entry) == verdict]
-        named = entries if len(entries) <= _MAX_NAMES else [entry for entry in entries if entry.is_main][:_MAX_NAMES]
-        rest = [counted(len(entries) - len(named), "other row")] if named != entries else []
-        return join_with_and([*map(_name, named), *rest])
-
-    if close := names("not significantly worse"):
-        yield f"The lead over {close} is not significant, so it may be chance."
-    if beaten := names("significantly worse"):
-        yield f"{_name(best)} is significantly better than {beaten}."
-    if names("too few seeds to tell"):
-        yield f"The lead may be chance: a significance test needs {MIN_SEEDS} finished test seeds."
-    if unstable := names("diverged more often"):
-        yield f"It diverged less often than {unstable}, which counts before the score."
-
-
-def _lead(comparison: Comparison, best: Entry, rival: Entry, score_format: ScoreFormat) -> str:
-    """Say how far the best entry is ahead of the next learner."""
+def _lead(comparison: Comparison, difference: Difference, p: float) -> str:
+    """Say what the paired test of the best entry and the next learner has found."""
     metric = comparison.metric
-    assert rival.group.average is not None
-    sentence = f"The next learner is {_name(rival)}, at {score_format.with_unit(rival.group.average)}"
-    effect = Difference.paired(best, rival).effect
-    if effect.value is None or effect.low is None or effect.high is None:
-        return f"{sentence}."
-    details = f"95% interval {metric.format_effect(effect.low)} to {metric.format_effect(effect.high)}"
-    if (p := comparison.p_against_best(rival)) is not None:
-        details += f"; {cells.describe_p(p)}"
-        if (tests := sum(difference.p_value is not None for difference in comparison.differences)) > 1:
-            details += f" after correcting for all {tests} tests"
-    lead = metric.describe_effect(effect.value, "that")
-    return f"{sentence}. Seed by seed, the winner's {metric.name} is {lead} ({details})."
+    value, low, high = (part for part in difference.effect if part is not None)  # With a p-value, it has all three.
+    interval = f"95% interval {metric.format_effect(low)} to {metric.format_effect(high)}"
+    details = f"{interval}, {cells.describe_p(p)}"
+    if (tests := sum(other.p_value is not None for other in comparison.differences)) > 1:
+        details = f"uncorrected {interval}; {cells.describe_p(p)} after correcting for all {tests} tests"
+    lead = metric.describe_effect(value, "that")
+    return f"Seed by seed, the {metric.name} of {_name(difference.first)} is {lead} ({details})."
 
 
-def _context(comparison: Comparison, score_format: ScoreFormat) -> Iterator[str]:
-    """Yield who leads with a context batch and without one, if it gives the task away."""
-    if not comparison.context_reveals_task:
+def _context(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
+    """Yield who ends best with a context batch or without one, where the ranks do not show that and it matters."""
+    if not (comparison.context_reveals_task or comparison.context_changes_ranking()):
         return
-    yield "A context batch, which is one batch of a task's training examples, gives the task away."
-    for adapted, condition in ((True, "With"), (False, "Without")):
-        if leader := next(iter(comparison.ranking_at_end(adapted)), None):
-            score = score_format.with_unit(comparison.metric.average(leader.scores_at_end(adapted)))
-            yield f"{condition} one, {_name(leader)} ends best, at {score}."
+    yield "A context batch is one batch of a task's training examples, so it gives the task away."
+    for score, condition in (("adapted", "With"), ("unadapted", "Without")):
+        ranking = list(comparison.ranking_at_end(adapted=score == "adapted"))
+        if ranking and score != comparison.results.spec.options.score:
+            shown = [entry for entry in ranking if entry in (ranking[0], best)]
+            first, *others = (
+                score_format.with_unit(comparison.metric.average(entry.scores_at_end(adapted=score == "adapted")))
+                for entry in shown
+            )
+            sentence = f"{condition} one, {_name(ranking[0])} ends best, at {first}"
+            yield f"{sentence}, and {_name(best)} at {others[0]}." if others else f"{sentence}."
 
 
-def _baselines(comparison: Comparison, score_format: ScoreFormat) -> Iterator[str]:
+def _baselines(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
     """Yield what a predictor that learns nothing scores."""
-    metric = comparison.metric
-    yield f"For scale, {cells.baseline_name(comparison.results)} scores {score_format.with_unit(metric.baseline)}."
-    no_change = comparison.results.provenance.no_change_score
-    if no_change is None:
-        return
-    sentence = (
-        f"Repeating the previous row's target (the no-change baseline) scores {score_format.with_unit(no_change)}"
-    )
-    if all(metric.as_error(no_change) < entry.group.rank_key.error for entry in comparison.ranked):
-        sentence += ", which beats every learner"
-    yield f"{sentence}."
-    batch_size = comparison.results.spec.benchmark_values.get("batch_size")
-    if isinstance(batch_size, int) and batch_size > 1:
-        yield f"It gets each target at once, whereas the learners get them in batches of {batch_size}."
+    metric, results = comparison.metric, comparison.results
+    errors = [entry.group.rank_key.error for entry in comparison.entries if not entry.learner.traits.is_bound]
+
+    def scores(score: float) -> str:
+        text = f"scores {score_format.with_unit(score)}"
+        if metric.as_error(score) < min(errors):
+            return f"{text}, which beats every learner"
+        return f"{text}, which beats {_name(best)}" if metric.as_error(score) < best.group.rank_key.error else text
+
+    yield f"For scale, {cells.baseline_name(results)} {scores(metric.baseline)}."
+    if (no_change := results.provenance.no_change_score) is not None:
+        yield f"Repeating the previous row's target (the no-change baseline) {scores(no_change)}."
+        batch_size = results.spec.benchmark_values.get("batch_size")
+        if isinstance(batch_size, int) and batch_size > 1:
+            yield f"It gets each target at once, whereas the learners get them in batches of {batch_size}."
+    elif results.is_in_row_order:
+        yield "The no-change baseline was not recorded. Run the sweep again to add it."
+
+
+def _is_same_config(first: Entry, second: Entry) -> bool:
+    """Return whether two entries are one, or a winner and the reference values that its search chose."""
+    return first.learner is second.learner and first.group.config.values == second.group.config.values
+
+
+def _list_names(entries: list[Entry]) -> str:
+    named = entries if len(entries) <= _MAX_NAMES else [entry for entry in entries if entry.is_main][:_MAX_NAMES]
+    rest = [entry for entry in entries if entry not in named]
+    if not rest:
+        return join_with_and([_name(entry) for entry in named])
+    noun = "other method" if any(entry.is_main for entry in rest) else "untuned config"
+    return join_with_and([*map(_name, named), counted(len(rest), noun)])
 
 
 def _name(entry: Entry) -> str:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from sweeps.report.names import Name, describe_value, learner_name, setting_symbol, switched_on
 from sweeps.report.report_table import Cell, NumericText, ReportTable
 from sweeps.results import Results
-from sweeps.spec import LearnerSpec, Range
+from sweeps.spec import Dimension, LearnerSpec, Range
 from tacl.catalog import paper
 
 _HEADER = ["learner", "hyperparameter", "found", "published", "searched"]
 _PUBLISHED = _HEADER.index("published")
 _DIGITS = 6
+_UNLIKE_REFERENCE = "fixed; the reference has"
 
 
 def searched_values_table(results: Results) -> ReportTable:
@@ -49,15 +50,20 @@ def _searched_rows(results: Results, learner: LearnerSpec) -> Iterator[list[Cell
     if not published.items() <= reference.items():  # The sweep does not use them.
         published = {}
 
-    origins: dict[str, Cell] = {
-        key: NumericText(dimension) if isinstance(dimension, Range) else str(dimension)
-        for key, dimension in learner.space.items()
-    }
+    origins: dict[str, Cell] = {key: _describe_dimension(dimension) for key, dimension in learner.space.items()}
     for key in spec.fixed_unlike_reference(learner):
-        origins[key] = f"fixed; the reference has {reference[key]}"
+        origins[key] = Name(
+            f"{_UNLIKE_REFERENCE} {reference[key]}", f"{_UNLIKE_REFERENCE} {describe_value(reference[key])}"
+        )
     for key, origin in origins.items():
         value = _value_cell(winner.config.values[key])
         yield [learner_name(learner), setting_symbol(key), value, published.get(key), origin]
+
+
+def _describe_dimension(dimension: Dimension) -> Cell:
+    if isinstance(dimension, Range):
+        return NumericText(dimension)
+    return Name(str(dimension), f"one of {', '.join(map(describe_value, dimension.choices))}")
 
 
 def _value_cell(value: object) -> Cell:

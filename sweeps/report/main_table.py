@@ -12,6 +12,11 @@ from sweeps.results.comparison import Comparison
 from sweeps.results.entry import Entry
 
 NOT_TUNED_NOTE = "* Not tuned."
+NO_CHANGE_NAME = "No change (row by row)"
+NO_CHANGE_NOTE = (
+    '"No change" predicts that each row has the target of the row before it. The learners get the targets only batch '
+    "by batch."
+)
 
 # Cells by the headings of their columns.
 _Row = dict[str, Cell]
@@ -43,7 +48,7 @@ def main_table(comparison: Comparison, with_details: bool = False) -> ReportTabl
     ]
     score_heading = _score_heading(comparison)
     if rows and (no_change := results.provenance.no_change_score) is not None:
-        rows.append({"Method": "No change (row by row)", score_heading: score_format.cell(no_change)})
+        rows.append({"Method": NO_CHANGE_NAME, score_heading: score_format.cell(no_change)})
 
     return ReportTable(
         "results",
@@ -110,7 +115,7 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
         yield "Buffer is the number of examples that a method may store."
     yield from cells.ranking_notes([comparison])
     if results.provenance.no_change_score is not None:
-        yield '"No change" predicts that each row has the target of the row before it.'
+        yield NO_CHANGE_NOTE
     yield from cells.reference_notes(comparison.entries)
     if any(map(is_unexpectedly_untuned, comparison.entries)):
         yield NOT_TUNED_NOTE
@@ -125,6 +130,8 @@ def _csv_table(comparison: Comparison) -> ReportTable:
     header += ["95% low", "95% high"]
     if comparison.context_reveals_task:
         header += ["with context", "no context"]
+    if comparison.results.provenance.no_change_score is not None:
+        header.append("no change")
     rows = [_csv_row(comparison, entry) for entry in comparison.by_rank]
     return ReportTable("results", "", "", header, [[row.get(heading) for heading in header] for row in rows])
 
@@ -139,6 +146,7 @@ def _csv_row(comparison: Comparison, entry: Entry) -> _Row:
         "diverged": group.diverged,
         "rank": comparison.rank(entry),
         "p": comparison.p_against_best(entry),
+        "no change": comparison.results.provenance.no_change_score,
     }
     if group.scores:
         estimate = statistics.estimate(group.scores)

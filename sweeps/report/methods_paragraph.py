@@ -50,7 +50,8 @@ def _fixed_values(results: Results) -> Iterator[str]:
     if shared:
         yield f"Where they apply, all methods had {_describe_fixed(shared)}."
     for learner, values in zip(learners, fixed, strict=True):
-        if own := {key: value for key, value in switched_on(values).items() if key not in shared}:
+        stated = shared | (results.spec.fixed_unlike_reference(learner) if results.is_tuned(learner) else {})
+        if own := {key: value for key, value in switched_on(values).items() if key not in stated}:
             yield f"{learner.proper_title} had {_describe_fixed(own)}."
 
 

@@ -133,7 +133,7 @@ class ResultFigures:
         bars = np.full((3, scores.shape[1]), np.nan)
         for task, column in enumerate(scores.T.tolist()):
             if all(map(math.isfinite, column)):
-                low, high = self.metric.spread_limits(column, spreads=1 / math.sqrt(len(column)))
+                low, high = self.metric.standard_error_limits(column)
                 bars[:, task] = low, self.metric.average(column), high
         return bars
 

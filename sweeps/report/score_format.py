@@ -12,6 +12,7 @@ from sweeps.results.comparison import Comparison
 from tacl.core import Metric, rounded
 
 _LIMIT_DIGITS = 3
+_MAX_SPREAD = 1000  # One error of 0 makes a geometric SD huge.
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,15 @@ class ScoreFormat:
 
     @classmethod
     def of(cls, comparison: Comparison) -> ScoreFormat:
-        """Return the format that shows at least two significant digits of each entry's mean."""
+        """Return the format that shows at least two significant digits of each entry's mean, and who is ahead."""
         # A score of 0 takes a geometric mean to 0, which has no significant digits.
         means = [entry.group.average for entry in comparison.entries if 0 not in entry.group.scores]
         needed = 1 - math.floor(math.log10(min(filter(None, means), default=1)))
-        return cls(comparison.metric, comparison.metric.display_decimals(needed))
+        formats = [cls(comparison.metric, comparison.metric.display_decimals(needed + extra)) for extra in range(3)]
+        best_two = sorted({entry.group.rank_key for entry in comparison.ranked})[:2]
+        # The first format that prints the best two differently, or else the shortest.
+        distinct = (each for each in formats if len({each.text(key.error) for key in best_two}) == len(best_two))
+        return next(distinct, formats[0])
 
     def text(self, score: float) -> str:
         """Return a score, or a difference of scores, without its unit: "91.00", or "> 42" after a blow-up."""
@@ -53,7 +58,8 @@ class ScoreFormat:
         metric = self.metric
         text = self.text(metric.average(scores))
         if len(scores) > 1:
-            text += f" {metric.spread_sign} {metric.display_scale * metric.spread(scores):.2f}"
+            spread = metric.display_scale * metric.spread(scores)
+            text += f" {metric.spread_sign} " + (f"{spread:.2f}" if spread <= _MAX_SPREAD else f"> {_MAX_SPREAD}")
         return NumericText(text)
 
     def arithmetic_mean_and_sd(self, scores: Sequence[float]) -> NumericText | None:

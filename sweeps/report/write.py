@@ -100,6 +100,7 @@ def write_comparison(comparison: AcrossReport, folder: Path) -> list[str]:
     page = _render(
         "comparison.html.j2",
         title=folder.name,
+        answer=comparison.answer(),
         warnings=[f"{results.folder.path.name}, {text}" for results in sweeps for text in audit.warnings(results)],
         tables=report.add_tables(comparison.main_table(), comparison.differences_table(), comparison.sweeps_table()),
         figures=report.add_figures(across_figure(comparison)),

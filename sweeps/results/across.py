@@ -71,6 +71,8 @@ class AcrossSweeps:
                     pairs += [RowInTwoSweeps(row, first, second) for first, second in combinations(complete, 2)]
                 else:
                     pairs += [RowInTwoSweeps(row, complete[0], other) for other in complete[1:]]
+        # A learner that the sweeps don't vary has the same runs in all, and each test weakens the others.
+        pairs = [pair for pair in pairs if pair.row[pair.first].group.costs != pair.row[pair.second].group.costs]
         return list(zip(pairs, holm_corrected([self._difference(*pair) for pair in pairs]), strict=True))
 
     def _difference(self, row: Row, first: int, second: int) -> Difference:

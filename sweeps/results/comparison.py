@@ -13,10 +13,13 @@ from tacl.experiment import Result
 # How an entry compares with the best one.
 Verdict = Literal[
     "best",
+    "tied",
     "not significantly worse",
     "significantly worse",
     "diverged more often",
+    "diverged",
     "too few seeds to tell",
+    "better on shared seeds",
     "unfinished",
     "upper bound",
 ]
@@ -81,11 +84,10 @@ class Comparison:
         """
         if entry not in self._contenders():
             return None
-        for difference in self.differences:
-            if {difference.first, difference.second} == {entry, self.best}:
-                favours_entry = difference.is_significant and difference.better is not self.best
-                return None if favours_entry else difference.p_value
-        return None
+        difference = self._difference_from_best(entry)
+        if difference is None or (difference.is_significant and difference.better is not self.best):
+            return None
+        return difference.p_value
 
     def verdict(self, entry: Entry) -> Verdict:
         """Say how an entry compares with the best one."""
@@ -96,10 +98,15 @@ class Comparison:
         if entry is self.best:
             return "best"
         if entry not in self._contenders():
-            return "diverged more often"
-        if not self.leaders():
+            return "diverged more often" if self.best else "diverged"
+        if self.rank(entry) == 1:
+            return "tied"
+        difference = self._difference_from_best(entry)
+        if difference is None or difference.p_value is None:
             return "too few seeds to tell"
-        return "not significantly worse" if entry in self.leaders() else "significantly worse"
+        if not difference.is_significant:
+            return "not significantly worse"
+        return "significantly worse" if difference.better is self.best else "better on shared seeds"
 
     def leaders(self) -> list[Entry]:
         """Return the entries to print in bold: the best, and those that neither divergence nor a test puts behind it.
@@ -125,6 +132,10 @@ class Comparison:
             with_context[a] < with_context[b] and without_context[a] > without_context[b]
             for a, b in permutations(with_context.keys() & without_context.keys(), 2)
         )
+
+    def _difference_from_best(self, entry: Entry) -> Difference | None:
+        pairs = (other for other in self.differences if {other.first, other.second} == {entry, self.best})
+        return next(pairs, None)
 
     def _contenders(self) -> list[Entry]:
         """Return the ranked entries with the lowest share of diverged seeds."""

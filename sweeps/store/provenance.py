@@ -95,7 +95,7 @@ class Provenance:
             are read as having had those.
         added_benchmark_values: The same for the benchmark.
         no_change_score: For a stream with no tasks, the score of predicting that each row has the target of the row
-            before it. Formats 1 and 2 did not store it.
+            before it. It is None until a sweep from an earlier release is resumed.
     """
 
     sweep_id: str

@@ -54,9 +54,10 @@ def get_or_create_experiment(results: Results, client: MlflowClient, store: Mlfl
     elif store.server or same_name.lifecycle_stage == "deleted":
         experiment = _create_experiment(f"{name} ({results.provenance.sweep_id})", results, client, store)
     else:
+        new_name = f"{name} ({same_name.tags.get('sweep_id', same_name.experiment_id)})"
         _retire_runs(client, same_name, "tags.winner = 'current'", {"winner": "earlier"})
-        earlier_id = same_name.tags.get("sweep_id", same_name.experiment_id)
-        client.rename_experiment(same_name.experiment_id, f"{name} ({earlier_id})")
+        _retire_runs(client, same_name, "tags.kind = 'result'", {"sweep": new_name})
+        client.rename_experiment(same_name.experiment_id, new_name)
         experiment = _create_experiment(name, results, client, store)
     if experiment.lifecycle_stage == "deleted":
         raise ExperimentDeleted(experiment.name)

@@ -112,7 +112,6 @@ class Mirror:
                 self._writer.set_tags(key, {"current": "false"})
         self._writer.write(contents)
 
-        views = saved_views(self._results)
-        text = description(comparison, views, self._experiment_id, self._writer.run_id(REPORT_KEY))
-        write_experiment_tags(self._client, self._experiment_id, self._store.redacted(text), views)
+        text = description(comparison, self._experiment_id, self._writer.run_id(REPORT_KEY))
+        write_experiment_tags(self._client, self._experiment_id, self._store.redacted(text), saved_views(self._results))
         self._has_summary = True

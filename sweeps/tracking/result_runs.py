@@ -9,7 +9,9 @@ from collections.abc import Iterator
 
 from sweeps.report import cells
 from sweeps.report.line_styles import line_styles
+from sweeps.report.main_table import NO_CHANGE_NAME
 from sweeps.report.names import describe_values, entry_name, main_values
+from sweeps.results import Results
 from sweeps.results.comparison import Comparison
 from sweeps.results.entry import Curve, Entry
 from sweeps.store import file_name
@@ -34,16 +36,42 @@ def spread_metric(metric: Metric) -> str:
 
 
 def result_contents(comparison: Comparison, with_unfinished: bool) -> Iterator[RunContent]:
-    """Yield each learner's run.
+    """Yield each learner's run, and one for the no-change baseline if the stream has that.
 
     Args:
         comparison: The sweep's entries.
         with_unfinished: Whether to include a learner that still has test seeds to run. While the sweep runs, each
             further seed would give it a new run.
     """
-    for entry in comparison.by_rank:
-        if entry.is_main and (with_unfinished or len(entry.group.costs) == len(entry.group.seeds)):
+    for entry in _shown(comparison):
+        if with_unfinished or len(entry.group.costs) == len(entry.group.seeds):
             yield _content(comparison, entry)
+    if comparison.results.provenance.no_change_score is not None:
+        yield _no_change_content(comparison.results, comparison.results.provenance.no_change_score)
+
+
+def _shown(comparison: Comparison) -> list[Entry]:
+    """Return one entry for each learner, and also a reference config if it beats them all."""
+    return [entry for entry in comparison.by_rank if entry.is_main or entry is comparison.best]
+
+
+def _no_change_content(results: Results, score: float) -> RunContent:
+    written_at = results.folder.spec.stat().st_mtime
+    return RunContent(
+        key=f"{KEY_PREFIX}no change",
+        version="1",
+        name=NO_CHANGE_NAME,
+        tags=sweep_tags(results) | {"kind": "result", "metric": results.metric.name},
+        status_tags=_status_tags(results) | {"rank": "none", "verdict": "baseline"},
+        started_at=written_at,
+        finished_at=written_at,
+        metrics={"test_score": float(rounded(score, _DIGITS))},
+    )
+
+
+def _status_tags(results: Results) -> dict[str, str]:
+    """Return the tags that put a run into the views, under the name that the sweep's folder has now."""
+    return {"current": "true", "sweep": results.folder.path.name}
 
 
 def _content(comparison: Comparison, entry: Entry) -> RunContent:
@@ -65,9 +93,9 @@ def _content(comparison: Comparison, entry: Entry) -> RunContent:
     return RunContent(
         key=f"{KEY_PREFIX}{file_name(learner.label)}/{version}",
         version=version,
-        name=learner.proper_title,
+        name=entry_name(entry).proper,
         tags=tags,
-        status_tags={"current": "true", "rank": _rank(comparison, entry), "verdict": _verdict(comparison, entry)},
+        status_tags=_status_tags(results) | {"rank": _rank(comparison, entry), "verdict": _verdict(comparison, entry)},
         started_at=finished_at,
         finished_at=finished_at,
         params=dict(group.config.values),
@@ -104,7 +132,7 @@ def _median_curves(entry: Entry) -> Iterator[CurvePoint]:
 
 def _rank(comparison: Comparison, entry: Entry) -> str:
     """Return the rank among the learners as a tag, which sorts as text. "none" comes after all numbers."""
-    ranked = [other.group.rank_key for other in comparison.ranked if other.is_main]
+    ranked = [other.group.rank_key for other in _shown(comparison) if other in comparison.ranked]
     if entry not in comparison.ranked:
         return "none"
     rank = 1 + sum(key < entry.group.rank_key for key in ranked)
@@ -112,10 +140,6 @@ def _rank(comparison: Comparison, entry: Entry) -> str:
 
 
 def _verdict(comparison: Comparison, entry: Entry) -> str:
-    """Return a text such as "significantly worse (p = 0.008)". It names the best if that has no run of this kind."""
-    verdict: str = comparison.verdict(entry)
-    best = comparison.best
-    if best and not best.is_main and verdict.endswith("worse"):
-        verdict += f" than {entry_name(best).proper}"
-    p = comparison.p_against_best(entry)
+    """Return a text such as "significantly worse (p = 0.008)"."""
+    verdict, p = comparison.verdict(entry), comparison.p_against_best(entry)
     return verdict if p is None else f"{verdict} ({cells.describe_p(p)})"

@@ -17,13 +17,14 @@ from sweeps.results import Results
 from sweeps.search.group import RunGroup
 from sweeps.spec import Choice, Dimension, Stage, split_of
 from sweeps.store import Config, Job, RunRecord, file_name
-from tacl.core import Metric
+from tacl.core import Metric, rounded
 from tacl.experiment import Result
 
 CurvePoint = tuple[str, int, float]  # The curve's name, the step and the value.
 
 REPORT_KEY = "report"
 _MAX_ERROR_LENGTH = 4000
+_SCORE_DIGITS = 8  # Further ones show the rounding error of taking a logarithm and back.
 _MAX_CATEGORIES = 30  # Parallel coordinates leave out the runs of any further ones.
 # A recovery from a blow-up would count as a large gain in these summaries.
 _SUMMARIES_OF_CHANGE = ("forgetting", "backward_transfer", "forward_transfer")
@@ -210,7 +211,7 @@ def _search_scores(results: Results, group: RunGroup) -> dict[str, float]:
         return {}
     if not group.ok_results.keys() >= set(results.shared_seeds(group)):
         cost = group.metric.diverged_cost()
-    score = group.metric.score_from_cost(cost)
+    score = float(rounded(group.metric.score_from_cost(cost), _SCORE_DIGITS))
     if group.metric.compares_by_ratio:
         return {"search_score": score, "log10_score": math.log10(score)}
     return {"search_score": score}

@@ -29,7 +29,6 @@ class SavedView:
     Attributes:
         id: Names the view in links.
         name: Its name in the UI's Views menu.
-        summary: A sentence on what it shows, for the experiment's description.
         filter: The search filter that selects its runs.
         order_by: The column that its runs are sorted by.
         columns: The columns of its table, from left to right, each with its width in pixels.
@@ -39,7 +38,6 @@ class SavedView:
 
     id: str
     name: str
-    summary: str
     filter: str
     order_by: str
     columns: dict[str, int]
@@ -74,20 +72,15 @@ class SavedView:
 
 def saved_views(results: Results) -> list[SavedView]:
     """Return a sweep's views. The first is the main one."""
-    searches = [_search_view(results, learner) for learner in results.spec.learners.values() if learner.space]
-    return [_results_view(results), _curves_view(results), *searches, _sweeps_view(results)]
+    searches = [search_view(results, learner) for learner in results.spec.learners.values() if learner.space]
+    return [results_view(results), curves_view(results), *searches, _sweeps_view()]
 
 
-def _results_view(results: Results) -> SavedView:
-    metric = results.metric
-    summary = (
-        f"One row for each learner, best first. `test_score` is the {metric.mean_name} {metric.name} of the `n` test "
-        f"seeds that did not diverge ({metric.direction}), and `verdict` compares it with the best."
-    )
-    return SavedView(links.RESULTS_VIEW, "Results", summary, _CURRENT_RESULTS, _tag("rank"), _result_columns(results))
+def results_view(results: Results) -> SavedView:
+    return SavedView(links.RESULTS_VIEW, "Results", _CURRENT_RESULTS, _tag("rank"), _result_columns(results))
 
 
-def _curves_view(results: Results) -> SavedView:
+def curves_view(results: Results) -> SavedView:
     charts = [
         {
             "type": "LINE",
@@ -100,12 +93,11 @@ def _curves_view(results: Results) -> SavedView:
         }
         for name in CURVES
     ]
-    summary = "Each learner's median score over the test seeds: along the stream, and when the tasks are shown again."
     columns = _result_columns(results)
-    return SavedView(links.CURVES_VIEW, "Curves", summary, _CURRENT_RESULTS, _tag("rank"), columns, charts)
+    return SavedView(links.CURVES_VIEW, "Curves", _CURRENT_RESULTS, _tag("rank"), columns, charts)
 
 
-def _search_view(results: Results, learner: LearnerSpec) -> SavedView:
+def search_view(results: Results, learner: LearnerSpec) -> SavedView:
     search = file_name(learner.label)  # A label may hold any quote, which a filter can't escape.
     chart = {
         "type": "PARALLEL",
@@ -117,7 +109,6 @@ def _search_view(results: Results, learner: LearnerSpec) -> SavedView:
     return SavedView(
         f"search-{search.replace('+', '.')}",  # The name of a tag can't have a plus sign.
         f"Search: {learner.proper_title}",
-        "",
         f"tags.search = '{search}' and tags.current = 'true'",
         _metric("search_score"),
         columns | _params(learner.space),
@@ -126,17 +117,22 @@ def _search_view(results: Results, learner: LearnerSpec) -> SavedView:
     )
 
 
-def _sweeps_view(results: Results) -> SavedView:
-    summary = "The results of several sweeps in one table, by learner. `python -m sweeps ui` prints the links to it."
-    columns = {_tag("sweep"): 260} | _result_columns(results)
-    return SavedView(links.SWEEPS_VIEW, "Across sweeps", summary, _CURRENT_RESULTS, _tag("learner"), columns)
+def _sweeps_view() -> SavedView:
+    # The sweeps may have different metrics. MLflow leaves out a column that no run has.
+    columns = {_tag("sweep"): 260, _tag("metric"): 90, _metric("test_score"): 105}
+    columns |= {_metric("test_sd"): 90, _metric("test_geo_sd"): 115, _tag("verdict"): 240, _tag("values"): 400}
+    columns |= {_metric("n"): 55, _metric("diverged"): 95}
+    return SavedView(links.SWEEPS_VIEW, "Across sweeps", _CURRENT_RESULTS, _tag("learner"), columns)
 
 
 def _result_columns(results: Results) -> dict[str, int]:
-    metrics = {"test_score": 105, spread_metric(results.metric): 115, "n": 55, "diverged": 95}
+    """Return the columns of a learner's result. Those that matter most come first, since a laptop shows only five."""
+    columns = {_metric("test_score"): 105, _metric(spread_metric(results.metric)): 115}
+    columns |= {_tag("verdict"): 240, _tag("values"): 340}
     if results.provenance.loss == "cross_entropy" and not results.is_in_row_order:
-        metrics |= {"with_context": 125, "no_context": 115}
-    return {_metric(name): width for name, width in metrics.items()} | {_tag("values"): 340, _tag("verdict"): 270}
+        others = {"adapted": "with_context", "unadapted": "no_context"}
+        columns |= {_metric(name): 120 for score, name in others.items() if score != results.spec.options.score}
+    return columns | {_metric("n"): 55, _metric("diverged"): 95}
 
 
 def _params(names: Iterable[str]) -> dict[str, int]:

@@ -10,9 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
+from typing import NamedTuple
 
 from sweeps.host.environment import environment
 from sweeps.store.folder import COMPARED_SWEEPS
@@ -76,8 +77,17 @@ def _is_healthy(port: int) -> bool:
         return False
 
 
-def _link_lines(store: MlflowStore, port: int) -> Iterator[str]:
-    """Yield a line with the link to each sweep, newest first, then to each comparison, and then to all sweeps."""
+class LocalExperiment(NamedTuple):
+    """An experiment of the local store. One that an earlier release wrote may lack a `sweep_id` and saved views."""
+
+    name: str
+    id: str
+    sweep_id: str | None
+    has_views: bool
+
+
+def local_experiments(store: MlflowStore) -> list[LocalExperiment]:
+    """Return the experiments of an output folder's store, newest first. MLflow's client takes seconds to import."""
     # Experiment 0 is MLflow's own "Default".
     query = """
         SELECT name, CAST(experiments.experiment_id AS TEXT), id_tag.value, view_tag.key IS NOT NULL FROM experiments
@@ -85,25 +95,32 @@ def _link_lines(store: MlflowStore, port: int) -> Iterator[str]:
         LEFT JOIN experiment_tags view_tag ON view_tag.experiment_id = experiments.experiment_id AND view_tag.key = ?
         WHERE experiments.experiment_id > 0 AND lifecycle_stage = 'active' ORDER BY creation_time DESC
     """
-    with contextlib.closing(sqlite3.connect(store.database)) as connection:
-        experiments = connection.execute(query, [links.VIEW_TAG_PREFIX + links.RESULTS_VIEW]).fetchall()
-    address = store.ui_address(port)
-    with_views = {}  # The ids of the experiments, by those of their sweeps.
-    for name, experiment_id, sweep_id, has_views in experiments:
+    with contextlib.closing(sqlite3.connect(f"{store.database.as_uri()}?mode=ro", uri=True)) as connection:
+        rows = connection.execute(query, [links.VIEW_TAG_PREFIX + links.RESULTS_VIEW])
+        return [LocalExperiment(*row) for row in rows]
+
+
+def experiment_ids(experiments: list[LocalExperiment], sweep_ids: Iterable[str | None]) -> list[str]:
+    """Return the ids of these sweeps' experiments, as far as they have saved views."""
+    with_views = {experiment.sweep_id: experiment.id for experiment in experiments if experiment.has_views}
+    return [with_views[sweep_id] for sweep_id in sweep_ids if sweep_id in with_views]
+
+
+def _link_lines(store: MlflowStore, port: int) -> Iterator[str]:
+    """Yield a line with the link to each sweep, newest first, then to each comparison, and then to all sweeps."""
+    experiments, address = local_experiments(store), store.ui_address(port)
+    for name, experiment_id, _, has_views in experiments:
         yield f"{name}: {address}{links.view_link(experiment_id, links.RESULTS_VIEW if has_views else None)}"
-        if has_views:
-            with_views[sweep_id] = experiment_id
-        else:
+        if not has_views:
             yield "  It has no saved views. `python -m sweeps report` on its folder adds them."
 
     for table in sorted(store.output.glob(f"*/{COMPARED_SWEEPS}")):
         with table.open(encoding="utf-8", errors="replace") as file:
-            compared = [
-                with_views[row["sweep_id"]] for row in csv.DictReader(file) if row.get("sweep_id") in with_views
-            ]
+            compared = experiment_ids(experiments, [row.get("sweep_id") for row in csv.DictReader(file)])
         if compared:
             yield f"{table.relative_to(store.output).parts[0]}: {address}{links.sweeps_link(compared)}"
+    with_views = [experiment.id for experiment in experiments if experiment.has_views]
     if len(with_views) > 1:
-        yield f"All sweeps: {address}{links.sweeps_link(list(with_views.values()))}"
+        yield f"All sweeps: {address}{links.sweeps_link(with_views)}"
     elif not experiments:
         yield f"There are no sweeps yet: {address}"

@@ -103,10 +103,10 @@ class Metric(ABC):
     def spread(self, scores: Sequence[float]) -> float:
         """Return the standard deviation that goes with `average`, for two or more scores."""
 
-    def spread_limits(self, scores: Sequence[float], spreads: float = 1) -> tuple[float, float]:
-        """Return the ends of an error bar that reaches `spreads` times the `spread` to each side of the `average`."""
+    def standard_error_limits(self, scores: Sequence[float]) -> tuple[float, float]:
+        """Return the ends of an error bar that reaches one standard error to each side of the `average`."""
         costs = [self.cost(score) for score in scores]
-        length = spreads * stdev(costs) if len(costs) > 1 else 0
+        length = stdev(costs) / math.sqrt(len(costs)) if len(costs) > 1 else 0
         low, high = sorted(self.score_from_cost(fmean(costs) + step) for step in (-length, length))
         return low, high
 

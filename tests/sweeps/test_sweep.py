@@ -130,5 +130,5 @@ def test_a_search_that_the_time_limit_has_cut_is_reported(out_of_time):
 
 
 def test_a_search_of_one_config_does_not_count_as_tuning(out_of_time):
-    assert re.findall(r"^sgd +(\w+)", out_of_time.printed, re.MULTILINE) == ["reference"]
+    assert re.findall(r"^(SGD\S*) +\d", out_of_time.printed, re.MULTILINE) == ["SGD*"]
     assert "SGD was not tuned." in (out_of_time.folder / "report" / "methods.tex").read_text().replace("\n", " ")

@@ -68,13 +68,15 @@ def test_score_from_cost_inverts_cost(metric):
 
 def test_errors_are_averaged_geometrically():
     scores = [0.5, 2, 8]
-    assert (mse.average(scores), mse.spread(scores), *mse.spread_limits(scores)) == pytest.approx((2, 4, 0.5, 8))
+    assert (mse.average(scores), mse.spread(scores), *mse.standard_error_limits(scores)) == pytest.approx(
+        (2, 4, 2 / 4 ** (3**-0.5), 2 * 4 ** (3**-0.5))
+    )
 
 
 def test_accuracies_are_averaged_arithmetically():
     scores = [0.2, 0.5, 0.8]
-    statistics = (accuracy.average(scores), accuracy.spread(scores), *accuracy.spread_limits(scores))
-    assert statistics == pytest.approx((0.5, 0.3, 0.2, 0.8))
+    statistics = (accuracy.average(scores), accuracy.spread(scores), *accuracy.standard_error_limits(scores))
+    assert statistics == pytest.approx((0.5, 0.3, 0.5 - 0.03**0.5, 0.5 + 0.03**0.5))
 
 
 def test_a_difference_that_rounds_to_zero_has_no_minus_sign():

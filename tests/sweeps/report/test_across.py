@@ -46,12 +46,22 @@ def test_sweeps_are_compared_if_they_have_the_same_metric_whatever_its_baseline(
 
 def test_many_sweeps_become_rows_and_are_each_compared_with_the_first(sweeps):
     options = sweeps[0].spec.options
-    many = [with_spec(sweeps[0], options=replace(options, search_seed=seed)) for seed in range(8)]
+    many = [with_spec(sweeps[min(seed, 1)], options=replace(options, search_seed=seed)) for seed in range(8)]
     report = AcrossReport(AcrossSweeps(many))
     assert [tuple(row[1:3]) for row in report.differences_table().rows] == [
-        ("search_seed = 0", f"search_seed = {seed}") for seed in range(1, 8)
+        (report.headings[0], heading) for heading in report.headings[1:]
     ]
     table = report.main_table()
     assert table.text_header() == ["Sweep", "Adam"]
     assert table.bold == {(row, 1) for row in range(8)}
     assert [row["Method"] for row in csv_rows(table)] == ["adam"]
+
+
+def test_a_learner_with_the_same_runs_in_two_sweeps_is_not_tested(sweeps):
+    assert AcrossSweeps([sweeps[0], sweeps[0]]).differences() == []
+
+
+def test_the_comparison_opens_with_the_best_score_and_its_sweep(sweeps):
+    ranks, best = AcrossReport(AcrossSweeps(sweeps)).answer()
+    assert ranks == "Of the 3 sweeps, the first rank goes to Adam in 3."
+    assert best.endswith('of Adam in the sweep "batch size = 8, hidden = 8".')

@@ -10,6 +10,7 @@ from sweeps.results.comparison import Comparison
 from tests.helpers import TINY_SINE
 from tests.sweeps.report.made_up import (
     DIVERGED,
+    FAILED,
     add_task_scores,
     csv_rows,
     made_up_results,
@@ -36,21 +37,43 @@ def test_the_table_is_sorted_by_rank(comparison):
     assert [row[:2] for row in rows] == [["1", "first"], ["2", "close"], ["3", "far"], ["4", "unstable"]]
 
 
-def test_the_answer_names_the_winner_and_says_how_sure_its_lead_is(comparison):
-    winner, certainty, _ = answer(comparison)
-    assert winner.startswith("first ranks first, with a test MSE of 2.00 (lower is better) over 6 seeds")
+def test_the_answer_says_who_is_first_and_how_surely(comparison):
+    certainty, scores, _ = answer(comparison)
+    assert certainty == (
+        "first ranks first, but its lead over close is not significant. It is significantly better than far. "
+        "Whatever the scores, it ranks above unstable, which diverged on more seeds."
+    )
+    assert scores.startswith("first has a test MSE of 2.00 (lower is better) over 6 seeds")
     # The log ratios are −2 ln 2 and ln 2, so the interval is 2^(−0.5 ± 2.571 · 1.5 / √5).
-    assert "close, at 2.83. Seed by seed, the winner's MSE is 0.71 times that (95% interval 0.21 to 2.34;" in certainty
-    assert certainty.endswith(
-        "The lead over close is not significant, so it may be chance. first is significantly better than far. "
-        "It diverged less often than unstable, which counts before the score."
+    assert (
+        "at 2.83. Seed by seed, the MSE of first is 0.71 times that (uncorrected 95% interval 0.21 to 2.34;" in scores
     )
 
 
-def test_with_few_seeds_the_answer_claims_no_significance(tmp_path):
-    text = " ".join(answer(Comparison(results_with_scores(tmp_path, {"a": [1.0, 1.1], "b": [5.0, 5.5]}))))
-    assert "The lead may be chance: a significance test needs 5 finished test seeds." in text
-    assert "significantly" not in text
+@pytest.mark.parametrize(
+    ("a", "b", "doubt"),
+    [
+        ([1.0, 1.1], [5.0, 5.5], "there are too few seeds to test its lead over b (a test needs 5)"),
+        ([DIVERGED, *[1.0] * 5], [*[40.0] * 5, DIVERGED], "there are too few seeds to test its lead over b"),
+        ([0.001, DIVERGED, *[2.0] * 5], [DIVERGED, 40.0, *[1.0] * 5], "it is worse than b on the seeds that both"),
+        ([1.0] * 5, [1.0] * 5, "it is tied with b"),
+        ([2.0] * 5, [*[0.1] * 4, FAILED], "the results of b are unfinished"),
+    ],
+)
+def test_the_first_sentence_names_any_doubt(tmp_path, a, b, doubt):
+    paragraphs = answer(Comparison(results_with_scores(tmp_path, {"a": a, "b": b})))
+    assert paragraphs[0].startswith(f"a ranks first, but {doubt}")
+    assert "significant" not in " ".join(paragraphs)
+
+
+def test_a_winner_that_is_worse_than_a_constant_prediction_is_told_so(tmp_path):
+    results = with_provenance(results_with_scores(tmp_path, {"a": [20.0]}), trivial_score=5.0)
+    assert answer(Comparison(results))[-1] == "For scale, a constant prediction scores 5.00, which beats every learner."
+
+
+def test_the_best_two_scores_are_printed_with_enough_decimals_to_differ(tmp_path):
+    table = main_table(Comparison(results_with_scores(tmp_path, {"a": [0.101], "b": [0.103]})))
+    assert [row[1] for row in table.text_rows()] == ["0.101", "0.103"]
 
 
 def test_the_answer_gives_the_values_that_the_search_chose(tmp_path):
@@ -61,7 +84,7 @@ def test_the_answer_gives_the_values_that_the_search_chose(tmp_path):
 
 def test_an_oracle_does_not_win(tmp_path):
     results = made_up_results(tmp_path, {"bgd_multihead": {}}, final_seeds=1)
-    assert answer(Comparison(results))[0].startswith("There is no winner")
+    assert answer(Comparison(results))[0].startswith("No learner ranks first, because only upper bounds")
 
 
 def test_classification_tasks_are_scored_with_and_without_a_context_side_by_side(tmp_path):
@@ -76,7 +99,7 @@ def test_classification_tasks_are_scored_with_and_without_a_context_side_by_side
         ["MetaBGD", "", "90.00", "20.00"],
         ["ER", "200", "80.00", "70.00"],
     ]
-    assert "With one, MetaBGD ends best, at 90.00%. Without one, ER ends best, at 70.00%." in answer(comparison)[2]
+    assert "Without one, ER ends best, at 70.00%, and MetaBGD at 20.00%." in answer(comparison)[2]
 
 
 def test_the_methods_paragraph_has_the_buffer_sizes_and_the_fixed_values(tmp_path):

@@ -38,7 +38,7 @@ def test_for_regression_it_is_an_mse_in_the_units_of_the_other_scores(tmp_path):
     targets = [0.5, 4.5, 1.5, 4.5]
     results = results_on_a_stream(tmp_path, targets, tuning_share=0.5)
     assert results.provenance.no_change_score == pytest.approx(9 / 4)
-    assert "beats" not in answer(Comparison(results))[-1]
+    assert "(the no-change baseline) scores 2.25. " in answer(Comparison(results))[-1]
 
 
 def test_a_stream_with_tasks_has_none(tmp_path):

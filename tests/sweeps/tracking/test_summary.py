@@ -62,6 +62,13 @@ def test_a_result_has_the_median_curve_which_one_seeds_spike_does_not_move(outpu
     assert (run.data.metrics["online_median"], run.data.metrics["test_score"], run.data.metrics["n"]) == (2, 4, 3)
 
 
+def test_a_reference_config_that_beats_all_learners_has_a_row(output):
+    learners = {"bgd": {"eta": ETA, "reference": {"eta": 100}}}
+    results = made_up_results(output / "s", learners, lambda _, values: 1 / values["eta"], final_seeds=1)
+    runs = mirrored(results).runs(CURRENT_RESULTS, order_by=["tags.rank"])
+    assert [(run.info.run_name, run.data.tags["rank"]) for run in runs] == [("BGD (reference)", "1"), ("BGD", "2")]
+
+
 def test_a_new_winner_replaces_the_learners_result(output):
     first = made_up_results(output / "s", SEARCH, lambda job, _: 3.0 - job.config, configs=2, final_seeds=1)
     mirrored(first)

@@ -71,7 +71,7 @@ def open_link(ui):
 
 def column(page, name, rows):
     """Return the texts of a column of the runs table from top to bottom, once it has that many rows."""
-    expect(page.get_by_text(f"{rows} matching run")).to_be_visible()
+    expect(page.locator(".ag-center-cols-container .ag-row")).to_have_count(rows)
     header = page.locator(".ag-header-cell").filter(has=page.get_by_text(name, exact=True))
     column_id = header.get_attribute("col-id")
     cells = [page.locator(f'[row-index="{row}"] [col-id="{column_id}"]') for row in range(rows)]
