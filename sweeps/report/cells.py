@@ -92,17 +92,21 @@ def reference_notes(entries: Sequence[Entry]) -> Iterator[str]:
 
 def ranking_notes(comparisons: Sequence[Comparison]) -> Iterator[str]:
     """Yield the sentences that say how the rows are ranked, which are bold, and which take no part."""
-    means = " or ".join(dict.fromkeys(comparison.metric.mean_name for comparison in comparisons))
-    yield f"Methods rank by their share of diverged seeds, and then by the {means}."
+    entries = [entry for comparison in comparisons for entry in comparison.entries]
+    has_diverged = any(entry.group.diverged for entry in entries)
+    if has_diverged:
+        means = " or ".join(dict.fromkeys(comparison.metric.mean_name for comparison in comparisons))
+        yield f"Methods rank by their share of diverged seeds, and then by the {means}."
     if any(comparison.leaders() for comparison in comparisons):
         costs = " or ".join(dict.fromkeys(comparison.metric.cost_name for comparison in comparisons))
+        others = "each method with the same share" if has_diverged else "each other method"
+        seeds = ", on the seeds that both finished" if has_diverged else ""
         yield (
-            f"Bold marks the best, and each method with the same share unless it is worse at p < {ALPHA}. The p is "
-            f"that of a paired t-test of {costs} against the best, on the seeds that both finished, Holm-corrected."
+            f"Bold marks the best, and {others} unless it is worse at p < {ALPHA}. The p is that of a paired t-test of "
+            f"{costs} against the best{seeds}, Holm-corrected."
         )
     if any(comparison.best and not comparison.leaders() for comparison in comparisons):
         yield f"With fewer than {MIN_SEEDS} finished seeds there are too few seeds for significance tests, or for bold."
-    entries = [entry for comparison in comparisons for entry in comparison.entries]
     if any(not entry.group.complete for entry in entries):
         yield "An unfinished result has seeds that failed or are still to run, and is not ranked."
     if any(entry.learner.traits.uses_task_id for entry in entries):

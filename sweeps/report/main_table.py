@@ -73,7 +73,10 @@ def _row(comparison: Comparison, score_format: ScoreFormat, entry: Entry) -> _Ro
     if comparison.context_reveals_task:
         for score, heading in _CONTEXT_HEADINGS.items():
             row.setdefault(heading, score_format.mean_and_spread(entry.scores_at_end(adapted=score == "adapted")))
-    row |= {"n": len(group.scores), "Div.": group.diverged, "p": cells.p_value(comparison.p_against_best(entry))}
+    row["n"] = len(group.scores)
+    if any(other.group.diverged for other in comparison.entries):
+        row["Div."] = group.diverged
+    row["p"] = cells.p_value(comparison.p_against_best(entry))
     if comparison.metric.compares_by_ratio:
         row[_ARITHMETIC_HEADING] = score_format.arithmetic_mean_and_sd(group.scores)
     return row
@@ -107,8 +110,11 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
         yield cells.CONTEXT_NOTE
     yield describe_protocol(results)
     unit = f", in {metric.unit}," if metric.unit else ""
-    yield f"Cells are the {cells.describe_cell(metric)}{unit} over {cells.FINISHED_SEEDS}."
-    yield f"Div. counts the seeds that diverged: {cells.describe_divergence(metric)}."
+    if "Div." in header:
+        yield f"Cells are the {cells.describe_cell(metric)}{unit} over {cells.FINISHED_SEEDS}."
+        yield f"Div. counts the seeds that diverged: {cells.describe_divergence(metric)}."
+    else:
+        yield f"Cells are the {cells.describe_cell(metric)}{unit} over n test seeds, of which none diverged."
     if _ARITHMETIC_HEADING in header:
         yield f'The geometric SD is a factor, and "{_ARITHMETIC_HEADING}" is arithmetic.'
     if "Buffer" in header:

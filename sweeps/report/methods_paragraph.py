@@ -151,11 +151,11 @@ def _testing(comparison: Comparison) -> Iterator[str]:
         return
     seeds = seed_counts([len(entry.group.results) for entry in comparison.entries])
     yield f"We measured test {metric.name} {describe_score(results)}."
+    yield f"We report its {describe_cell(metric)} over {seeds} that no search used, the same for every method."
     yield describe_protocol(results)
     if (no_change := results.provenance.no_change_score) is not None:
         score = ScoreFormat.of(comparison).with_unit(no_change)
         yield f"Predicting that each row has the target of the row before it scores {score} on the same rows."
-    yield f"We report its {describe_cell(metric)} over {seeds} that no search used, the same for every method."
     has_diverged = any(entry.group.diverged for entry in comparison.entries)
     if has_diverged:
         yield (

@@ -74,7 +74,7 @@ def test_the_bold_of_the_latex_follows_from_its_cells_and_is_the_same_in_all_tab
     _, comparison, _, sign = case
     table = main_table(comparison)
     lines = [line.removesuffix(r" \\").split(" & ") for line in table.latex().splitlines() if " & " in line]
-    rows = [dict(zip(["label", "cell", *lines[0][2:]], line, strict=True)) for line in lines[1:]]
+    rows = [{"Div.": "0"} | dict(zip(["label", "cell", *lines[0][2:]], line, strict=True)) for line in lines[1:]]
     scored = [row for row in rows if row["cell"]]
     best = min(
         scored, key=lambda row: (share(row["n"], row["Div."]), sign * float(re.search(r"[\d.]+", row["cell"])[0]))

@@ -74,8 +74,8 @@ def accuracies(tmp_path_factory):
 
 def test_the_main_table_has_the_layout_of_a_paper_in_latex(accuracies):
     latex = main_table(Comparison(accuracies)).latex()
-    assert r"DER++ & 500 & \textbf{91.00 $\pm$ 1.05} & 10 & 0 &  \\" in latex
-    assert r"MetaBGD &  & 51.00 $\pm$ 1.05 & 10 & 0 & \textless{}0.001 \\" in latex
+    assert r"DER++ & 500 & \textbf{91.00 $\pm$ 1.05} & 10 &  \\" in latex
+    assert r"MetaBGD &  & 51.00 $\pm$ 1.05 & 10 & \textless{}0.001 \\" in latex
     assert "Joint (bound) &  & 96.00" in latex
     assert r"\label{" in latex
     assert not re.search("profile|folder", latex)
