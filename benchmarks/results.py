@@ -3,8 +3,8 @@
     python -m benchmarks.results [mlflow] [compare] [vary]
 
 mlflow   the time to copy a run to the local MLflow store, and through MLflow's client, as for a server
-compare  `python -m sweeps compare` on 20 and on 200 sweeps
-vary     planning the 20 and the 200 sweeps of a `vary`, where all their runs are done
+compare  `python -m sweeps compare` on 20, 100 and 200 sweeps
+vary     planning as many sweeps of a `vary`, where all their runs are done
 """
 
 import os
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from sweeps.store.workload import Workload
 from sweeps.tracking.mlflow_store import QUIET, MlflowStore
 from tacl.experiment import Run
 
-SWEEP_COUNTS = (20, 200)
+SWEEP_COUNTS = (20, 100, 200)
 ETA = {"low": 1, "high": 30, "log": True}
 
 
@@ -76,7 +77,7 @@ def measure_mlflow() -> None:
 
 
 def measure_growth(names: list[str]) -> None:
-    """Print the time of `compare`, of planning `vary`, or of both. A ratio of at most 10 means linear growth."""
+    """Print the time of `compare`, of planning `vary`, or of both. If it is linear, each further sweep adds the same."""
     learners = {"bgd": {"eta": ETA}, **{name: {} for name in ("adam", "sgd", "er", "mas")}}
     spec = {"benchmark": {"name": "sine", "tasks": 2, "iterations": 5}, "configs": 10, "seeds": 2, "learners": learners}
     seconds: dict[str, list[float]] = {name: [] for name in names}
@@ -93,8 +94,9 @@ def measure_growth(names: list[str]) -> None:
                 subprocess.run([sys.executable, "-m", *commands[name]], check=True, stdout=subprocess.DEVNULL)
                 seconds[name].append(time.perf_counter() - start)
                 print(f"{name}, {count} sweeps: {seconds[name][-1]:.1f} s", flush=True)
-    for name, (few, many) in seconds.items():
-        print(f"{name}: ratio {many / few:.1f}")
+    for name in names:
+        for (fewer, earlier), (more, later) in pairwise(zip(SWEEP_COUNTS, seconds[name], strict=True)):
+            print(f"{name}, from {fewer} to {more} sweeps: {(later - earlier) / (more - fewer):.2f} s for each")
 
 
 def main() -> None:
