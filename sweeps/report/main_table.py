@@ -102,10 +102,10 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
     results, metric = comparison.results, comparison.metric
     yield f'"{_score_heading(comparison)}" is measured {describe_score(results)}.'
     if comparison.context_reveals_task:
-        other = [heading for heading in _CONTEXT_HEADINGS.values() if heading != _score_heading(comparison)]
-        for heading in other:
-            context = "with" if heading == _CONTEXT_HEADINGS["adapted"] else "without"
-            yield f'"{heading}" is measured at the end {context} a context batch, and does not affect the ranks.'
+        for score, heading in _CONTEXT_HEADINGS.items():
+            if score != results.spec.options.score:
+                context = "with" if score == "adapted" else "without"
+                yield f'"{heading}" is measured at the end {context} a context batch, and does not affect the ranks.'
     if comparison.context_reveals_task or (comparison.adapted and not results.is_in_row_order):
         yield cells.CONTEXT_NOTE
     yield describe_protocol(results)

@@ -5,7 +5,8 @@ becomes stale.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from sweeps.report import cells
 from sweeps.report.line_styles import line_styles
@@ -13,20 +14,29 @@ from sweeps.report.main_table import NO_CHANGE_NAME
 from sweeps.report.names import describe_values, entry_name, main_values
 from sweeps.results import Results
 from sweeps.results.comparison import Comparison
-from sweeps.results.entry import Curve, Entry
+from sweeps.results.entry import BUFFER_SETTINGS, Curve, Entry
 from sweeps.store import file_name
 from sweeps.store.identity import digest
 from sweeps.tracking.run_contents import CurvePoint, RunContent, sweep_tags
 from tacl.core import Metric, rounded
+from tacl.experiment import Result
 
 KEY_PREFIX = "result:"  # No learner's `file_name` has a colon.
 _DIGITS = 4  # The UI's table shows every digit that it is given.
 _DIGEST_LENGTH = 12
 
-# The curves whose medians are logged, by the names of their metrics.
-CURVES: dict[str, Curve] = {
-    "online_median": lambda result: result.online,
-    "relearning_median": lambda result: result.replay,
+
+class _MedianCurve(NamedTuple):
+    """How to get a curve's steps and its scores from a run's result."""
+
+    steps: Callable[[Result], Sequence[int]]
+    scores: Curve
+
+
+# By the names of their metrics.
+CURVES = {
+    "online_median": _MedianCurve(lambda result: result.online_steps, lambda result: result.online),
+    "relearning_median": _MedianCurve(lambda result: range(len(result.replay)), lambda result: result.replay),
 }
 
 
@@ -77,9 +87,7 @@ def _status_tags(results: Results) -> dict[str, str]:
 def _content(comparison: Comparison, entry: Entry) -> RunContent:
     results, learner, group = comparison.results, entry.learner, entry.group
     metrics, curves = _metrics(comparison, entry), list(_median_curves(entry))
-    values = main_values(entry)
-    if entry.buffer_size and "capacity" not in values:
-        values["buffer"] = entry.buffer_size
+    values = main_values(entry) | {key: size for key, size in group.config.values.items() if key in BUFFER_SETTINGS}
     tags = sweep_tags(results) | {
         "kind": "result",
         "learner": learner.label,
@@ -122,12 +130,11 @@ def _metrics(comparison: Comparison, entry: Entry) -> dict[str, float]:
 
 def _median_curves(entry: Entry) -> Iterator[CurvePoint]:
     for name, curve in CURVES.items():
-        if entry.curves(curve).size:
-            _, medians, _ = entry.quartiles(curve).tolist()
-            steps = entry.ok_runs[0].online_steps if name == "online_median" else range(len(medians))
-            yield from (
-                (name, step, median) for step, median in zip(steps, medians, strict=True) if math.isfinite(median)
-            )
+        if entry.curves(curve.scores).size:
+            _, medians, _ = entry.quartiles(curve.scores).tolist()
+            for step, median in zip(curve.steps(entry.ok_runs[0]), medians, strict=True):
+                if math.isfinite(median):
+                    yield name, step, median
 
 
 def _rank(comparison: Comparison, entry: Entry) -> str:

@@ -6,7 +6,6 @@ names, keys, versions, tags, params and metrics are stored, so changing one affe
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,17 +14,15 @@ from typing import Literal, NamedTuple
 
 from sweeps.results import Results
 from sweeps.search.group import RunGroup
-from sweeps.spec import Choice, Dimension, Stage, split_of
-from sweeps.store import Config, Job, RunRecord, file_name
-from tacl.core import Metric, rounded
+from sweeps.spec import Stage, split_of
+from sweeps.store import Job, RunRecord, file_name
+from sweeps.tracking.search_axes import config_params, search_scores
 from tacl.experiment import Result
 
 CurvePoint = tuple[str, int, float]  # The curve's name, the step and the value.
 
 REPORT_KEY = "report"
 _MAX_ERROR_LENGTH = 4000
-_SCORE_DIGITS = 8  # Further ones show the rounding error of taking a logarithm and back.
-_MAX_CATEGORIES = 30  # Parallel coordinates leave out the runs of any further ones.
 # A recovery from a blow-up would count as a large gain in these summaries.
 _SUMMARIES_OF_CHANGE = ("forgetting", "backward_transfer", "forward_transfer")
 
@@ -133,8 +130,8 @@ def config_content(results: Results, group: RunGroup, runs: Sequence[RunRecord])
         status_tags={"state": group.state},
         started_at=min(run.finished_at - run.seconds for run in runs),
         finished_at=max(run.finished_at for run in runs),
-        params=_params(results, config),
-        metrics=_search_scores(results, group) | _config_metrics(results, group),
+        params=config_params(results, config),
+        metrics=search_scores(results, group) | _config_metrics(results, group),
         curves=list(_mean_curve_points(ok_results)),
         artifacts=_config_artifacts(results, group),
     )
@@ -158,7 +155,7 @@ def seed_content(results: Results, group: RunGroup, run: RunRecord) -> RunConten
         status_tags={"state": run.status},
         started_at=run.finished_at - run.seconds,
         finished_at=run.finished_at,
-        params=_params(results, group.config) | {"seed": run.job.seed},
+        params=config_params(results, group.config) | {"seed": run.job.seed},
         metrics=metrics,
         curves=list(_curve_points(run.result)) if run.result else [],
         parent_key=run_key(GroupKey.of_job(run.job)),
@@ -183,38 +180,6 @@ def report_content(results: Results) -> RunContent:
         params={f"benchmark.{name}": value for name, value in settings.items()},
         artifacts=[path for path in paths if path.exists()],
     )
-
-
-def axis_param(name: str, dimension: Dimension) -> str:
-    """Return the param that shows a searched hyperparameter in parallel coordinates.
-
-    Their axes are all linear, so a logarithm gets a param of its own. So does a choice, as text, since they leave out
-    the runs whose value is not a number where most are, as with the choices null and 10.
-    """
-    if isinstance(dimension, Choice):
-        return f"choice_{name}" if dimension.size <= _MAX_CATEGORIES else name
-    return f"log10_{name}" if dimension.log else name
-
-
-def search_score_axis(metric: Metric) -> str:
-    """Return the metric that shows a config's `search_score` in parallel coordinates."""
-    return "log10_score" if metric.compares_by_ratio else "search_score"
-
-
-def _search_scores(results: Results, group: RunGroup) -> dict[str, float]:
-    """Return the score that compares a config with all the others of its search, once its shared seeds have ended.
-
-    A config that diverged or failed on one of those gets the search's penalty, which is worse than any real score.
-    """
-    cost = results.shared_cost(group) if group.stage == "search" else None
-    if cost is None:
-        return {}
-    if not group.ok_results.keys() >= set(results.shared_seeds(group)):
-        cost = group.metric.diverged_cost()
-    score = float(rounded(group.metric.score_from_cost(cost), _SCORE_DIGITS))
-    if group.metric.compares_by_ratio:
-        return {"search_score": score, "log10_score": math.log10(score)}
-    return {"search_score": score}
 
 
 def _config_metrics(results: Results, group: RunGroup) -> dict[str, float]:
@@ -244,18 +209,6 @@ def _config_artifacts(results: Results, group: RunGroup) -> list[Path]:
         return []
     paths = [results.folder.saved_learner(group.job(seed)) for seed in group.results]
     return [path for path in paths if path.exists()][:1]
-
-
-def _params(results: Results, config: Config) -> dict[str, object]:
-    """Return a config's hyperparameters, and the further params that `axis_param` names."""
-    params: dict[str, object] = dict(config.values)
-    for name, dimension in results.spec.learners[config.learner].space.items():
-        value, axis = config.values.get(name), axis_param(name, dimension)
-        if axis == f"choice_{name}":
-            params[axis] = f"= {value}"
-        elif axis == f"log10_{name}" and type(value) in (int, float) and value:
-            params[axis] = round(math.log10(abs(value)), 4)
-    return params
 
 
 def sweep_tags(results: Results) -> dict[str, str]:

@@ -13,7 +13,7 @@ from sweeps.spec import LearnerSpec
 from sweeps.store import file_name
 from sweeps.tracking import links
 from sweeps.tracking.result_runs import CURVES, spread_metric
-from sweeps.tracking.run_contents import axis_param, search_score_axis
+from sweeps.tracking.search_axes import axis_param, search_score_axis
 
 _CURRENT_RESULTS = "tags.kind = 'result' and tags.current = 'true'"
 _CHART_HEIGHT = 440  # in pixels

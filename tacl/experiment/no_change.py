@@ -1,4 +1,4 @@
-"""The no-change baseline of a stream with no tasks (Žliobaitė 2013): each row's target is predicted to be the last one.
+"""The no-change baseline of a stream with no tasks, which predicts that each row has the target of the row before it.
 
 Where neighbouring rows are alike, it is hard to beat, so a learner's score means little without it.
 """
