@@ -77,7 +77,7 @@ def measure_mlflow() -> None:
 
 
 def measure_growth(names: list[str]) -> None:
-    """Print the time of `compare`, of planning `vary`, or of both. If it is linear, each further sweep adds the same."""
+    """Print the time of `compare`, of planning `vary`, or of both, and what each further sweep adds."""
     learners = {"bgd": {"eta": ETA}, **{name: {} for name in ("adam", "sgd", "er", "mas")}}
     spec = {"benchmark": {"name": "sine", "tasks": 2, "iterations": 5}, "configs": 10, "seeds": 2, "learners": learners}
     seconds: dict[str, list[float]] = {name: [] for name in names}
