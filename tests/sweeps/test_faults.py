@@ -200,7 +200,7 @@ def test_failing_learners_and_a_locked_mlflow_store_stop_neither_of_two_concurre
     assert statuses == {("diverges", "diverged"): 12, ("dies once", "ok"): 14}
 
     cli("sweeps", "report", output / "other-full")
-    assert len(mlflow_runs(MlflowStore(output).prepared_uri(), "other-full")[1]) == 4
+    assert len(mlflow_runs(MlflowStore(output).prepared_uri(), "other-full")[1]) == 5
 
 
 @pytest.mark.slow
