@@ -50,14 +50,16 @@ def result_contents(comparison: Comparison, with_unfinished: bool) -> Iterator[R
 
     Args:
         comparison: The sweep's entries.
-        with_unfinished: Whether to include a learner that still has test seeds to run. While the sweep runs, each
-            further seed would give it a new run.
+        with_unfinished: Whether to include results that further runs would replace, such as the reference config of a
+            learner whose search has not ended.
     """
+    results = comparison.results
+    includes_all = with_unfinished or results.complete
     for entry in _shown(comparison):
-        if with_unfinished or len(entry.group.costs) == len(entry.group.seeds):
+        if includes_all or (entry.is_main and results.is_complete(entry.learner)):
             yield _content(comparison, entry)
-    if comparison.results.provenance.no_change_score is not None:
-        yield _no_change_content(comparison.results, comparison.results.provenance.no_change_score)
+    if results.provenance.no_change_score is not None:
+        yield _no_change_content(results, results.provenance.no_change_score)
 
 
 def _shown(comparison: Comparison) -> list[Entry]:

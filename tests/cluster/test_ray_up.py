@@ -75,9 +75,10 @@ def assert_the_sweep_survives_the_loss_of(worker, head):
 
 def assert_the_laptop_sees_mlflow_through(port_forward, laptop):
     wait_until(lambda: ":5000" in laptop.run("ss -Hltn"), port_forward)
-    count = "import mlflow; print(len(mlflow.search_runs(experiment_names=['omniglot-quick'], output_format='list')))"
+    runs = "mlflow.search_runs(experiment_names=['omniglot-quick'], output_format='list')"
+    count = f"import mlflow; print(sum(run.data.tags['kind'] != 'result' for run in {runs}))"
     printed = laptop.run(f'MLFLOW_DISABLE_TELEMETRY=true MLFLOW_TRACKING_URI=http://127.0.0.1:5000 python -c "{count}"')
-    assert int(printed.split()[-1]) == 22 + 8 + 1 + 1  # Runs, configs, the result and the report.
+    assert int(printed.split()[-1]) == 22 + 8 + 1  # Runs, configs and the report.
 
 
 def assert_each_workers_last_run_equals_a_local_one(folder, omniglot_dir):

@@ -11,9 +11,11 @@ import pytest
 from mlflow import MlflowClient
 
 from sweeps.results import Results
+from sweeps.results.comparison import Comparison
 from sweeps.store import SweepFolder
 from sweeps.tracking.mirror import Mirror
 from sweeps.tracking.mlflow_store import MlflowStore
+from sweeps.tracking.result_runs import result_contents
 from tacl.core import write_atomically
 from tests.helpers import ETA, new_run
 from tests.sweeps.report.made_up import DIVERGED, FAILED, eta_as_score, made_up_results, results_with_scores
@@ -67,6 +69,16 @@ def test_a_reference_config_that_beats_all_learners_has_a_row(output):
     results = made_up_results(output / "s", learners, lambda _, values: 1 / values["eta"], final_seeds=1)
     runs = mirrored(results).runs(CURRENT_RESULTS, order_by=["tags.rank"])
     assert [(run.info.run_name, run.data.tags["rank"]) for run in runs] == [("BGD (reference)", "1"), ("BGD", "2")]
+
+
+def test_while_a_search_runs_its_reference_config_is_not_shown_as_the_learners_result(output):
+    learners = {"bgd": {"eta": ETA, "reference": {"eta": 100}}}
+    first = made_up_results(output / "s", learners, eta_as_score, final_seeds=1)
+    lines = first.folder.records.read_text().splitlines(keepends=True)
+    first.folder.records.write_text("".join(line for line in lines if '"stage":"final"' not in line))
+    first.folder.write_spec(first.spec, first.provenance)
+    comparison = Comparison(Results.of(first.folder.open()))
+    assert [len(list(result_contents(comparison, with_unfinished))) for with_unfinished in (False, True)] == [0, 1]
 
 
 def test_a_new_winner_replaces_the_learners_result(output):
