@@ -139,8 +139,9 @@ class TestAStoredSweep:
         assert {label: {key: now[label][key] for key in then[label]} for label in then} == then  # settings may be added
 
     def test_gets_a_report(self, after, command, name):
-        page = (folder_of(after(command, name), name) / "report" / "index.html").read_text()
-        assert recorded_runs(STORED, name)[0]["learner"] in page
+        folder = SweepFolder(folder_of(after(command, name), name))
+        learner = folder.open().spec.learners[recorded_runs(STORED, name)[0]["learner"]]
+        assert learner.proper_title in (folder.report / "index.html").read_text()
 
     def test_keeps_its_runs_in_mlflow_and_gets_none_twice(self, after, command, name, pristine):
         assert tracked_scores(after(command, name), name) == tracked_scores(pristine, name)

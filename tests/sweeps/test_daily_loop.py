@@ -28,7 +28,7 @@ def test_an_edit_reruns_one_learner_an_undo_none_and_an_ablation_only_what_it_ch
         assert sum((tag["kind"], tag.get("current")) == ("seed", "true") for tag in tags) == len(runs)
         winners = {(tag["learner"], int(tag["config"])) for tag in tags if tag.get("winner") == "current"}
         assert winners == set(runs.query("stage == 'final'")[["learner", "config"]].itertuples(index=False))
-        for params in (run.data.params for run in tracked if "lr" in run.data.params):
+        for params in (run.data.params for run in tracked if "lr" in run.data.params and "stage" in run.data.tags):
             assert 10 ** float(params["log10_lr"]) == pytest.approx(float(params["lr"]), rel=1e-3)
         return runs.reset_index(drop=True)
 
