@@ -51,7 +51,7 @@ def placeholders(withheld: Values) -> Params:
     """Return made-up tensors in place of the withheld ones.
 
     A learner chooses how to compute a step by the size of its context, even if it never reads the values. With
-    placeholders it chooses as the whole learner does, and so gives identical results.
+    placeholders it chooses as the original learner does, and so gives identical results.
     """
     tensors = {}
     for name, (dtype, shape) in withheld.items():
