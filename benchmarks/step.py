@@ -21,6 +21,7 @@ from benchmarks.plain_loop import PlainLoop
 from tacl import Batch, Learner, Model, networks
 from tacl.catalog import Method
 from tacl.core import LossName, reuse_large_allocations, set_precision
+from tacl.learners.online import OnlineLearner
 
 Step = Callable[[], object]
 
@@ -101,6 +102,7 @@ def make_steps(case: Case, name: str, device: str) -> dict[str, Step]:
     ours = Learner(network.to(device), name, loss=loss, **values)
     ours.observe(*context)
     uncompiled = copy.deepcopy(ours)
+    assert isinstance(ours._online, OnlineLearner)
     ours._online.compiled_batch_sizes = {case.batch_size}  # compile at once, rather than after 20 batches
     # Observing on a shallow copy makes every step start from the same state.
     steps: dict[str, Step] = {"ours": lambda: copy.copy(ours).observe(*current)}

@@ -4,8 +4,8 @@ A learner sees one batch after another, and is never given a task id or a task b
 previous batch (the *What*), predicts with that code (the *How*), and updates its meta parameters with a *rule*, which
 plays the part of an optimizer. Start with `Learner`, which does all of this for your own network.
 
-The public interface is the names in `__all__`, the classes in `tacl.rules`, `tacl.what_how` and `tacl.benchmarks`, and
-the checks in `tacl.contracts`. Everything else may change.
+The public interface is the names in `__all__`, the classes in `tacl.rules`, `tacl.what_how`, `tacl.memory` and
+`tacl.benchmarks`, and the checks in `tacl.contracts`. Everything else may change.
 """
 
 from tacl import meta_model, model, networks, randomness

@@ -15,11 +15,13 @@ from tqdm import tqdm
 
 from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Split
-from tacl.catalog import LEARNERS, BenchmarkChoice, Method
+from tacl.catalog import LEARNERS, BenchmarkChoice, Method, MetricChoice
 from tacl.core import InputError, Values, canonical_key, reuse_large_allocations, set_precision, torch
+from tacl.core.metrics import METRICS
 from tacl.experiment import Experiment, Result, Run, ScoreName
 
 _SECONDS_PER_PROGRESS_UPDATE = 0.5
+_DIAGNOSTIC_COLUMNS = 5
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -34,13 +36,14 @@ def run_once(
     ] = None,
     split: Annotated[Split, typer.Option(help="Use validation while tuning.")] = "test",
     score: Annotated[ScoreName, typer.Option(help="What the score measures.")] = "adapted",
+    metric: Annotated[str | None, typer.Option(help=f"{', '.join(METRICS)} or file.py:Name.")] = None,
     device: Annotated[Literal["cpu", "cuda"] | None, typer.Option(help="Default: cuda if available.")] = None,
     data_dir: Annotated[Path | None, typer.Option(help="Default: TACL_DATA_DIR, then your cache.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Run one learner on one benchmark, by default with the published values (He et al., Table 2)."""
     try:
-        experiment = _build_experiment(benchmark, learner, assignments or [], seed, split, score)
+        experiment = _build_experiment(benchmark, learner, assignments or [], seed, split, score, metric)
         dataset = experiment.benchmark.load(data_dir)
         for note in dataset.notes:
             print(note, file=sys.stderr)
@@ -51,6 +54,8 @@ def run_once(
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(2) from None
+    for warning in dict.fromkeys(run.warnings):
+        print(f"warning: {learner}: {warning}", file=sys.stderr)
     if as_json:
         _print_json(run, result)
     else:
@@ -59,7 +64,7 @@ def run_once(
 
 
 def _build_experiment(
-    benchmark: str, learner: str, assignments: list[str], seed: int, split: Split, score: ScoreName
+    benchmark: str, learner: str, assignments: list[str], seed: int, split: Split, score: ScoreName, metric: str | None
 ) -> Experiment:
     """Return the experiment that the command line describes."""
     benchmark_settings, learner_settings = _parse_assignments(assignments)
@@ -70,7 +75,8 @@ def _build_experiment(
     if network:
         method = method.with_network(str(network), Path())
     choice = BenchmarkChoice.named(benchmark, benchmark_settings)
-    return Experiment(choice, method, method.values(learner_settings, choice.name), seed, split, score)
+    values = method.values(learner_settings, choice.name)
+    return Experiment(choice, method, values, seed, split, score, MetricChoice.named(metric) if metric else None)
 
 
 def _parse_assignments(assignments: list[str]) -> tuple[Values, Values]:
@@ -90,9 +96,9 @@ def _parse_value(text: str) -> Any:
     is_keyword = text.lower() in ("true", "false", "null")
     with contextlib.suppress(ValueError):
         return json.loads(text.lower() if is_keyword else text)
-    if mapping := re.fullmatch(r"{(\w+) *:(.*)}", text):
-        key, value = mapping.groups()
-        return {key: _parse_value(value.strip())}
+    if re.fullmatch(r"{\w+ *:.*}", text):
+        entries = (entry.partition(":") for entry in text[1:-1].split(","))
+        return {key.strip(): _parse_value(value.strip()) for key, _, value in entries}
     if text.startswith("[") and text.endswith("]"):
         return [_parse_value(item.strip()) for item in text[1:-1].split(",")]
     return text
@@ -109,10 +115,10 @@ def _choose_device(requested: str | None) -> str:
 
 def _run_with_progress_bar(run: Run) -> Result:
     """Finish `run` and return its result. The progress bar shows only in a terminal."""
-    with tqdm(total=run.total_steps, unit="step", leave=False, disable=None) as progress:
+    with tqdm(total=run.all_steps, unit="step", leave=False, disable=None) as progress:
         while not run.finished:
             run.advance(_SECONDS_PER_PROGRESS_UPDATE)
-            progress.update(run.step - progress.n)
+            progress.update(run.steps_done - progress.n)
     return run.result()
 
 
@@ -123,12 +129,29 @@ def _print_report(run: Run, result: Result) -> None:
     print(f"{title} on {experiment.benchmark.name}, seed {experiment.seed}")
     print(", ".join(f"{key}={value}" for key, value in experiment.values.items()))
     if result.status == "diverged":
-        print(f"Diverged by step {result.steps}. It has no score.")
+        _print_diagnostics(result)
+        print(f"\n{result.divergence} It has no score.")
         return
     _print_task_table(run, result)
     print(f"\nmean {experiment.split} {run.metric.name}: {result.score:.4f}")
     for name, value in result.summaries.items():
         print(f"{name.replace('_', ' ')}: {value:.4g}")
+    print(f"seconds per step: {result.seconds_per_step:.2g}")
+    print(f"bytes of state: {result.state_bytes:,}")
+    _print_diagnostics(result)
+
+
+def _print_diagnostics(result: Result) -> None:
+    """Print a row for each diagnostic, with its values at a few steps from the first sample to the last."""
+    if not result.diagnostics:
+        return
+    last = len(result.diagnostic_steps) - 1
+    samples = sorted({round(last * column / (_DIAGNOSTIC_COLUMNS - 1)) for column in range(_DIAGNOSTIC_COLUMNS)})
+    width = max(map(len, ["after step", *result.diagnostics]))
+    print(f"\n{'after step':<{width}}", *(f"{result.diagnostic_steps[sample]:>10}" for sample in samples))
+    for name, curve in result.diagnostics.items():
+        cells = ("-" if curve[sample] is None else f"{curve[sample]:.3g}" for sample in samples)
+        print(f"{name:<{width}}", *(f"{cell:>10}" for cell in cells))
 
 
 def _print_task_table(run: Run, result: Result) -> None:
@@ -153,12 +176,14 @@ def _print_task_table(run: Run, result: Result) -> None:
 
 def _print_json(run: Run, result: Result) -> None:
     """Print the score, each task's final score and the summaries as one JSON object."""
-    fields = {
+    fields: Values = {
         "score": result.score if result.status == "ok" else None,
         "tasks": result.task_scores("end", run.log.adapted) or result.task_scores("online"),
         "status": result.status,
         "oracle": run.experiment.method.traits.is_bound,
     }
+    if result.divergence:
+        fields["divergence"] = result.divergence._asdict()
     print(json.dumps(fields | result.summaries))
 
 

@@ -1,6 +1,6 @@
 """`Learner`, the class through which a program learns online with its own network and data.
 
-It wraps an `OnlineLearner`, which trusts its inputs, and adds input checks, recovery from errors, saving and loading.
+It wraps a learner that trusts its inputs, and adds input checks, recovery from errors, saving and loading.
 """
 
 from __future__ import annotations
@@ -10,10 +10,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from tacl import networks
 from tacl.catalog import Method
-from tacl.catalog.learner_file import serialize
-from tacl.catalog.named_networks import from_recipe
+from tacl.catalog.learner_file import restore_network, serialize
 from tacl.catalog.withheld_rows import Withheld, placeholders
 from tacl.core import (
     DivergenceError,
@@ -28,6 +26,7 @@ from tacl.core import (
     write_atomically,
 )
 from tacl.learners import input_checks, network_checks
+from tacl.learners.custom_learner import CustomLearner, start_arguments
 from tacl.learners.online import OnlineLearner, tensors_under
 from tacl.model import Batch, Model, Params, Predictor
 from tacl.raw_learner import RawLearner
@@ -54,7 +53,8 @@ class Learner:
             never changes. The learner works on the device and in the precision of its parameters, and leaves those
             with `requires_grad=False` frozen.
         method: A short name such as `"metabgd"` or `"adam"`, or parts joined by `+`, such as `"cavia+adam"` or
-            `"maml+bgd+er"`. A custom part is named `file.py:Name`.
+            `"maml+bgd+er"`. A custom part is named `file.py:Name`, as is a custom learner, which needs `state_dict`
+            and `load_state_dict` here.
         loss: `"mse"` for regression, or `"cross_entropy"` for classification.
         seed: The seed of all of the learner's randomness, such as BGD's samples and dropout masks.
         **hyperparameters: The hyperparameters of the method's parts, such as `lambda_in`, `eta` or `lr`. Any that are
@@ -95,14 +95,17 @@ class Learner:
     ) -> None:
         self._method = Method.named(method)
         if not self._method.can_be_saved:
-            raise InputError(f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd.")
+            raise InputError(
+                f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd, or a learner "
+                "that has the methods state_dict and load_state_dict."
+            )
         self._values = self._method.values(hyperparameters)
         self._seed = Setting("seed", int).check(seed)
         self._network = detached_copy(network)
         self._loss = Setting("loss", LossName).check(loss)
-        # A network with lazy layers has no weights to learn until the first batch arrives.
-        self._online_or_none: OnlineLearner | None = None
-        if not network_checks.has_lazy_layers(network):
+        # Lazy layers have no weights, and a custom learner can't be told the shapes, until the first batch arrives.
+        self._online_or_none: OnlineLearner | CustomLearner | None = None
+        if not network_checks.has_lazy_layers(network) and not self._method.custom:
             self._start(Model(self._network, self._loss))
         self._raw_form: Values | None = None
         self._batches_by_size: Counter[int] = Counter()
@@ -154,7 +157,8 @@ class Learner:
     def observe(self, x: Any, y: Any) -> None:
         """Take one learning step on a batch, which then becomes the context.
 
-        Batches may differ in size. If the call raises, the learner is unchanged and can still be used.
+        Batches may differ in size. If the call raises, the learner is unchanged and can still be used. Only a custom
+        learner that fails in its own `observe` keeps what that has changed.
 
         Args:
             x: Inputs `[batch, ...]`, as for `predict`.
@@ -181,6 +185,11 @@ class Learner:
         # The step is taken on a clone, so that an error leaves this learner as it was.
         updated = previous.clone()
         updated.learn(batch)
+        if isinstance(updated, CustomLearner) or isinstance(previous, CustomLearner):
+            self._online_or_none = updated
+            if not updated.is_finite():
+                raise DivergenceError(f"Step {updated.steps} has made the learner diverge. Load a saved copy of it.")
+            return
         if not updated.is_finite():
             raise DivergenceError(
                 f"Step {updated.steps} would make the weights infinite or NaN, so it was not taken. "
@@ -193,7 +202,7 @@ class Learner:
         compiled_sizes = updated.compiled_batch_sizes
         may_compile = size not in compiled_sizes and len(compiled_sizes) < _MAX_COMPILED_SIZES
         if may_compile and previous.context is not None and previous.context.x.shape[0] == size:
-            self._count_batches({size: 1})
+            self._count_batches(updated, {size: 1})
 
     def recall(self, x: Any, y: Any) -> Predictor:
         """Return a predictor for the task that the examples `(x, y)` come from, leaving the learner unchanged.
@@ -213,7 +222,12 @@ class Learner:
         """
         self._withheld.check("recall")
         context = self._checked_batch(x, y)
-        predict = self._online.recall(context)
+        online = self._online
+        if isinstance(online, CustomLearner):  # Its clones share their state, so it takes a new one.
+            tensors = online.tensors()
+            online = self._new_learner(Model(self._network, self._loss), online.arguments)
+            online.restore(tensors)
+        predict = online.recall(context)
         return lambda x: predict(self._checked_inputs(x))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -223,7 +237,7 @@ class Learner:
             path: The file to write. An existing file is replaced atomically.
 
         Raises:
-            InputError: If the network has lazy layers and has not been given a batch yet, or if the learner still
+            InputError: If the learner waits for its first batch, as one with lazy layers does, or if it still
                 lacks rows that were left out of its file.
         """
         self._withheld.check("save")
@@ -246,7 +260,7 @@ class Learner:
             network: A network with the same architecture as the saved one. It is copied, and the copy gets the saved
                 weights and precision. The learner works on its device. It can be left out for a plain `Sequential`
                 or `resnet18`, which is then rebuilt on the CPU.
-            method: The method's name. It is needed only if the method has a custom part.
+            method: The method's name. It is needed only if the method is custom, or has a custom part.
 
         Returns:
             The learner, in the state in which it was saved.
@@ -272,46 +286,64 @@ class Learner:
         tensors |= placeholders(header["withheld"])
         if method is None and ":" in header["method"]:
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
-        network = _restore_network(path, header, tensors, network)
+        network = restore_network(path, header, tensors, network)
         learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
 
-        # The file records the order in which the network uses its layers, which only a batch could show otherwise.
-        layers = header["layers"]
-        if layers and not learner._has_layer_order(layers):
-            learner._start(Model(learner._online.model.network, header["loss"], layers))
-        if _shapes(tensors_under(tensors, "rule", torch.device("cpu"))) != _shapes(learner._online.state):
+        learner._restore(path, header, tensors)
+        return learner
+
+    @property
+    def _online(self) -> OnlineLearner | CustomLearner:
+        """The wrapped learner. It is an error to ask for it while it waits for the first batch."""
+        if self._online_or_none is None:
+            subject = "A custom learner starts" if self._method.custom else "The network has lazy layers, which start"
+            raise InputError(f"{subject} from the sizes of the inputs. Give it a batch first.")
+        return self._online_or_none
+
+    def _start(self, model: Model, arguments: Values | None = None) -> None:
+        """Replace the wrapped learner with an untrained one for `model`."""
+        self._online_or_none = self._new_learner(model, arguments)
+
+    def _new_learner(self, model: Model, arguments: Values | None) -> OnlineLearner | CustomLearner:
+        if self._method.custom:  # It changes the network that it is given.
+            model = Model(detached_copy(model.network), model.loss)
+        online = self._method.start(model, self._values, self._seed, start_arguments=arguments)
+        assert isinstance(online, OnlineLearner | CustomLearner)
+        return online
+
+    def _restore(self, path: str | os.PathLike[str], header: Values, tensors: Params) -> None:
+        """Load the state that a file holds, or raise an InputError if that is of another method."""
+        # The file records the shapes and the order of the layers, which only a batch could show otherwise.
+        layers, arguments = header["layers"], header.get("start_arguments")
+        if self._method.custom:
+            arguments = {
+                key: tuple(value) if key == "input_shape" else value for key, value in (arguments or {}).items()
+            }
+            self._start(Model(self._network, self._loss), arguments)
+        elif layers and not self._has_layer_order(layers):
+            self._start(Model(self._network, self._loss, layers))
+        online = self._online
+        state = online.state if isinstance(online, OnlineLearner) else {}
+        if _shapes(tensors_under(tensors, "rule", torch.device("cpu"))) != _shapes(state):
             raise InputError(
                 f"{path} was saved with another method, or with other parameters frozen. "
                 "Pass the same method, and a network with the same parameters frozen."
             )
-        learner._online.restore(tensors)
-        learner._withheld = Withheld.of(header["withheld"], tensors, learner._online)
-        learner._raw_form = header["raw_form"]
-        learner._count_batches(dict(header["batches_by_size"]))
-        return learner
-
-    @property
-    def _online(self) -> OnlineLearner:
-        """The wrapped learner. It is an error to ask for it while lazy layers have no weights."""
-        if self._online_or_none is None:
-            raise InputError("The network has lazy layers, which get their sizes from inputs. Give it a batch first.")
-        return self._online_or_none
-
-    def _start(self, model: Model) -> None:
-        """Replace the wrapped learner with an untrained one for `model`."""
-        online = self._method.start(model, self._values, self._seed)
-        assert isinstance(online, OnlineLearner)
-        self._online_or_none = online
+        online.restore(tensors)
+        self._raw_form = header["raw_form"]
+        if isinstance(online, OnlineLearner):
+            self._withheld = Withheld.of(header["withheld"], tensors, online)
+            self._count_batches(online, dict(header["batches_by_size"]))
 
     def _has_layer_order(self, layers: dict[str, bool]) -> bool:
         """Return whether the wrapped learner's `Model.layers` equals `layers`, including their order."""
         return list(layers.items()) == list(self._online.model.layers.items())
 
-    def _count_batches(self, batches_by_size: dict[int, int]) -> None:
+    def _count_batches(self, online: OnlineLearner, batches_by_size: dict[int, int]) -> None:
         """Add to the count of each batch size, and turn on compilation for the sizes that are frequent enough."""
         self._batches_by_size.update(batches_by_size)
         counts = self._batches_by_size.items()
-        self._online.compiled_batch_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
+        online.compiled_batch_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
 
     def _checked_inputs(self, x: Any) -> Tensor:
         """Return `x` as a tensor. The first time that a shape is seen, also check the network on it."""
@@ -328,7 +360,9 @@ class Learner:
         if self._online_or_none is not None and self._online_or_none.steps:
             return  # a loaded learner that has taken steps got both from its file
         model = network_checks.trace_model(self._network, self._loss, inputs, self._seed)
-        if self._online_or_none is None or not self._has_layer_order(model.layers):
+        if self._method.custom:
+            self._start(model, start_arguments(self._method.custom.type, self._network, inputs))
+        elif self._online_or_none is None or not self._has_layer_order(model.layers):
             self._start(model)
 
     def _checked_batch(self, x: Any, y: Any) -> Batch:
@@ -336,25 +370,6 @@ class Learner:
         inputs = self._checked_inputs(x)
         output_shape = self._output_shapes[tuple(inputs.shape)]
         return Batch(inputs, input_checks.as_targets(self._online.model, y, output_shape))
-
-
-def _restore_network(
-    path: str | os.PathLike[str], header: dict[str, Any], tensors: Params, network: torch.nn.Module | None
-) -> torch.nn.Module:
-    """Return a copy of `network` with the saved weights. If it is None, rebuild it from the file's header."""
-    if network is None and header["recipe"]:
-        network = from_recipe(*header["recipe"])
-    if network is None:
-        if header["architecture"] is None:
-            raise InputError(f"{path} was saved with a network of your own. Pass one like it: load(path, network).")
-        network = networks.assemble(header["architecture"])
-    network = detached_copy(network).to(getattr(torch, header["dtype"]))
-    weights = tensors_under(tensors, "network", torch.device("cpu"))
-    try:
-        network.load_state_dict(weights)
-    except RuntimeError as error:
-        raise InputError(f"The network differs from the one that {path} was saved with. {error}") from None
-    return network
 
 
 def _shapes(tensors: Params) -> dict[str, torch.Size]:

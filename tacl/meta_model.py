@@ -35,6 +35,8 @@ class WhatHow(Protocol):
 
     A What & How that samples may also have a method `noise(model, rng) -> Params`. While learning, its entries are
     added to `meta`. While predicting, they are absent.
+
+    It may also have a method `diagnostics(model, meta, code)` that returns numbers by name. A run draws them as curves.
     """
 
     def init(self, model: Model, rng: torch.Generator) -> Params:
@@ -199,6 +201,11 @@ class MetaModel:
         if self._profile.activations_per_example is None:
             self._profile.activations_per_example = self._count_activations(batch.x) // len(batch.x)
         return self.layout.size + self._profile.activations_per_example * len(batch.x)
+
+    @property
+    def inferring_model(self) -> Model:
+        """The model with which a prediction infers its task."""
+        return self.model
 
     def _compose(
         self, what_model: Model, how_model: Model, meta: Tensor, context: Batch | None, noise: Params | None

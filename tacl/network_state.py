@@ -236,13 +236,18 @@ class StatefulMetaModel(MetaModel):
         A task code changes the weights from batch to batch, so running statistics would not fit them. Where there is a
         code, each BatchNorm uses the statistics of the context under the adapted weights instead.
         """
-        meta_by_name, code = self._infer(self.modes.inferring(self.buffers), meta, context, None)
+        meta_by_name, code = self._infer(self.inferring_model, meta, context, None)
         if context is None or not code:
             return self.what_how.how(self.model, meta_by_name, code)
         measuring_model, context_statistics = self.modes.measuring(self.buffers)
         with torch.no_grad():
             self.what_how.how(measuring_model, meta_by_name, code)(context.x)
         return self.what_how.how(self.modes.predicting(context_statistics), meta_by_name, code)
+
+    @property
+    def inferring_model(self) -> Model:
+        """The model that normalises a context as in training, with no dropout."""
+        return self.modes.inferring(self.buffers)
 
     def buffers_after(self, meta: Tensor, context: Batch | None, x: Tensor) -> Params:
         """Return the buffers after one forward pass on `x` in training mode.

@@ -86,6 +86,7 @@ class Objective:
         loss: A function from the outputs on `batch` to a scalar. The default is the mean of the model's loss.
         incoming: How many examples of `batch` are new rather than replayed. The default is all. With
             `outer_reduction="sum"`, the gradient is that of the mean times this number.
+        norms: A list to which `gradients` adds the norms of the mean loss's gradients, before they are clipped.
 
     Example:
         >>> import torch
@@ -109,6 +110,7 @@ class Objective:
     noise: Params | None = None
     loss: OutputLoss | None = None
     incoming: int | None = None
+    norms: list[Tensor] | None = None
 
     @property
     def examples(self) -> int:
@@ -132,9 +134,10 @@ class Objective:
         gradients = self.meta_model.gradients(samples, self.context, self.batch, self.noise, self.loss)
         scale = (self.incoming or self.examples) if self.outer.outer_reduction == "sum" else 1
         if self.outer.clip is None:
+            if self.norms is not None:
+                self._norms_of(gradients)
             return gradients if scale == 1 else gradients.mul_(scale)
-        norms = torch.linalg.vector_norm(gradients, dim=1, keepdim=True)
-        clip_factors = (self.outer.clip / norms).clamp_(max=1)
+        clip_factors = (self.outer.clip / self._norms_of(gradients)).clamp_(max=1)
         return gradients.mul_(clip_factors.mul_(scale))
 
     def gradient(self, meta: Tensor) -> Tensor:
@@ -160,3 +163,10 @@ class Objective:
             meta: The meta parameters θ, `[parameters]`.
         """
         return example_losses(self.meta_model.model.loss, self.outputs(meta), self.batch.y)
+
+    def _norms_of(self, gradients: Tensor) -> Tensor:
+        """Return the norm of each row, `[samples, 1]`, and add it to `norms`."""
+        norms: Tensor = torch.linalg.vector_norm(gradients, dim=1, keepdim=True)
+        if self.norms is not None:
+            self.norms.append(norms)
+        return norms

@@ -70,14 +70,14 @@ def _estimate_run_seconds(experiment: Experiment, data: Arrays, device: str) -> 
     # Two steps are not typical: the first has no context batch, and the second pays for one-time work.
     run.advance(0)
     run.advance(0)
-    first_step = run.step
+    first_step = run.steps_done
     start = time.perf_counter()
     run.advance(_SECONDS_PER_LEARNER)
     run.learner.is_finite()  # Waits for a GPU to finish.
-    seconds_per_step = (time.perf_counter() - start) / max(1, run.step - first_step)
+    seconds_per_step = (time.perf_counter() - start) / max(1, run.steps_done - first_step)
     if experiment.user_components and run.problem.iterations and not run.diverged:
         run.evaluator.score(run.learner, task=0, adapted=True)  # It rejects user code that evaluation would change.
-    return seconds_per_step * run.total_steps
+    return seconds_per_step * run.all_steps
 
 
 def _answer_request() -> None:

@@ -108,7 +108,7 @@ class RunExecutor:
             run.advance(min(_SECONDS_PER_REPORT, self._config.snapshot_seconds))
             if run.finished:
                 return {"done": True, "output": self._finish(run)}
-            return {"progress": run.step / run.total_steps, "checkpoint_error": self._checkpoint_if_due(run)}
+            return {"progress": run.steps_done / run.all_steps, "checkpoint_error": self._checkpoint_if_due(run)}
         except (WorkerUnusable, ray.exceptions.RayError):
             raise
         except (Exception, SystemExit) as error:
@@ -140,7 +140,7 @@ class RunExecutor:
                 self._has_checkpoint = True
                 with contextlib.suppress(InputError):
                     self._environment = run.restore(checkpoint)
-                    self._resumed_at_step = run.step
+                    self._resumed_at_step = run.steps_done
                     return
 
     def _input_files(self) -> list[Path]:
@@ -150,7 +150,7 @@ class RunExecutor:
 
     def _beat(self) -> None:
         assert self._heartbeats
-        steps_done = self._run.step - self._resumed_at_step if self._run else 0
+        steps_done = self._run.steps_done - self._resumed_at_step if self._run else 0
         self._heartbeats.beat(steps_done)
 
     def _checkpoint_if_due(self, run: Run) -> str | None:

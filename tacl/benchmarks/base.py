@@ -143,6 +143,7 @@ class Problem:
         trivial_score: The baseline score of a predictor that has learned nothing: chance, or a constant prediction. A
             run whose MSE is above ten times this score has diverged.
         epochs: The number of passes over each task, which replaces `iterations`. Ignored if `iterations` is `None`.
+        chosen_metric: The metric that the search-space file names. A run sets it, and a benchmark leaves it as `None`.
 
     Raises:
         InputError: If a run would take more than 100 million steps.
@@ -162,6 +163,7 @@ class Problem:
     iterations: int | None
     trivial_score: float
     epochs: float | None = None
+    chosen_metric: Metric | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         steps = sum(self.task_steps)
@@ -173,12 +175,18 @@ class Problem:
     @property
     def metric(self) -> Metric:
         """The metric that scores this problem."""
-        return default_metric(self.loss, float(self.trivial_score))
+        return self.chosen_metric or default_metric(self.loss, float(self.trivial_score))
 
     @property
     def task_steps(self) -> list[int]:
         """The number of steps that each task is streamed for."""
         return [self._steps_for(task) for task in self.tasks]
+
+    def class_counts(self) -> Tensor:
+        """Return the number of training examples of each label, over all tasks of a classification problem."""
+        parts = [part for task in self.tasks for part in (task.train, task.held_out) if len(part.y)]
+        classes = 1 + max(int(part.y.max()) for part in parts)
+        return torch.cat([task.train.y for task in self.tasks]).bincount(minlength=classes)
 
     def last_task_form(self) -> Values:
         """Describe the relabelling and the rearrangement of inputs that are in effect at the end of the stream.
@@ -230,7 +238,9 @@ class Benchmark(Protocol):
     """The interface of a benchmark: a dataclass whose fields are its settings, with a `build` method.
 
     A benchmark that needs files also defines `load(data_dir) -> Dataset`. That runs once, and `build` receives the
-    arrays of one split as `data`. Test a custom benchmark with `tacl.contracts.check_benchmark`.
+    arrays of one split as `data`. One that allows `pretrain` also defines `spare_tasks(seed, split, data, count)`,
+    which returns a list of `count` tasks that `build` does not return for that seed. Test a custom benchmark with
+    `tacl.contracts.check_benchmark`.
 
     Example:
         >>> from tacl.randomness import generator

@@ -7,10 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from tacl import networks
-from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, float_tensor, long_tensor
+from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, float_tensor, long_tensor
 from tacl.benchmarks.datasets.mnist_files import read_mnist
 from tacl.benchmarks.datasets.torchvision_sets import read_with_torchvision
-from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, check_outputs
+from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, check_has_spare_tasks, check_outputs
 from tacl.core import BatchSize, Count, Positive, TaskCount, Width
 from tacl.model import Batch
 from tacl.randomness import generator
@@ -115,13 +115,32 @@ class ImageSet:
             split: The split that `data` belongs to.
             data: The arrays that `load` returned for `split`.
         """
-        train = Batch(float_tensor(data["x"]), long_tensor(data["y"]))
-        held_out = Batch(float_tensor(data["held_x"]), long_tensor(data["held_y"]))
-        tasks = self._scenario.make_tasks(train, held_out, self._class_names, seed)
+        tasks = self._scenario.make_tasks(*self._examples(data), self._class_names, seed)
         outputs = self._scenario.output_count(self.classes)
         network = networks.build(self.architecture(outputs), self.init, generator(seed, "network"))
         chance = 1 / outputs
         return Problem(network, "cross_entropy", tasks, self.batch_size, self.iterations, chance, self.epochs)
+
+    def check_pretraining(self) -> None:
+        """Raise an `InputError` if the settings leave no spare tasks."""
+        check_has_spare_tasks(self.scenario)
+
+    def spare_tasks(self, seed: int, split: Split, data: Arrays, count: int) -> list[Task]:
+        """Return permutations or rotations that the stream of this seed lacks, for `pretrain`.
+
+        Args:
+            seed: The run's seed.
+            split: The split that `data` belongs to.
+            data: The arrays that `load` returned for `split`.
+            count: The number of tasks.
+        """
+        self.check_pretraining()
+        return self._scenario.spare_tasks(*self._examples(data), self._class_names, seed, count)
+
+    def _examples(self, data: Arrays) -> tuple[Batch, Batch]:
+        """Return all the training examples, and all the held-out ones."""
+        train = Batch(float_tensor(data["x"]), long_tensor(data["y"]))
+        return train, Batch(float_tensor(data["held_x"]), long_tensor(data["held_y"]))
 
     @property
     def _scenario(self) -> Scenario:

@@ -13,7 +13,7 @@ from pydantic import Field
 from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, float_tensor
 from tacl.benchmarks.datasets.omniglot_files import SIDE, read_omniglot
-from tacl.core import BatchSize, Count, Width, torch
+from tacl.core import BatchSize, Count, SettingError, Width, torch
 from tacl.model import Batch
 from tacl.randomness import generator
 
@@ -92,21 +92,49 @@ class Omniglot:
             split: The split that `data` belongs to.
             data: The arrays that `load` returned for `split`.
         """
-        rng = generator(seed, "tasks")
-        large_enough = np.flatnonzero(np.bincount(data["alphabet"]) >= self.characters)
-        tasks = []
-        for index, alphabet in enumerate(self._choose(large_enough, self.tasks, rng)):
-            characters = self._choose(np.flatnonzero(data["alphabet"] == alphabet), self.characters, rng)
-            outputs = range(index * self.characters, (index + 1) * self.characters)
-            train = _labelled_batch(data["images"][characters], outputs)
-            held_out = _labelled_batch(data["held_images"][characters], outputs)
-            tasks.append(Task(train, held_out, outputs))
+        tasks = self._make_tasks(seed, data, self.tasks)
         network = networks.build(self._architecture(), self.init, generator(seed, "network"))
         # Count all 15 drawings in either split, so that the search tunes for the length of the final runs.
         examples = self.characters * _TRAIN_DRAWINGS
         iterations = math.ceil(self.epochs * examples / min(self.batch_size, examples))
         chance = 1 / (self.tasks * self.characters)
         return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, chance)
+
+    def spare_tasks(self, seed: int, split: Split, data: Arrays, count: int) -> list[Task]:
+        """Return alphabets that the stream of this seed lacks, for `pretrain`. They take turns at its tasks' outputs.
+
+        Args:
+            seed: The run's seed.
+            split: The split that `data` belongs to.
+            data: The arrays that `load` returned for `split`.
+            count: The number of tasks.
+
+        Raises:
+            InputError: If too few alphabets are left.
+        """
+        spare = len(self._large_alphabets(data)) - self.tasks
+        if count > spare:
+            raise SettingError(
+                "pretrain",
+                f"asks for {count} tasks, but only {spare} alphabets are left beside the stream's. Lower it.",
+            )
+        return self._make_tasks(seed, data, self.tasks + count)[self.tasks :]
+
+    def _make_tasks(self, seed: int, data: Arrays, count: int) -> list[Task]:
+        """Return the seed's first tasks. The earlier ones are the same however many follow."""
+        rng = generator(seed, "tasks")
+        tasks = []
+        for index, alphabet in enumerate(self._choose(self._large_alphabets(data), count, rng)):
+            characters = self._choose(np.flatnonzero(data["alphabet"] == alphabet), self.characters, rng)
+            first_output = index % self.tasks * self.characters
+            outputs = range(first_output, first_output + self.characters)
+            train = _labelled_batch(data["images"][characters], outputs)
+            held_out = _labelled_batch(data["held_images"][characters], outputs)
+            tasks.append(Task(train, held_out, outputs))
+        return tasks
+
+    def _large_alphabets(self, data: Arrays) -> np.ndarray:
+        return np.flatnonzero(np.bincount(data["alphabet"]) >= self.characters)
 
     def _architecture(self) -> networks.Architecture:
         return networks.cnn((1, SIDE, SIDE), self.channels, self.kernel, self.hidden, self.tasks * self.characters)

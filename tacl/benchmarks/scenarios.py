@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
@@ -25,6 +25,7 @@ Outputs = Literal["shared", "separate"]
 Order = Literal["sorted"] | tuple[int | str, ...] | None
 
 _MAX_DEGREES = 180
+_ANGLES_PER_SPARE_TASK = 100  # how many are tried at most
 _MIN_IMAGE_SIDE = 4  # a shorter flat input is not taken for a square image
 _MAX_FACTORIAL = 12  # no stream has 12! tasks, so larger factorials need not be computed
 
@@ -83,6 +84,20 @@ class Scenario:
         sources = self._input_sources(train.x.shape[1:], rng)
         return [Task(RearrangedBatch(train, source), RearrangedBatch(held_out, source)) for source in sources]
 
+    def spare_tasks(
+        self, train: Batch, held_out: Batch, class_names: Sequence[str], seed: int, count: int
+    ) -> list[Task]:
+        """Make `count` further tasks, whose permutations or rotations differ from those of `make_tasks`."""
+        if self.name == "rotate":
+            streamed = self._input_sources(train.x.shape[1:], generator(seed, "tasks"))
+            sources = _other_rotations(train.x.shape[1:], streamed, generator(seed, "spare tasks"), count)
+            return [Task(RearrangedBatch(train, source), RearrangedBatch(held_out, source)) for source in sources]
+        size = len(class_names) if self.name == "permute_labels" else train.x[0].numel()
+        spare = max(0, math.factorial(min(size, _MAX_FACTORIAL)) - self.tasks)
+        if count > spare:
+            raise SettingError("pretrain", f"asks for {count} tasks, but {self.name} has only {spare} to spare here.")
+        return replace(self, tasks=self.tasks + count).make_tasks(train, held_out, class_names, seed)[self.tasks :]
+
     def _class_order(self, class_names: Sequence[str], rng: torch.Generator) -> Tensor:
         """Return the class indices in the order in which split_classes assigns them to tasks."""
         if self.order:
@@ -103,6 +118,17 @@ def check_outputs(scenario: ScenarioName | None, outputs: Outputs) -> None:
     """Raise a `SettingError` if separate outputs are requested for a scenario that doesn't split the classes."""
     if outputs == "separate" and scenario != "split_classes":
         raise SettingError("outputs", "separate outputs need `scenario: split_classes`.")
+
+
+def check_has_spare_tasks(scenario: ScenarioName | None) -> None:
+    """Raise a `SettingError` unless the scenario can make further tasks for `pretrain`."""
+    if scenario in (None, "split_classes"):
+        cause = "split_classes streams every class" if scenario else "all of the data is streamed"
+        raise SettingError(
+            "pretrain",
+            f"needs tasks that are not scored, but {cause}. Remove it, or use a `scenario` that can make more: "
+            "permute_labels, permute_inputs or rotate.",
+        )
 
 
 def order_indices(order: Order, names: Sequence[str], kind: str) -> list[int]:
@@ -183,6 +209,19 @@ def _rotation(input_shape: Sequence[int], degrees: float) -> Tensor:
     source: Tensor = torchvision.transforms.functional.rotate(positions, degrees).flatten()
     channel_starts = torch.arange(0, math.prod(input_shape), height * width)
     return (channel_starts[:, None] + source).flatten()
+
+
+def _other_rotations(
+    input_shape: Sequence[int], streamed: Iterable[Tensor], rng: torch.Generator, count: int
+) -> list[Tensor]:
+    """Return `count` random rotations that are not `streamed`. Close angles give the same rotation of a small image."""
+    taken = {tuple(source.tolist()) for source in streamed}
+    angles = _MAX_DEGREES * torch.rand(_ANGLES_PER_SPARE_TASK * count, generator=rng)
+    rotations = (_rotation(input_shape, angle) for angle in angles.tolist())
+    others = list(islice((source for source in rotations if tuple(source.tolist()) not in taken), count))
+    if len(others) < count:
+        raise SettingError("pretrain", "the stream takes nearly every rotation of images this small. Lower `tasks`.")
+    return others
 
 
 def _image_size(input_shape: Sequence[int]) -> tuple[int, int]:

@@ -70,6 +70,17 @@ class Sine:
         baseline_mse = (low**2 + low * high + high**2) / 6  # always predicting 0 gives E[A²]·E[sin²]
         return Problem(network, "mse", tasks, self.batch_size, self.iterations, baseline_mse)
 
+    def spare_tasks(self, seed: int, split: Split, data: Arrays, count: int) -> list[Task]:
+        """Return further curves from the same distribution, for `pretrain`.
+
+        Args:
+            seed: The run's seed.
+            split: Which points to hold out.
+            data: Unused.
+            count: The number of tasks.
+        """
+        return [self._task(seed, self.tasks + index, split) for index in range(count)]
+
     def _task(self, seed: int, index: int, split: Split) -> Task:
         """Draw the curve of task `index`, and sample its training and held-out points."""
         amplitude_draw, phase_draw = torch.rand(2, generator=generator(seed, "curve", index)).tolist()

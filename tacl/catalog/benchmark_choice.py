@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from tacl.benchmarks import BENCHMARKS
-from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, private_copy
+from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, private_copy
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tacl.catalog.component import Component
 from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.catalog.stream_settings import STREAM_SETTINGS
-from tacl.core import Setting, Values, check_values
+from tacl.core import Setting, SettingError, Values, check_values
 from tacl.randomness import seeded_globally
 
 
@@ -39,8 +39,11 @@ class BenchmarkChoice:
         """Find the benchmark `name`, check the `given` settings, and fill in the defaults of the others."""
         component = Component.named(name, "benchmark", BENCHMARKS, folder, saved).require("benchmark", "build")
         values = check_values(_settings(component), given)
-        component.make(values)  # The class checks the settings that depend on each other.
-        return cls(component, values, folder.resolve())
+        benchmark = component.make(values)  # The class checks the settings that depend on each other.
+        choice = cls(component, values, folder.resolve())
+        if choice.stream_setting("pretrain"):
+            _check_pretraining(benchmark, name)
+        return choice
 
     @property
     def name(self) -> str:
@@ -51,7 +54,7 @@ class BenchmarkChoice:
         return _settings(self.component)
 
     def stream_setting(self, key: str) -> Any:
-        """Return `schedule` or `context_size`. A custom benchmark's field of that name does not affect the stream."""
+        """Return one of `STREAM_SETTINGS`. A custom benchmark's field of that name does not affect the stream."""
         if key in self.component.settings:
             return STREAM_SETTINGS[key].default
         return self.values[key]
@@ -72,6 +75,19 @@ class BenchmarkChoice:
             problem: Problem = self._instance().build(seed, split, data)
         return problem
 
+    def spare_tasks(self, seed: int, split: Split, data: Arrays) -> list[Task]:
+        """Return the tasks that `pretrain` asks for, of which there are none without that setting."""
+        pretrain = self.stream_setting("pretrain")
+        if not pretrain:
+            return []
+        if self.component.is_user_code:
+            data = private_copy(data)
+        with seeded_globally(seed, "spare tasks"):
+            tasks = list(self._instance().spare_tasks(seed, split, data, pretrain["tasks"]))
+        if len(tasks) != pretrain["tasks"]:
+            raise SettingError("pretrain", f"asks for {pretrain['tasks']} tasks, but {self.name} gave {len(tasks)}.")
+        return tasks
+
     def _instance(self) -> Any:
         values = dict(self.values)
         # These are paths even where nothing exists there, so that an error names the place that was searched.
@@ -80,6 +96,18 @@ class BenchmarkChoice:
             if isinstance(values.get(key), str):
                 values[key] = str(self.folder / Path(values[key]).expanduser())
         return self.component.make(values)
+
+
+def _check_pretraining(benchmark: Any, name: str) -> None:
+    """Raise a SettingError if it is clear without any data that the benchmark has no spare tasks."""
+    if not hasattr(benchmark, "spare_tasks"):
+        raise SettingError(
+            "pretrain",
+            f"needs tasks that are not scored, and {name} offers none. Remove it, or give the benchmark a method "
+            "spare_tasks(seed, split, data, count).",
+        )
+    if hasattr(benchmark, "check_pretraining"):
+        benchmark.check_pretraining()
 
 
 def _settings(component: Component) -> dict[str, Setting]:

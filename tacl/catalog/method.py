@@ -12,10 +12,12 @@ from tacl.catalog.component import Component
 from tacl.catalog.named_networks import NETWORKS
 from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.core import InputError, Setting, SettingError, Traits, Values, check_values, torch, traits_of, unknown
+from tacl.learners.base import StreamLearner
 from tacl.learners.continual_maml import ContinualMAML
-from tacl.learners.custom_learner import CustomLearner
-from tacl.learners.naive import NAIVE
-from tacl.learners.online import OnlineLearner, StreamLearner
+from tacl.learners.custom_learner import CustomLearner, has_state_dict
+from tacl.learners.naive import Majority, Persistence
+from tacl.learners.online import OnlineLearner
+from tacl.learners.slda import SLDA
 from tacl.memory import MEMORIES
 from tacl.model import Model
 from tacl.objective import OuterLoss
@@ -34,11 +36,13 @@ SHORT_NAMES = {
     **{rule: f"plain+{rule}" for rule in RULES},
     **{memory: f"plain+sgd+{memory}" for memory in MEMORIES},
 }
-LEARNERS = [*SHORT_NAMES, ORACLE, *NAIVE]
+# The built-in learners that are written as custom learners.
+WHOLE_LEARNERS: dict[str, type] = {"slda": SLDA, "majority": Majority, "persistence": Persistence}
+LEARNERS = [*SHORT_NAMES, ORACLE, *WHOLE_LEARNERS]
 
 _PROPER_NAMES = {
     **{name.lower(): name for name in ("MetaBGD", "MetaCoG", "MetaELLA", "Adam", "Joint", "Majority", "Persistence")},
-    **{name: name.upper() for name in ("bgd", "sgd", "mas", "maml", "cavia", "leo", "cnp", "er")},
+    **{name: name.upper() for name in ("bgd", "sgd", "mas", "maml", "cavia", "leo", "cnp", "er", "mir", "slda")},
     "online_ewc": "Online EWC",
     "derpp": "DER++",
     "er_ace": "ER-ACE",
@@ -87,9 +91,9 @@ class Method:
         if len(names) > 1:
             return cls._of_parts(names, folder, saved)
 
-        if ":" not in name and name.lower() not in NAIVE:
+        if ":" not in name and name.lower() not in WHOLE_LEARNERS:
             raise InputError(_unknown_learner(name))
-        custom = Component.named(name, "learner", NAIVE, folder, saved)
+        custom = Component.named(name, "learner", WHOLE_LEARNERS, folder, saved)
         if custom.has("what", "how"):
             raise InputError(f"{name} is a What & How. Pair it with a rule, as in {name}+bgd.")
         if custom.has("step", "estimate"):
@@ -121,7 +125,7 @@ class Method:
     @property
     def can_be_saved(self) -> bool:
         """Whether `Learner.load` can read this method's state from a file."""
-        return not (self.custom or self.traits.uses_task_id)
+        return has_state_dict(self.custom.type) if self.custom else not self.traits.uses_task_id
 
     @property
     def parts(self) -> list[Component]:
@@ -177,15 +181,25 @@ class Method:
         return network
 
     def start(
-        self, model: Model, values: Values, seed: int, task_outputs: Sequence[range | None] = ()
+        self,
+        model: Model,
+        values: Values,
+        seed: int,
+        task_outputs: Sequence[range | None] = (),
+        start_arguments: Values | None = None,
     ) -> StreamLearner:
-        """Return a learner that has seen no data. Only the oracle reads `task_outputs`, the outputs of each task."""
-        with seeded_globally(seed, "components"):  # A user's class may draw random numbers as it is made.
-            return self._start(model, values, seed, task_outputs)
+        """Return a learner that has seen no data.
 
-    def _start(self, model: Model, values: Values, seed: int, task_outputs: Sequence[range | None]) -> StreamLearner:
-        if self.custom:
-            return CustomLearner(self.custom.make(values), model, seed)
+        Only the oracle reads `task_outputs`, the outputs of each task, and only a custom learner `start_arguments`.
+        """
+        with seeded_globally(seed, "components"):  # A user's class may draw random numbers as it is made.
+            if self.custom:
+                return CustomLearner(self.custom.make(values), model, seed, start_arguments)
+            return self._start_online(model, values, seed, task_outputs)
+
+    def _start_online(
+        self, model: Model, values: Values, seed: int, task_outputs: Sequence[range | None]
+    ) -> OnlineLearner:
         assert self.what_how is not None
         assert self.rule is not None
         what_how = MultiHead(tuple(task_outputs)) if self.name == ORACLE else self.what_how.make(values)

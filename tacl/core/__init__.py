@@ -2,7 +2,7 @@
 
 from tacl.core.copying import detached_copy
 from tacl.core.differentiation import autograd_gradient
-from tacl.core.errors import DivergenceError, InputError, SettingError, unknown
+from tacl.core.errors import DivergenceError, InputError, SettingError, describe_error, unknown
 from tacl.core.files import write_atomically
 from tacl.core.lazy import Tensor, llvmlite, pyarrow, torch, torchvision
 from tacl.core.losses import LossName, example_losses
@@ -25,6 +25,7 @@ from tacl.core.settings import (
     check_values,
     settings_of,
 )
+from tacl.core.signatures import parameters_of
 from tacl.core.text import decode
 from tacl.core.traits import BASELINE_CONTEXT_STEPS, Traits, traits_of
 from tacl.core.wording import counted, duration, listed, rounded

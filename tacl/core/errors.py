@@ -34,6 +34,11 @@ class DivergenceError(ArithmeticError):
     """Training has diverged: the learner's state contains NaN or infinity."""
 
 
+def describe_error(error: Exception) -> str:
+    """Return an exception's message, after the name of its type unless it is one of ours."""
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Return a message that `name` is not one of `known`, with the closest match as a suggestion.
 

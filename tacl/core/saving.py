@@ -10,14 +10,21 @@ from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, safetensors
 
 FORMAT_VERSION = 3
-# Version 3 adds only the field `withheld`. A file that doesn't use it is marked 2, so that earlier releases read it.
-_VERSION_OF_WHOLE_FILES = 2
+# Version 3 adds withheld tensors and custom learners. Any other file is marked 2, so that earlier releases read it.
+_PREVIOUS_VERSION = 2
 _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON part
 
 # For each kind of file, the fields that files of earlier releases may lack, and what those are read as having.
 _ADDED_FIELDS: dict[str, dict[str, Any]] = {
     "learner": {"layers": None, "recipe": None, "raw_form": None, "batches_by_size": (), "withheld": {}},
-    "snapshot": {"matrix": (), "environment": "", "online_is_held_out": False, "input_files": {}},
+    "snapshot": {
+        "matrix": (),
+        "environment": "",
+        "online_is_held_out": False,
+        "input_files": {},
+        "diagnostics": ((), {}),
+        "timer": (0, 0.0),
+    },
 }
 
 
@@ -29,7 +36,7 @@ def pack(kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> bytes
         header: Any values that JSON can store.
         tensors: The tensors, on any device. They may share memory.
     """
-    version = FORMAT_VERSION if header.get("withheld") else _VERSION_OF_WHOLE_FILES
+    version = FORMAT_VERSION if header.get("withheld") or "start_arguments" in header else _PREVIOUS_VERSION
     metadata = {"tacl": json.dumps(header | {"kind": kind, "format": version})}
     # safetensors rejects tensors that are not contiguous or that share memory.
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}

@@ -12,7 +12,7 @@ from tacl.benchmarks.base import Problem, RearrangedBatch
 from tacl.core import InputError, Tensor, torch
 from tacl.experiment.stream import batches, context_batch
 from tacl.learners import input_checks
-from tacl.learners.online import StreamLearner
+from tacl.learners.base import StreamLearner
 from tacl.model import Batch, Predictor
 
 RELEARNING_STEPS = 10  # for each task
@@ -80,14 +80,9 @@ class Evaluator:
         with self._predictor(learner, task, adapted) as predict:
             return self._score(predict, self.problem.tasks[task].held_out)
 
-    def score_outputs(self, outputs: Tensor, y: Tensor) -> Tensor:
-        """Return the score of a learner's outputs for the targets `y`.
-
-        Raises:
-            InputError: If the outputs have the wrong shape.
-        """
+    def check_outputs(self, outputs: Tensor, y: Tensor) -> None:
+        """Raise an InputError unless a learner's outputs have the shape of predictions for the targets `y`."""
         input_checks.check_outputs(outputs, y, self._classes)
-        return self.problem.metric.score(outputs, y)
 
     def relearning_curve(self, learner: StreamLearner) -> list[float | None]:
         """Return how quickly the learner relearns its tasks (He et al., Figure 5).
@@ -142,17 +137,14 @@ class Evaluator:
         for start in range(0, len(examples.y), _EXAMPLES_PER_PASS):
             x, y = examples.take(slice(start, start + _EXAMPLES_PER_PASS))
             outputs.append(predict(x))
-            input_checks.check_outputs(outputs[-1], y, self._classes)
+            self.check_outputs(outputs[-1], y)
             self.heartbeat()
         return finite_or_none(float(self.problem.metric.score(torch.cat(outputs), examples.y)))
 
     @cached_property
     def _classes(self) -> int | None:
         """The number of classes in the data, or None for a regression."""
-        if self.problem.loss == "mse":
-            return None
-        parts = [part for task in self.problem.tasks for part in (task.train, task.held_out) if len(part.y)]
-        return 1 + max(int(part.y.max()) for part in parts)
+        return None if self.problem.loss == "mse" else len(self.problem.class_counts())
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 
 from tacl.experiment.evaluation import Evaluator, Moment, Score
 from tacl.experiment.schedule import Schedule
-from tacl.learners.online import StreamLearner
+from tacl.learners.base import StreamLearner
 
 ScoreName = Literal["adapted", "unadapted", "online", "anytime"]
 SCORE_DESCRIPTIONS: dict[ScoreName, str] = {

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from tacl.experiment.diagnostics import Curves
+from tacl.experiment.divergence import Divergence
 from tacl.experiment.evaluation import Fit, Moment, Score
 
 
@@ -25,6 +27,11 @@ class Result:
         matrix: Every task's score before the stream (row 0) and after each task (the other rows).
         online_is_held_out: Whether the online scores are of held-out examples, and not of the training batches. Data
             with no tasks needs none, as it is streamed once. With tasks, it is false only for runs of release 0.1.0.
+        divergence: Where a diverged run began to diverge. Runs of release 0.1.0 lack this and the fields below.
+        state_bytes: The size of what learning has changed, at the end of a run that did not diverge.
+        seconds_per_step: The mean time to predict and to learn one batch.
+        diagnostic_steps: The step of each point of the diagnostics. Like the time, it depends on the machine's speed.
+        diagnostics: The learner's diagnostics, by name.
     """
 
     status: Literal["ok", "diverged"]
@@ -38,6 +45,11 @@ class Result:
     fits: list[Fit] = field(default_factory=list)
     matrix: list[list[float | None]] = field(default_factory=list)
     online_is_held_out: bool = False
+    divergence: Divergence | None = None
+    state_bytes: int | None = field(default=None, compare=False)
+    seconds_per_step: float | None = field(default=None, compare=False)
+    diagnostic_steps: list[int] = field(default_factory=list, compare=False)
+    diagnostics: Curves = field(default_factory=dict, compare=False)
 
     def task_scores(self, moment: Moment, adapted: bool = True) -> list[float | None]:
         """Return the scores at `moment` in task order, with or without a context batch. Empty if not measured."""
@@ -53,4 +65,6 @@ class Result:
         fields = dict(data)
         fields["scores"] = [Score(*row) for row in data["scores"]]
         fields["fits"] = [Fit(*row) for row in data["fits"]]
+        if data.get("divergence"):
+            fields["divergence"] = Divergence(*data["divergence"])
         return cls(**fields)

@@ -25,14 +25,14 @@ def summarize(log: EvaluationLog, online: np.ndarray, relearning: np.ndarray) ->
         relearning: The relearning curve. Empty if not measured.
     """
     metric = log.evaluator.problem.metric
-    baseline = log.evaluator.problem.trivial_score
+    baseline = metric.baseline
     summaries = {f"{name}_score": mean for name, mean in log.means(online).items()}
     learned = _task_scores(log, "learned", log.adapted)
     if learned:
         summaries["learned_score"] = float(np.mean(learned))
     if len(learned) > 1:
         summaries["forgetting"] = forgetting(learned, _task_scores(log, "end", log.adapted), metric)
-        if log.schedule.kind == "blocks":
+        if log.schedule.kind == "blocks" and metric.is_mean_over_examples:  # Other metrics score no single step.
             switches = [point.step for point in log.schedule.evaluation_points[:-1]]
             curves = np.split(online, switches)[1:]  # the first task follows no switch
             levels = [final_level(curve) for curve in curves]

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tacl.core import Tensor, torch
-from tacl.learners.online import OnlineLearner, tensors_under
+from tacl.learners import inspection
+from tacl.learners.base import StepLog
+from tacl.learners.online import OnlineLearner, tensors_under, with_prefixes
 from tacl.memory import Reservoir
 from tacl.model import Batch, Params, Predictor
 from tacl.objective import Objective, OuterLoss
@@ -62,18 +64,31 @@ class ContinualMAML(OnlineLearner):
         """Return the outputs of the fast weights for `x`."""
         return self.fast.predict(x)
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: Batch, log: StepLog | None = None) -> None:
         """Adapt the fast weights to `batch`. If it is a boundary, first update the meta weights and restart there."""
         reservoir = self._reservoir_after(batch)
         if self._is_boundary(batch):
-            self._update_meta_weights()
-            self.fast = self._fast_from_meta_weights()
-            self.since_boundary = Reservoir()
+            self._cross_boundary(log or StepLog())
         self.fast = self._adapt(self.fast, batch)
         rng = generator(self.seed, "since the boundary", self.steps)
         self.since_boundary = self.since_boundary.offer(batch, self.what_how.kept, rng)
         self.reservoir = reservoir
         self.steps += 1
+
+    def end_pretraining(self) -> None:
+        """Treat the end of pretraining as a task boundary, and empty the memory."""
+        self._cross_boundary(StepLog())
+        super().end_pretraining()
+
+    def diagnostics(self, log: StepLog) -> dict[str, Any]:
+        """Return the inherited diagnostics, and the share of the steps that were taken for task boundaries."""
+        return super().diagnostics(log) | {"boundary_share": log.boundaries / max(1, log.steps)}
+
+    def inference(self) -> inspection.Inference | None:
+        """Return the adaptation of the meta weights to the latest batch."""
+        restarted = self.clone()
+        restarted.context = self.fast.context
+        return OnlineLearner.inference(restarted)
 
     def recall(self, context: Batch | None) -> Predictor:
         """Return the fast weights adapted to `context`, starting from the meta weights if it is a boundary."""
@@ -88,8 +103,8 @@ class ContinualMAML(OnlineLearner):
 
     def tensors(self) -> Params:
         """Return the inherited tensors, the fast weights, and the examples since the previous boundary."""
-        fast = {f"fast/{name}": tensor for name, tensor in self.fast.tensors().items()}
-        return super().tensors() | fast | self.since_boundary.tensors("since_boundary")
+        groups = {"fast": self.fast.tensors(), "since_boundary": self.since_boundary.state_dict()}
+        return super().tensors() | with_prefixes(groups)
 
     def restore(self, tensors: Params) -> None:
         """Load the state that `tensors()` returned."""
@@ -97,14 +112,21 @@ class ContinualMAML(OnlineLearner):
         device = self.model.any_weight.device
         self.fast = self.fast.clone()  # clones of this learner share the fast learner
         self.fast.restore(tensors_under(tensors, "fast", device))
-        self.since_boundary = Reservoir.from_tensors(tensors, "since_boundary", device)
+        self.since_boundary = Reservoir.from_state_dict(tensors_under(tensors, "since_boundary", device))
 
     def _is_boundary(self, batch: Batch) -> bool:
         """Return whether L(θ) − L(A(φ)) > γ on `batch`."""
         restarted = self._adapt(self._fast_from_meta_weights(), batch)
         return self._loss(self.fast, batch) - self._loss(restarted, batch) > self.what_how.gamma
 
-    def _update_meta_weights(self) -> None:
+    def _cross_boundary(self, log: StepLog) -> None:
+        """Update the meta weights, and restart the fast weights from them."""
+        log.boundaries += 1
+        self._update_meta_weights(log.norms)
+        self.fast = self._fast_from_meta_weights()
+        self.since_boundary = Reservoir()
+
+    def _update_meta_weights(self, norms: list[Tensor]) -> None:
         """Take one MAML step on φ, with the examples since the previous boundary split into support and query sets."""
         half = len(self.since_boundary) // 2
         if half == 0:
@@ -117,7 +139,7 @@ class ContinualMAML(OnlineLearner):
         self.context = support
         self.buffers = self.fast.buffers
         with self.user_state.seeded(self.seed, "global step", self.steps):
-            self._step(query, *self._generators("step", query), weight=weight)
+            self._step(query, *self._generators("step", query), weight=weight, norms=norms)
 
     def _fast_from_meta_weights(self) -> OnlineLearner:
         """Return a copy of the fast learner with θ set to φ."""

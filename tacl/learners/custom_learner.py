@@ -1,14 +1,50 @@
 """The adapter that lets a run train and evaluate a custom learner: an object with `start`, `predict` and `observe`."""
 
 import copy
+import math
+from collections.abc import Mapping
 from typing import Any, Self
 
-from tacl.core import BASELINE_CONTEXT_STEPS, DivergenceError, InputError, Tensor, Traits, example_losses, torch
+from tacl.core import (
+    BASELINE_CONTEXT_STEPS,
+    DivergenceError,
+    InputError,
+    Tensor,
+    Traits,
+    Values,
+    detached_copy,
+    example_losses,
+    parameters_of,
+    torch,
+)
 from tacl.core.losses import are_usable
+from tacl.core.snapshot import Snapshot
+from tacl.learners import network_checks, state_tensors
+from tacl.learners.base import StepLog
+from tacl.learners.online import tensors_under, with_prefixes
 from tacl.learners.user_state import UserState
-from tacl.model import Batch, Model, Predictor
+from tacl.model import Batch, Model, Params, Predictor
 from tacl.network_state import in_training
 from tacl.randomness import generator, seeded_globally
+
+_STEPS_TO_COMPARE = 2  # An optimizer's momentum shows only in the second.
+
+
+def has_state_dict(learner_class: type) -> bool:
+    """Return whether a custom learner defines how it is saved. The methods of `nn.Module` would miss its optimizer."""
+    methods = [getattr(learner_class, name, None) for name in ("state_dict", "load_state_dict")]
+    return all(callable(method) and not method.__module__.startswith("torch.") for method in methods)
+
+
+def start_arguments(learner_class: type, network: torch.nn.Module, x: Tensor) -> Values:
+    """Return those of `input_shape` and `outputs` that a custom learner's `start` names, given some inputs."""
+    wanted = parameters_of(learner_class, "start")
+    arguments: Values = {}
+    if "input_shape" in wanted:
+        arguments["input_shape"] = tuple(x.shape[1:])
+    if "outputs" in wanted:
+        arguments["outputs"] = network_checks.count_outputs(network, x)
+    return arguments
 
 
 class CustomLearner:
@@ -16,23 +52,39 @@ class CustomLearner:
 
     The global random generators are seeded around every call of user code, so that a run is reproducible. User code
     gets copies of the batches, so that it cannot change the benchmark's data.
+
+    Args:
+        learner: The user's object.
+        model: The network to hand to it, and the loss.
+        seed: The seed of its generator.
+        arguments: The optional arguments of its `start`, from `start_arguments`.
+
+    Attributes:
+        model: The loss and the network. For a learner that can be saved, that is a copy from before it was started.
+        network: The network that the learner has.
     """
 
     traits = Traits(context_steps=BASELINE_CONTEXT_STEPS)
 
-    def __init__(self, learner: Any, model: Model, seed: int) -> None:
+    def __init__(self, learner: Any, model: Model, seed: int, arguments: Mapping[str, Any] | None = None) -> None:
         self.learner = learner
+        self.model = Model(detached_copy(model.network), model.loss) if has_state_dict(type(learner)) else model
         self.network = model.network
-        self.loss = model.loss
         self.seed = seed
+        self.arguments = dict(arguments or {})
         self.steps = 0
-        self.user_state = UserState([learner, model.network])
+        self._rng = generator(seed, "learner")
+        self.user_state = UserState([learner, model.network, self._rng])
         self._has_predicted_this_step = False
+        self._last_batch: Batch | None = None
         self._last_output: Tensor | None = None
         self._diverged = False
         loss = model.loss
         with seeded_globally(seed, "start"):
-            learner.start(model.network, lambda out, y: example_losses(loss, out, y).mean(), generator(seed, "learner"))
+            learner.start(
+                model.network, lambda out, y: example_losses(loss, out, y).mean(), self._rng, **self.arguments
+            )
+        self._weights = [weight for weight in model.network.parameters() if weight.requires_grad]
 
     def predict(self, x: Tensor) -> Tensor:
         """Return the custom learner's outputs for `x`, with every layer of the network in eval mode."""
@@ -44,7 +96,7 @@ class CustomLearner:
         with self.user_state.predicting(self.steps, undo=True):
             return self._outputs(x)
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: Batch, log: StepLog | None = None) -> None:
         """Pass `batch` to `observe`. A `DivergenceError` from there marks the learner as diverged."""
         # A learner may keep something from predicting a batch, such as its errors, for when it observes that batch.
         if not self._has_predicted_this_step and self.user_state.may_be_changed_by_predicting(self.steps):
@@ -57,6 +109,13 @@ class CustomLearner:
                 self._diverged = True
         self.steps += 1
         self._has_predicted_this_step = False
+        self._last_batch = batch
+
+    def end_pretraining(self) -> None:
+        """Call the custom learner's `end_pretraining`, if it has one."""
+        if hasattr(self.learner, "end_pretraining"):
+            with seeded_globally(self.seed, "end of pretraining"):
+                self.learner.end_pretraining()
 
     def recall(self, context: Batch | None) -> Predictor:
         """Learn from `context` for `traits.context_steps` steps, and return the predictor."""
@@ -77,11 +136,66 @@ class CustomLearner:
     def is_finite(self) -> bool:
         """Return False if `observe` has raised `DivergenceError` or the last prediction had diverged.
 
-        These are the only signs of divergence, because a custom learner's state has no known meaning.
+        These are the only sure signs, because a custom learner's state has no known meaning. If the weights of its
+        network are not finite, it is asked for a prediction at once.
         """
         if self._diverged:
             return False
-        return self._last_output is None or bool(are_usable(self.loss, self._last_output))
+        if self._last_batch and not all(math.isfinite(weight.detach().sum()) for weight in self._weights):
+            self.preview(self._last_batch.x)
+        return self._last_output is None or bool(are_usable(self.model.loss, self._last_output))
+
+    def diagnostics(self, log: StepLog) -> dict[str, Any]:
+        """Return what the custom learner's `diagnostics` does, if it has that method."""
+        if not hasattr(self.learner, "diagnostics"):
+            return {}
+        with seeded_globally(self.seed, "diagnostics", self.steps):
+            return dict(self.learner.diagnostics())
+
+    def tensors(self) -> Params:
+        """Return the custom learner's `state_dict()`, with the state of its generator and the step count."""
+        with self.user_state.preserved(), seeded_globally(self.seed, "saving"):
+            state = state_tensors.to_tensors(self.learner.state_dict(), self.model.any_weight.device)
+        return with_prefixes({"custom": state}) | {
+            "rng": self._rng.get_state(),
+            "steps": torch.tensor(self.steps),
+            "is_changed_by_predicting": torch.tensor(self.user_state.is_changed_by_predicting),
+        }
+
+    def restore(self, tensors: Params) -> None:
+        """Load the state that `tensors()` returned, through the custom learner's `load_state_dict`."""
+        state = tensors_under(tensors, "custom", torch.device("cpu"))
+        with seeded_globally(self.seed, "loading"):
+            self.learner.load_state_dict(state_tensors.from_tensors(state, self.model.any_weight.device))
+        self._rng.set_state(tensors["rng"])
+        self.steps = int(tensors["steps"])
+        self.user_state.is_changed_by_predicting = bool(tensors["is_changed_by_predicting"])
+
+    def check_restoring(self, tensors: Params, started: Snapshot) -> None:
+        """Raise an InputError unless a learner that has just `started` goes on from `tensors` as this one does."""
+        if self._last_batch is None:
+            return
+        with self.user_state.preserved():
+            expected = self.clone()._predictions_after_steps(self._last_batch)
+        with self.user_state.preserved():
+            started.restore()
+            restored = self.clone()
+            restored.restore(tensors)
+            actual = restored._predictions_after_steps(self._last_batch)
+        if actual.shape != expected.shape or not torch.allclose(actual, expected, rtol=1e-6, atol=0, equal_nan=True):
+            raise InputError(
+                "A learner that has loaded its state_dict() predicts differently, so that lacks something. Include "
+                "all that `observe` changes, such as the network, the optimizer, any memory and any counter."
+            )
+
+    def _predictions_after_steps(self, batch: Batch) -> Tensor:
+        """Return the outputs for `batch` now, and after each of a few steps on it."""
+        outputs = [self._outputs(batch.x)]
+        for _ in range(_STEPS_TO_COMPARE):
+            with seeded_globally(self.seed, "step", self.steps):
+                self.learner.observe(batch.x.clone(), batch.y.clone())
+            outputs.append(self._outputs(batch.x))
+        return torch.cat(outputs)
 
     def _outputs(self, x: Tensor) -> Tensor:
         with seeded_globally(self.seed, "predict", self.steps), in_training(self.network, layers=set()):

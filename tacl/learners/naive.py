@@ -39,6 +39,11 @@ class Majority:
         self.examples_seen += len(y)
         self.prediction = self.next_prediction(outputs[0], targets)
 
+    def end_pretraining(self) -> None:
+        """Forget the targets of the pretraining tasks."""
+        self.examples_seen = 0
+        self.prediction = None
+
     def next_prediction(self, prediction: Tensor, targets: Tensor) -> Tensor:
         """Return the running mean `prediction`, updated with a batch of targets."""
         return prediction.lerp(targets.mean(0), len(targets) / self.examples_seen)
@@ -51,6 +56,3 @@ class Persistence(Majority):
     def next_prediction(self, prediction: Tensor, targets: Tensor) -> Tensor:
         """Return the batch's last target."""
         return targets[-1]
-
-
-NAIVE: dict[str, type] = {"majority": Majority, "persistence": Persistence}

@@ -38,6 +38,15 @@ def initialize_lazy_layers(network: torch.nn.Module, x: Tensor, seed: int) -> No
         network(x.clone())
 
 
+def count_outputs(network: torch.nn.Module, x: Tensor) -> int:
+    """Return how many values the network puts out for one example, by a seeded forward pass on `x` in eval mode."""
+    x = x.clone() if x.is_floating_point() or takes_indices(network) else x.float()
+    with seeded_globally("outputs"), torch.no_grad(), in_training(network), _as_input_errors(network, x):
+        output = network(x)
+    _check_one_row_per_example(output, x)
+    return int(output[0].numel())
+
+
 def trace_model(network: torch.nn.Module, loss: LossName, x: Tensor, seed: int) -> Model:
     """Return a `Model` whose `layers` come from a forward pass on `x`.
 

@@ -11,14 +11,16 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Collection
-from dataclasses import replace
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from tacl import networks
-from tacl.core import Tensor, torch, traits_of
+from tacl.core import Tensor, example_losses, parameters_of, torch, traits_of
 from tacl.fast import CompiledMetaModel, best_meta_model
+from tacl.learners import inspection
+from tacl.learners.base import StepLog
 from tacl.learners.user_state import UserState
-from tacl.memory import ER, Reservoir
+from tacl.memory import Reservoir
 from tacl.meta_model import MetaModel, WhatHow
 from tacl.model import Batch, Layout, Model, Params, Predictor
 from tacl.network_state import StatefulMetaModel
@@ -27,41 +29,6 @@ from tacl.randomness import derive_seed, generator
 from tacl.rules.base import Rule
 
 _MetaModels = tuple[MetaModel, CompiledMetaModel, StatefulMetaModel | None]
-
-
-class StreamLearner(Protocol):
-    """The interface through which a run trains and evaluates a learner.
-
-    Attributes:
-        user_state: The objects of user code in the learner. No copy of them can be trusted, so `recall` and `clone`
-            share them. Call those within `user_state.preserved()`.
-    """
-
-    user_state: UserState
-
-    def predict(self, x: Tensor) -> Tensor:
-        """Return the outputs on the current task for the inputs `x` of the batch that is learned next."""
-
-    def preview(self, x: Tensor) -> Tensor:
-        """Return the outputs on the current task for any inputs `x`, leaving even `user_state` unchanged."""
-
-    def learn(self, batch: Batch) -> None:
-        """Learn from the next batch of the stream."""
-
-    def recall(self, context: Batch | None) -> Predictor:
-        """Return a predictor for the task that `context` comes from, changing nothing but `user_state`.
-
-        With no context, the predictor takes no adaptation steps.
-        """
-
-    def for_task(self, task: int) -> Self:
-        """Return a learner that uses the output head of `task`. Task-agnostic learners return `self`."""
-
-    def clone(self) -> Self:
-        """Return a copy that can learn without affecting this learner, except through `user_state`."""
-
-    def is_finite(self) -> bool:
-        """Return False if the learner has diverged to infinity or NaN."""
 
 
 class OnlineLearner:
@@ -80,7 +47,7 @@ class OnlineLearner:
     """
 
     def __init__(
-        self, model: Model, what_how: WhatHow, rule: Rule, outer: OuterLoss, seed: int, memory: ER | None = None
+        self, model: Model, what_how: WhatHow, rule: Rule, outer: OuterLoss, seed: int, memory: Any = None
     ) -> None:
         self.model = model
         self.rule = rule
@@ -114,15 +81,21 @@ class OnlineLearner:
         with self.user_state.predicting(self.steps, undo=True):
             return self.predict(x)
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: Batch, log: StepLog | None = None) -> None:
         """Take one step of the rule on `batch`, offer it to the memory, and make it the context."""
+        norms = log.norms if log and (log.is_last_step or self.outer.clip) else None
         with self.user_state.seeded(self.seed, "global step", self.steps):
             # The memory stores the predictions from before the step, and the step replays only earlier batches.
             reservoir = self._reservoir_after(batch)
-            self._step(batch, *self._generators("step", batch))
+            self._step(batch, *self._generators("step", batch), norms=norms)
         self.reservoir = reservoir
         self.context = batch
         self.steps += 1
+
+    def end_pretraining(self) -> None:
+        """Empty the memory and the context. The rule's state stays."""
+        self.reservoir = Reservoir()
+        self.context = None
 
     def recall(self, context: Batch | None) -> Predictor:
         """Return a predictor for the task that `context` comes from, leaving the learner unchanged.
@@ -163,15 +136,39 @@ class OnlineLearner:
         # One non-finite term makes the sum non-finite, and a sum takes a single pass.
         return all(math.isfinite(tensor.sum()) for tensor in [*self.state.values(), *self.buffers.values()])
 
+    def diagnostics(self, log: StepLog) -> dict[str, Any]:
+        """Return the diagnostics of the gradient, of task inference, and those that the components define."""
+        diagnostics = inspection.gradient_diagnostics(log.norms, self.outer.clip)
+        with self.user_state.seeded(self.seed, "diagnostics", self.steps):
+            if inference := self.inference():
+                diagnostics |= inference.diagnostics()
+            if hasattr(self.rule, "diagnostics"):
+                diagnostics |= self.rule.diagnostics({name: tensor.clone() for name, tensor in self.state.items()})
+        return diagnostics
+
+    def inference(self) -> inspection.Inference | None:
+        """Return the inference of the task from the present context, or None if there is no context."""
+        if self.context is None:
+            return None
+        model = self._meta_model_for(self.context.x, None).inferring_model
+        vector = self.rule.estimate(self.state).to(model.any_weight.dtype)
+        if self.user_state:  # What it does to its arguments must not reach the learner.
+            vector = vector.clone()
+        return inspection.Inference(model, self.what_how, self.meta_model.layout.unflatten(vector), self.context)
+
     def tensors(self) -> Params:
         """Return everything that changes during learning, by name, in the form that `restore` takes.
 
         No random state is included, because all randomness is derived from the seed and the step count.
         """
         context = self.context._asdict() if self.context else {}
-        groups = {"rule": self.state, "buffers": self.buffers, "context": context}
-        named = {f"{prefix}/{name}": tensor for prefix, group in groups.items() for name, tensor in group.items()}
-        return named | self.reservoir.tensors("memory") | {"steps": torch.tensor(self.steps)}
+        groups = {
+            "rule": self.state,
+            "buffers": self.buffers,
+            "context": context,
+            "memory": self.reservoir.state_dict(),
+        }
+        return with_prefixes(groups) | {"steps": torch.tensor(self.steps)}
 
     def restore(self, tensors: Params) -> None:
         """Load the state that `tensors()` returned, onto this learner's device."""
@@ -179,7 +176,7 @@ class OnlineLearner:
         saved_state = tensors_under(tensors, "rule", device)
         self.state = {name: saved_state[name].to(current.dtype) for name, current in self.state.items()}
         self.buffers = tensors_under(tensors, "buffers", device)
-        self.reservoir = Reservoir.from_tensors(tensors, "memory", device)
+        self.reservoir = Reservoir.from_state_dict(tensors_under(tensors, "memory", device))
         self.steps = int(tensors["steps"])
         context = tensors_under(tensors, "context", device)
         self.context = Batch(**context) if context else None
@@ -208,24 +205,41 @@ class OnlineLearner:
             return rule_rng, rule_rng  # nothing draws from the second, so save the time of seeding it
         return rule_rng, generator(self.seed, purpose, "replay", self.steps)
 
-    def _step(self, batch: Batch, rng: torch.Generator, replay_rng: torch.Generator, weight: float = 1) -> None:
-        """Update the rule's state and the buffers on `batch` and any replayed examples. `weight` scales the loss."""
+    def _step(
+        self,
+        batch: Batch,
+        rng: torch.Generator,
+        replay_rng: torch.Generator,
+        weight: float = 1,
+        norms: list[Tensor] | None = None,
+    ) -> None:
+        """Update the rule's state and the buffers on `batch` and any replayed examples.
+
+        `weight` scales the loss, and `norms` gets the norms of the gradients.
+        """
         if self.stateful and self.user_state and not self.compiled.is_pure_and_unchanged():
             self.stateful.modes.compare_again()  # User code may turn on dropout later, as after a warm-up.
-        if self.memory and self.reservoir:
-            terms = self.memory.terms(self.reservoir, batch, replay_rng)
-        else:
-            terms = [Term(batch)]
+        terms = self._terms(batch, replay_rng)
         examples, loss = merge_terms([term._replace(weight=weight * term.weight) for term in terms], self.model.loss)
         draw_noise = getattr(self.what_how, "noise", None)
         noise = draw_noise(self.model, rng) if draw_noise else None
         # Until the memory can fill a draw, the number of examples changes from step to step. Passing no context then
         # rules out the compiled meta model, which would be compiled again for each number.
-        has_fixed_size = not self.memory or len(self.reservoir) >= min(self.memory.capacity, self.memory.replay_size)
+        full_draw = min(getattr(self.memory, "capacity", math.inf), getattr(self.memory, "replay_size", math.inf))
+        has_fixed_size = not self.memory or len(self.reservoir) >= full_draw
         meta_model = self._meta_model_for(batch.x, self.context if has_fixed_size else None)
-        objective = Objective(meta_model, self.outer, self.context, examples, noise, loss, len(batch.y))
+        objective = Objective(meta_model, self.outer, self.context, examples, noise, loss, len(batch.y), norms)
         self._update_buffers(meta_model, examples.x)
         self.state = self.rule.step(self.state, objective, rng)
+
+    def _terms(self, batch: Batch, rng: torch.Generator) -> list[Term]:
+        """Return the terms of the loss on `batch`, with whatever the memory replays."""
+        if not (self.memory and self.reservoir):
+            return [Term(batch)]
+        memory_class: type = type(self.memory)
+        optional = {"learner": _View(self)} if "learner" in parameters_of(memory_class, "terms") else {}
+        terms: list[Term] = self.memory.terms(self.reservoir, batch, rng, **optional)
+        return terms
 
     def _update_buffers(self, meta_model: MetaModel, x: Tensor) -> None:
         """Update the network's buffers, if it has any, as a forward pass on `x` in training mode would."""
@@ -236,7 +250,9 @@ class OnlineLearner:
         """Return the stored examples as they will be once `batch` has been offered to the memory."""
         if not self.memory:
             return self.reservoir
-        return self.memory.store(self.reservoir, batch, self.predict, generator(self.seed, "store", self.steps))
+        rng = generator(self.seed, "store", self.steps)
+        reservoir: Reservoir = self.memory.store(self.reservoir, batch, self.predict, rng)
+        return reservoir
 
     def _predictor(self, context: Batch | None, x: Tensor) -> Predictor:
         """Return the predictor for `context`. The inputs `x` serve only to choose the meta model."""
@@ -254,6 +270,27 @@ class OnlineLearner:
         if context is not None and len(x) == len(context.x) and len(x) in self.compiled_batch_sizes:
             return self.compiled
         return self.meta_model
+
+
+@dataclass(frozen=True)
+class _View:
+    """The `LearnerView` that a memory gets."""
+
+    learner: OnlineLearner
+
+    def losses(self, batch: Batch) -> Tensor:
+        return example_losses(self.learner.model.loss, self.learner.predict(batch.x), batch.y).detach()
+
+    def after_step(self, batch: Batch) -> _View:
+        stepped = self.learner.clone()
+        stepped.memory = None
+        stepped._step(batch, *stepped._generators("trial step", batch))
+        return _View(stepped)
+
+
+def with_prefixes(groups: dict[str, Params]) -> Params:
+    """Return the tensors of all groups, each named `prefix/NAME` after its group. `tensors_under` inverts this."""
+    return {f"{prefix}/{name}": tensor for prefix, group in groups.items() for name, tensor in group.items()}
 
 
 def tensors_under(tensors: Params, prefix: str, device: torch.device) -> Params:

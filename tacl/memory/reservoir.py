@@ -27,6 +27,7 @@ class Reservoir:
     classes: frozenset[int] = frozenset()
 
     def __len__(self) -> int:
+        """Return the number of stored examples."""
         return len(self.examples)
 
     def offer(self, columns: Sequence[Tensor], capacity: int, rng: torch.Generator) -> Reservoir:
@@ -34,6 +35,11 @@ class Reservoir:
 
         Once it is full, the n-th example draws one of n slots, and replaces a stored example if that slot is among the
         first `capacity`.
+
+        Args:
+            columns: The new examples, such as a `Batch`, or a list with its `x`, its `y` and any further tensors.
+            capacity: The largest number of examples to store.
+            rng: A CPU generator.
         """
         examples = list(self.examples)
         count = len(columns[0])
@@ -50,25 +56,33 @@ class Reservoir:
         return replace(self, examples=tuple(examples), offered=self.offered + count)
 
     def draw(self, count: int, rng: torch.Generator) -> list[Tensor]:
-        """Return the columns of `count` examples drawn without replacement, or of all if there are fewer."""
+        """Return the columns of `count` examples drawn without replacement, or of all if there are fewer.
+
+        Args:
+            count: The number of examples.
+            rng: A CPU generator.
+        """
         rows = torch.randperm(len(self), generator=rng)[:count].tolist()
         return _stack_columns([self.examples[row] for row in rows])
 
-    def tensors(self, prefix: str) -> Params:
-        """Return the contents for saving, under names that start with `prefix`. An empty reservoir has none."""
+    def state_dict(self) -> Params:
+        """Return the contents as named tensors, for saving. An empty reservoir has none."""
         if not self.examples:
             return {}
-        tensors = {f"{prefix}/column{index}": column for index, column in enumerate(_stack_columns(self.examples))}
-        tensors[f"{prefix}/counts"] = torch.tensor([self.offered, *sorted(self.classes)])
-        return tensors
+        tensors = {f"column{index}": column for index, column in enumerate(_stack_columns(self.examples))}
+        return tensors | {"counts": torch.tensor([self.offered, *sorted(self.classes)])}
 
     @classmethod
-    def from_tensors(cls, tensors: Params, prefix: str, device: torch.device) -> Reservoir:
-        """Rebuild a reservoir on `device` from the tensors that were saved under `prefix`."""
-        columns = [tensors[name].to(device) for name in sorted(tensors) if name.startswith(f"{prefix}/column")]
-        if not columns:
+    def from_state_dict(cls, state: Params) -> Reservoir:
+        """Rebuild a reservoir, on the device of the tensors.
+
+        Args:
+            state: What `state_dict` returned.
+        """
+        if not state:
             return cls()
-        offered, *classes = tensors[f"{prefix}/counts"].tolist()
+        columns = [state[f"column{index}"] for index in range(len(state) - 1)]
+        offered, *classes = state["counts"].tolist()
         examples = tuple(tuple(part.clone() for part in example) for example in zip(*columns, strict=True))
         return cls(examples, offered, frozenset(classes))
 

@@ -17,6 +17,8 @@ class Rule(Protocol):
     The rule itself holds only settings. All that changes is in the state, so that a learner is cheap to copy and can be
     saved. Any object with these three methods will do.
 
+    A rule may also have a method `diagnostics(state)` that returns numbers by name. A run draws them as curves.
+
     Example:
         >>> class SignSGD:
         ...     def init(self, meta):

@@ -100,6 +100,15 @@ class BGD:
         """
         return state["mean"]
 
+    def diagnostics(self, state: State) -> dict[str, Tensor]:
+        """Return the least, the mean and the greatest σ / σ₀. Where σ has shrunk, a parameter is protected.
+
+        Args:
+            state: The state from `init` or `step`.
+        """
+        ratios = state["sigma"] / self.sigma_0
+        return {"sigma_ratio/min": ratios.min(), "sigma_ratio/mean": ratios.mean(), "sigma_ratio/max": ratios.max()}
+
     def _noise_chunks(self, mean: Tensor, chunk: int, rng: torch.Generator) -> Iterator[Tensor]:
         """Yield the K samples of ε in tensors `[at most chunk, parameters]`.
 

@@ -72,3 +72,12 @@ class Consolidation:
             state: The state from `init` or `step`.
         """
         return state["theta"]
+
+    def diagnostics(self, state: State) -> dict[str, Tensor]:
+        """Return the least and the mean share of `lr` that the penalty leaves to a parameter.
+
+        Args:
+            state: The state from `init` or `step`.
+        """
+        shares = 1 / (1 + self.lr * self.strength * state["importance"])
+        return {"lr_ratio/min": shares.min(), "lr_ratio/mean": shares.mean()}

@@ -76,3 +76,13 @@ class MetaCoG(InnerLoop):
             code: The task code from `what`.
         """
         return model.predictor({name: weight * code[name].sigmoid() for name, weight in meta.items()})
+
+    def diagnostics(self, model: Model, meta: Params, code: Params) -> dict[str, Tensor]:
+        """Return the standard deviation of the masks, which is 0 if they have stayed at one half.
+
+        Args:
+            model: The network and its loss.
+            meta: The current meta parameters.
+            code: The task code from `what`.
+        """
+        return {"mask_std": torch.cat([logits.flatten() for logits in code.values()]).sigmoid().std()}

@@ -30,12 +30,12 @@ def test_every_pair_passes_the_contract_check(what_how, rule):
 @pytest.mark.parametrize("loss", ["mse", "cross_entropy"])
 @pytest.mark.parametrize("what_how", WHAT_HOWS.values())
 def test_meta_gradient_matches_finite_differences(what_how, loss):
-    contracts._check_gradient(what_how(), loss)
+    contracts.learners._check_gradient(what_how(), loss)
 
 
 def test_a_first_order_gradient_fails_the_gradient_check():
     with pytest.raises(AssertionError, match="finite differences"):
-        contracts._check_gradient(MAML(first_order=True), "mse")
+        contracts.learners._check_gradient(MAML(first_order=True), "mse")
 
 
 @dataclass(frozen=True)

@@ -141,7 +141,7 @@ def test_a_pickled_network_is_rejected(tmp_path):
 
 def test_a_file_from_a_newer_release_is_rejected(tmp_path, monkeypatch):
     with monkeypatch.context() as newer_release:
-        newer_release.setattr(saving, "_VERSION_OF_WHOLE_FILES", saving.FORMAT_VERSION + 1)
+        newer_release.setattr(saving, "_PREVIOUS_VERSION", saving.FORMAT_VERSION + 1)
         Learner(CustomNetwork(), loss="cross_entropy").save(tmp_path / "saved")
     with pytest.raises(InputError, match="Upgrade"):
         Learner.load(tmp_path / "saved", CustomNetwork())

@@ -10,7 +10,15 @@ import numpy as np
 
 from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, float_tensor, long_tensor
-from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, check_outputs, order_indices
+from tacl.benchmarks.scenarios import (
+    Order,
+    Outputs,
+    Scenario,
+    ScenarioName,
+    check_has_spare_tasks,
+    check_outputs,
+    order_indices,
+)
 from tacl.benchmarks.user_data import preparation
 from tacl.benchmarks.user_data.examples import Examples
 from tacl.benchmarks.user_data.preparation import Rows, RowsBySplit, Scaling, Targets
@@ -171,10 +179,7 @@ class UserDataBenchmark:
             data: The arrays that `load` returned for `split`.
         """
         class_count = int(data["classes"])
-        to_inputs = long_tensor if self.inputs == "indices" else float_tensor
-        to_targets = long_tensor if class_count else float_tensor
-        train = Batch(to_inputs(data["x"]), to_targets(data["y"]))
-        held_out = Batch(to_inputs(data["held_x"]), to_targets(data["held_y"]))
+        train, held_out = self._examples(data)
 
         is_online = "task" not in data
         if is_online:
@@ -196,6 +201,30 @@ class UserDataBenchmark:
             return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, chance, self.epochs)
         scored_tasks = tasks[-1:] if is_online else tasks
         return Problem(network, "mse", tasks, self.batch_size, iterations, _baseline_mse(scored_tasks), self.epochs)
+
+    def check_pretraining(self) -> None:
+        """Raise an `InputError` if the settings leave no spare tasks."""
+        check_has_spare_tasks(self.scenario)
+
+    def spare_tasks(self, seed: int, split: Split, data: Arrays, count: int) -> list[Task]:
+        """Return permutations or rotations that the stream of this seed lacks, for `pretrain`.
+
+        Args:
+            seed: The run's seed.
+            split: The split that `data` belongs to.
+            data: The arrays that `load` returned for `split`.
+            count: The number of tasks.
+        """
+        self.check_pretraining()
+        class_names = [str(label) for label in range(int(data["classes"]))]
+        return self._scenario(len(class_names)).spare_tasks(*self._examples(data), class_names, seed, count)
+
+    def _examples(self, data: Arrays) -> tuple[Batch, Batch]:
+        """Return all the training examples, and all the held-out ones."""
+        to_inputs = long_tensor if self.inputs == "indices" else float_tensor
+        to_targets = long_tensor if data["classes"] else float_tensor
+        train = Batch(to_inputs(data["x"]), to_targets(data["y"]))
+        return train, Batch(to_inputs(data["held_x"]), to_targets(data["held_y"]))
 
     def _partition(self, examples: Examples, targets: Targets) -> _Partition:
         """Assign the examples to tasks and splits, by the four cases in the class docstring."""

@@ -78,6 +78,17 @@ class Snapshot:
                 with_replacements.saved = [replacement(obj) for obj in piece.saved]
                 with_replacements.restore()
 
+    def bytes_changed_since(self, earlier: Snapshot) -> int:
+        """Return the size of the tensors, arrays and numbers here that are new or have changed since `earlier`.
+
+        Gradients are left out, because the next step does not need them.
+        """
+        ignored = {piece.address for piece in earlier._pieces if not piece.has_changed()}
+        autograd_states = [piece for piece in self._pieces if isinstance(piece, pieces.AutogradState)]
+        gradients = [state.owner.grad for state in autograd_states if state.owner.grad is not None]
+        ignored |= {grad.untyped_storage().data_ptr() for grad in gradients if grad.layout == torch.strided}
+        return sum(piece.nbytes for piece in self._pieces if piece.address not in ignored)
+
     def _save(self, obj: Any) -> Iterable[object]:
         """Save the state that `obj` itself holds, and return the objects that it refers to."""
         cls: type = type(obj)

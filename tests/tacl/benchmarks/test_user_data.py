@@ -133,7 +133,7 @@ def test_a_table_without_tasks_is_scored_online_on_rows_that_the_search_never_se
     benchmark = {"name": "table", "path": table(tmp_path, content).path, "target": "y", "batch_size": 10}
     search, test = (new_run("adam", benchmark, split=split, lr=0.01) for split in ("validation", "test"))
     assert (search.problem.task_steps, test.problem.task_steps) == ([30], [30, 70])
-    assert finished(test).score == pytest.approx(float(test.online_scores[30:].mean()))
+    assert finished(test).score == pytest.approx(float(test.online.by_step[30:].mean()))
     assert test.result().score > 0.9
 
 

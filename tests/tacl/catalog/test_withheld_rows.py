@@ -16,7 +16,8 @@ from tacl.what_how import WHAT_HOWS
 from tests.helpers import ROOT
 
 METHODS = {Method.named(name).name for name in [*LEARNERS, *(f"{name}+sgd" for name in WHAT_HOWS)]}
-METHODS = sorted(name for name in METHODS | {"metabgd+er", "cmaml+adam+derpp"} if Method.named(name).can_be_saved)
+METHODS = (METHODS | {"metabgd+er", "cmaml+adam+derpp"}) - {"slda"}  # A custom learner is never uploaded.
+METHODS = sorted(name for name in METHODS if Method.named(name).can_be_saved)
 CALLS = ["predict", "recall", "observe", "save"]
 X = torch.randn(6, 4, 5, generator=torch.Generator().manual_seed(0))
 Y = X[:, :, :3].argmax(2)

@@ -97,7 +97,7 @@ def test_joint_is_sgd_on_the_examples_of_the_stream_with_the_tasks_mixed(monkeyp
     seen = []
     learn = OnlineLearner.learn
 
-    def record_and_learn(self, batch):
+    def record_and_learn(self, batch, log=None):
         seen.append(batch)
         learn(self, batch)
 

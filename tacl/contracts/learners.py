@@ -1,27 +1,24 @@
-"""Checks that every built-in component passes, to run on custom ones.
+"""The checks of a learner and of its parts. They train a tiny MLP on an easy problem, on the CPU."""
 
-Each check takes instances, returns None if they pass, and otherwise raises an `AssertionError` that says what is wrong.
-So a call is a complete pytest test. All but `check_benchmark` train a tiny MLP on an easy problem, on the CPU.
-"""
-
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from tacl import networks
-from tacl.benchmarks.base import Dataset, Problem, Split, private_copy
-from tacl.benchmarks.datasets.folders import default_data_dir
+from tacl.contracts.require import require
 from tacl.core import InputError, LossName, Tensor, detached_copy, example_losses, saving, torch
-from tacl.learners import input_checks, network_checks
-from tacl.learners.custom_learner import CustomLearner
-from tacl.learners.online import OnlineLearner, StreamLearner
+from tacl.learners import input_checks
+from tacl.learners.base import StepLog, StreamLearner
+from tacl.learners.custom_learner import CustomLearner, has_state_dict, start_arguments
+from tacl.learners.diagnostics import read_diagnostics
+from tacl.learners.online import OnlineLearner
+from tacl.memory import Reservoir
 from tacl.model import Batch, Model
 from tacl.objective import OuterLoss
-from tacl.randomness import generator, seeded_globally
+from tacl.randomness import generator
 from tacl.rules import Adam
 from tacl.what_how import Plain
-
-__all__ = ["check_benchmark", "check_learner", "check_pair", "check_rule", "check_what_how"]
 
 _LOSSES: tuple[LossName, ...] = ("mse", "cross_entropy")
 _REPRODUCIBILITY_STEPS = 4
@@ -30,7 +27,7 @@ _STEPS_BETWEEN_EVALUATIONS = 10
 _FINITE_DIFFERENCE_STEP = 1e-7
 _TOY_CLASSES = 3
 _LARGE_LOGIT = 1e4
-_PROBE_ROWS = 8  # the examples of each task that are run through a benchmark's network
+_STEPS_TO_FILL_MEMORY = 20
 
 
 def check_what_how(what_how: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> None:
@@ -102,10 +99,38 @@ def check_pair(what_how: Any, rule: Any, *, losses: tuple[LossName, ...] = _LOSS
         _check_resuming(learner, new_learner(loss), loss)
 
 
+def check_memory(memory: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> None:
+    """Check that a replay memory stores examples, replays them, and passes `check_pair` with `Plain` and Adam.
+
+    It must not modify the reservoir that it is given, nor store more than its `capacity`, if it has that field.
+
+    Args:
+        memory: An object with the methods `terms` and `store` of `tacl.memory.base.Memory`.
+        losses: The losses to try: `"mse"`, `"cross_entropy"` or both.
+
+    Raises:
+        AssertionError: If a check fails.
+
+    Example:
+        >>> from tacl.memory import ER
+        >>> check_memory(ER(capacity=20), losses=("mse",))
+    """
+
+    def new_learner(loss: LossName) -> OnlineLearner:
+        return OnlineLearner(_toy_model(loss), Plain(), Adam(lr=0.01), OuterLoss(), 0, detached_copy(memory))
+
+    for loss in losses:
+        _check_storing(new_learner(loss), loss)
+        learner = new_learner(loss)
+        _check_training(learner, new_learner(loss), loss)
+        _check_resuming(learner, new_learner(loss), loss)
+
+
 def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> None:
     """Check that a custom learner learns, is reproducible, and is unchanged by evaluation.
 
-    It must halve the loss of an easy problem within 200 steps. The checks run on copies of it.
+    It must halve the loss of an easy problem within 200 steps. The checks run on copies of it. If it has
+    `diagnostics`, those must be numbers by name. If it has `state_dict`, a new learner must go on exactly from that.
 
     Args:
         learner: An object with the methods `start(network, loss, rng)`, `predict(x)` and `observe(x, y)`.
@@ -132,98 +157,17 @@ def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> No
     """
 
     def new_learner(loss: LossName) -> CustomLearner:
-        return CustomLearner(detached_copy(learner), _toy_model(loss), seed=0)
+        model = _toy_model(loss)
+        arguments = start_arguments(type(learner), model.network, _toy_batch(loss, 0).x)
+        return CustomLearner(detached_copy(learner), model, 0, arguments)
 
     for loss in losses:
-        _check_training(new_learner(loss), new_learner(loss), loss)
-
-
-def check_benchmark(benchmark: Any, *, data_dir: Path | None = None) -> None:
-    """Check that a benchmark is reproducible, that its network fits its data, and that no test example leaks.
-
-    A test example leaks if it also appears in any task of the validation split, which the search tunes on. Data with
-    few distinct values is allowed the duplicates that arise by chance.
-
-    Args:
-        benchmark: An object with the method `build(seed, split, data)`, and optionally `load(data_dir)`.
-        data_dir: The folder to pass to `load`. The default is the usual data folder.
-
-    Raises:
-        AssertionError: If a check fails.
-        InputError: If the network can't take the inputs, or its outputs don't match the targets.
-
-    Example:
-        >>> from tacl.benchmarks import Sine
-        >>> check_benchmark(Sine(tasks=2))
-    """
-    data = benchmark.load(data_dir or default_data_dir()) if hasattr(benchmark, "load") else Dataset()
-
-    def build(split: Split) -> Problem:
-        with seeded_globally(0, "benchmark"):
-            problem: Problem = benchmark.build(0, split, private_copy(data.arrays(split)))
-        return problem
-
-    validation = build("validation")
-    test = build("test")
-    _require(
-        all(map(torch.equal, _all_tensors(test), _all_tensors(build("test")))),
-        "The same seed built two different problems.",
-    )
-    _check_network_fits_data(validation)
-    _check_network_fits_data(test)
-    _check_no_leak(validation, test)
-
-
-def _all_tensors(problem: Problem) -> list[Tensor]:
-    """Return the initial weights and all the data of a problem."""
-    tensors: list[Tensor] = list(problem.network.parameters())
-    for task in problem.tasks:
-        tensors += [*task.train, *task.held_out]
-    return tensors
-
-
-def _check_network_fits_data(problem: Problem) -> None:
-    """Check that the network takes every task's inputs, and that the targets have the shape and dtype of its loss."""
-    model = Model(problem.network, problem.loss)
-    for task in problem.tasks:
-        for x, y in (task.train, task.held_out):
-            _require(len(x) == len(y) > 0, "Each task needs training and held-out examples, with one y for each x.")
-            outputs = network_checks.probe(model, x[:_PROBE_ROWS])
-            targets = y[:_PROBE_ROWS]
-            expected = input_checks.as_targets(model, targets, tuple(outputs.shape))
-            _require(
-                expected.shape == targets.shape and expected.dtype == targets.dtype,
-                f"y must have the shape and dtype of {expected[:2]}.",
-            )
-
-
-def _check_no_leak(validation: Problem, test: Problem) -> None:
-    """Check that the test split's held-out examples appear in the validation split no more often than by chance."""
-    training_hashes = [_example_hashes(task.train) for task in validation.tasks]
-    held_out_hashes = [_example_hashes(task.held_out) for task in validation.tasks]
-    seen_by_search = {example for hashes in training_hashes + held_out_hashes for example in hashes}
-    # Data with few distinct values has duplicates by chance, and then has them within its training examples too.
-    duplicate_share = max(1 - len(set(hashes)) / len(hashes) for hashes in training_hashes)
-
-    scored_tasks = list(enumerate(test.tasks))
-    if not test.iterations:  # a single pass is scored on its last task alone
-        scored_tasks = scored_tasks[-1:]
-    for index, task in scored_tasks:
-        hashes = _example_hashes(task.held_out)
-        leaked = sum(example in seen_by_search for example in hashes)
-        # A generous margin over the expected number, with a few more for small test sets.
-        allowed = 4 * duplicate_share * len(hashes) + 3 if duplicate_share else 0
-        all_leaked = leaked == len(hashes)
-        mostly_duplicates = duplicate_share > 0.5
-        _require(
-            leaked <= allowed and (mostly_duplicates or not all_leaked),
-            f"{leaked} of the {len(hashes)} test examples of task {index} also appear in the validation split.",
-        )
-
-
-def _example_hashes(examples: Iterable[Tensor]) -> list[int]:
-    inputs, targets = examples
-    return [hash((x.tobytes(), y.tobytes())) for x, y in zip(inputs.numpy(), targets.numpy(), strict=True)]
+        trained = new_learner(loss)
+        started = trained.user_state.snapshot()
+        _check_training(trained, new_learner(loss), loss)
+        if has_state_dict(type(learner)):
+            with _failing_on_input_errors():
+                trained.check_restoring(trained.tensors(), started)
 
 
 def _check_training(learner: StreamLearner, twin: StreamLearner, loss: LossName) -> None:
@@ -232,10 +176,8 @@ def _check_training(learner: StreamLearner, twin: StreamLearner, loss: LossName)
 
     def held_out_loss() -> float:
         outputs = learner.preview(held_out.x)
-        try:
+        with _failing_on_input_errors():
             input_checks.check_outputs(outputs, held_out.y, None if loss == "mse" else _TOY_CLASSES)
-        except InputError as error:
-            raise AssertionError(str(error)) from None
         # A class that is masked with −inf would make the loss infinite or NaN.
         return float(example_losses(loss, outputs.clamp(min=-_LARGE_LOGIT), held_out.y).mean())
 
@@ -245,7 +187,9 @@ def _check_training(learner: StreamLearner, twin: StreamLearner, loss: LossName)
             twin.recall(held_out)(held_out.x)
         learner.learn(_toy_batch(loss, step, size=step + 1))
         twin.learn(_toy_batch(loss, step, size=step + 1))
-    _require(
+    with _failing_on_input_errors():
+        read_diagnostics(twin, StepLog())
+    require(
         _same_predictions(learner, twin, loss),
         "Two runs with the same seed differ. One of them was evaluated between steps. Draw random numbers from "
         "`rng`, and keep all state in the instance, and not in its class, a global or a file.",
@@ -260,6 +204,33 @@ def _check_training(learner: StreamLearner, twin: StreamLearner, loss: LossName)
     )
 
 
+def _check_storing(learner: OnlineLearner, loss: LossName) -> None:
+    """Check that the learner's memory fills a reservoir without writing to an earlier one, and that it is replayed."""
+    for step in range(_STEPS_TO_FILL_MEMORY):
+        before = learner.reservoir
+        stored_before = before.state_dict()
+        learner.learn(_toy_batch(loss, step))
+        require(isinstance(learner.reservoir, Reservoir), "`store` must return a Reservoir, as `offer` does.")
+        require(
+            all(map(torch.equal, stored_before.values(), before.state_dict().values())),
+            "The memory modified the reservoir that it was given in place. Return a new one instead.",
+        )
+        capacity = getattr(learner.memory, "capacity", len(learner.reservoir))
+        require(len(learner.reservoir) <= capacity, f"It stores {len(learner.reservoir)} examples, over its capacity.")
+    require(len(learner.reservoir) > 0, f"It has stored nothing in {_STEPS_TO_FILL_MEMORY} steps.")
+
+    with_other_examples = learner.clone()
+    shifted = tuple((x + 1, *rest) for x, *rest in learner.reservoir.examples)
+    with_other_examples.reservoir = replace(learner.reservoir, examples=shifted)
+    for step in range(_REPRODUCIBILITY_STEPS):
+        learner.learn(_toy_batch(loss, step))
+        with_other_examples.learn(_toy_batch(loss, step))
+    require(
+        not _same_predictions(learner, with_other_examples, loss),
+        "The stored examples have no effect on learning. Return them among the `terms`.",
+    )
+
+
 def _check_resuming(learner: OnlineLearner, resumed: OnlineLearner, loss: LossName) -> None:
     """Load the state of `learner` into `resumed`, and check that both take the same next step, and not in place."""
     saved = saving.pack("learner", {}, learner.tensors())
@@ -270,13 +241,14 @@ def _check_resuming(learner: OnlineLearner, resumed: OnlineLearner, loss: LossNa
     old_values = [tensor.clone() for tensor in old_state.values()]
     learner.learn(_toy_batch(loss, "after loading"))
     resumed.learn(_toy_batch(loss, "after loading"))
-    _require(
+    require(
         all(map(torch.equal, old_values, old_state.values())),
         "`step` modified the state that it was given in place. Return new tensors instead.",
     )
-    _require(
+    require(
         _same_predictions(learner, resumed, loss),
-        "The learner took a different step after saving and loading. Keep all state in the tensors of `state`.",
+        "The learner took a different step after saving and loading. Keep all state in the tensors of `state`, "
+        "or of a memory's reservoir.",
     )
 
 
@@ -301,7 +273,7 @@ def _check_gradient(what_how: Any, loss: LossName) -> None:
         offset = _FINITE_DIFFERENCE_STEP * direction
         expected = float(loss_at(meta + offset) - loss_at(meta - offset)) / (2 * _FINITE_DIFFERENCE_STEP)
         actual = float(gradient @ direction)
-        _require(
+        require(
             abs(actual - expected) <= 1e-5 * abs(expected) + 1e-7,
             f"The meta gradient gives a directional derivative of {actual:.6g}, but finite differences give "
             f"{expected:.6g}. Is a tensor detached?",
@@ -330,7 +302,9 @@ def _same_predictions(first: StreamLearner, second: StreamLearner, loss: LossNam
     return torch.equal(first.preview(x), second.preview(x))
 
 
-def _require(condition: bool, message: str) -> None:
-    """Raise an AssertionError unless `condition` holds. Unlike `assert`, this also works under `python -O`."""
-    if not condition:
-        raise AssertionError(message)
+@contextmanager
+def _failing_on_input_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise AssertionError(str(error)) from None

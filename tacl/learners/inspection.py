@@ -1,0 +1,65 @@
+"""Looks inside the steps of a What & How and a rule, for the diagnostics and for the cause of a divergence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from tacl.core import Tensor, torch
+from tacl.meta_model import WhatHow
+from tacl.model import Batch, Model, Params
+
+
+def gradient_diagnostics(norms: list[Tensor], clip: float | None) -> dict[str, Any]:
+    """Return the median of some meta gradients' norms, and the share of them that was clipped."""
+    if not norms:
+        return {}
+    all_norms = torch.cat(norms)
+    diagnostics = {"gradient_norm": all_norms.median()}
+    if clip is not None:
+        diagnostics["clipped_share"] = (all_norms > clip).float().mean()
+    return diagnostics
+
+
+@dataclass(frozen=True)
+class Inference:
+    """One inference of a task from a context batch. It calls the What & How's own code, and never a faster form."""
+
+    model: Model
+    what_how: WhatHow
+    meta: Params
+    context: Batch
+
+    @cached_property
+    def code(self) -> Params:
+        """The task code. It is empty for a learner that infers no task."""
+        return self.what_how.what(self.model, self.meta, Batch(self.context.x.clone(), self.context.y.clone()))
+
+    @cached_property
+    def initial_code(self) -> Params:
+        """The code that inference starts from."""
+        return self.what_how.what(self.model, self.meta, None)
+
+    def loss(self, code: Params) -> Tensor:
+        """Return the mean loss on the context under a task code."""
+        return self.model.batch_loss(self.what_how.how(self.model, self.meta, code), self.context)
+
+    def changes(self) -> Params:
+        """Return how far each tensor of the code has moved. One that the initial code lacks is left out."""
+        return {
+            name: self.code[name] - initial
+            for name, initial in self.initial_code.items()
+            if name in self.code and torch.is_tensor(initial) and self.code[name].shape == initial.shape
+        }
+
+    def diagnostics(self) -> dict[str, Any]:
+        """Return the loss before and after inference, the distance that the code moves, and the What & How's own."""
+        diagnostics: dict[str, Any] = {}
+        if self.code:
+            diagnostics = {"inner_loss/before": self.loss(self.initial_code), "inner_loss/after": self.loss(self.code)}
+        if changes := self.changes():
+            diagnostics["code_distance"] = torch.stack([change.float().norm() for change in changes.values()]).norm()
+        if hasattr(self.what_how, "diagnostics"):
+            diagnostics |= self.what_how.diagnostics(self.model, self.meta, self.code)
+        return diagnostics
