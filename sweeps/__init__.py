@@ -1,8 +1,8 @@
 """Hyperparameter sweeps for continual learners: from a search-space file to a report.
 
-`run_sweep` and `SweepResult` are the public interface. Everything else in this package may change.
+`run_sweep`, `load_sweep` and `SweepResult` are the public interface. Everything else in this package may change.
 """
 
-from sweeps.api import SweepResult, run_sweep
+from sweeps.api import SweepResult, load_sweep, run_sweep
 
-__all__ = ["SweepResult", "run_sweep"]
+__all__ = ["SweepResult", "load_sweep", "run_sweep"]

@@ -112,13 +112,14 @@ def rerun(
     config: Annotated[int | None, typer.Option(metavar="N", help="Default: the winner.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="Default: its first test seed.")] = None,
     data_dir: options.DataDir = None,
+    debug: Annotated[bool, typer.Option("--pdb", help="Stop in the debugger where it diverged or raises.")] = False,
 ) -> None:
     """Repeat one recorded run in this process, where a debugger works, and say whether its score is the same."""
     from sweeps.rerun import rerun as rerun_recorded
 
     with options.exit_statuses():
         sweep = SweepFolder(folder.resolve()).open()
-        if not rerun_recorded(sweep, learner, config, seed, data_dir, Terminal()):
+        if not rerun_recorded(sweep, learner, config, seed, data_dir, Terminal(), debug):
             raise typer.Exit(options.INCOMPLETE)
 
 

@@ -1,23 +1,27 @@
-"""The Python interface: `run_sweep`, and the `SweepResult` that it returns."""
+"""The Python interface: `run_sweep` and `load_sweep`, and the `SweepResult` that they return."""
 
 from __future__ import annotations
 
+import csv
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sweeps.console.terminal import Terminal
 from sweeps.host import machine
 from sweeps.results import Results
-from sweeps.spec import Node, Request
+from sweeps.spec import Node, Request, overlays
 from sweeps.store import SweepFolder
+from sweeps.store.folder import COMPARED_SWEEPS
 from sweeps.tracking.mlflow_store import MlflowStore
 from tacl.catalog.class_names import with_classes_named
-from tacl.core import pyarrow
+from tacl.core import InputError, pyarrow, unknown
 
 if TYPE_CHECKING:
+    import optuna
+
     from sweeps.driver import Invocation
 
 StrPath = str | os.PathLike[str]
@@ -25,7 +29,7 @@ StrPath = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class SweepResult:
-    """The results of a sweep, as `run_sweep` returns them.
+    """The results of a sweep, as `run_sweep` and `load_sweep` return them.
 
     With `vary`, one result covers all the sweeps: both tables have a further column `sweep` with the name of each
     sweep's folder, and the keys of `best` have the form "sweep/learner".
@@ -47,6 +51,31 @@ class SweepResult:
     runs: pyarrow.Table
     scores: pyarrow.Table
     best: dict[str, dict[str, Any]]
+    # The folder and the label of each learner that has a search, by a key like those of `best`.
+    _searches: dict[str, tuple[SweepFolder, str]] = field(default_factory=dict, repr=False, compare=False)
+
+    def study(self, label: str) -> optuna.Study:
+        """Return a learner's search as an Optuna study in memory, for Optuna's plots and importances.
+
+        Each config that is not stale is one trial. Its value is its mean validation score, which for MSE is the
+        geometric mean, and `best_trial` is the winner. A config that can't win, as one that racing has dropped, is an
+        infeasible trial. One with no finished seed is a failed trial. A trial's `user_attrs` have its `config`, its
+        `config_state`, its number `n` of finished seeds, and how many `diverged`.
+
+        Args:
+            label: The learner's label. With `vary` it has the form "sweep/learner".
+
+        Raises:
+            tacl.InputError: If the sweep has no such learner, or that has nothing to search.
+        """
+        from sweeps.results.study import study_of_search  # Optuna is slow to import.
+
+        key = overlays.matching_key(label, self._searches)
+        if key is None:
+            raise InputError(f"A study needs a learner with a search: {unknown('learner', label, self._searches)}")
+        folder, label = self._searches[key]
+        results = Results.of(folder.open())
+        return study_of_search(results, results.spec.learners[label])
 
 
 def run_sweep(
@@ -125,6 +154,27 @@ def run_sweep(
     return _combine_results(invocation.comparison, results) if invocation.comparison else results[0]
 
 
+def load_sweep(folder: StrPath) -> SweepResult:
+    """Open a stored sweep, even one that is still running. This runs nothing, writes nothing and imports no user code.
+
+    Args:
+        folder: The sweep's folder, such as "results/sine-quick". The folder of a comparison gives one result for all
+            its sweeps, as `run_sweep` does with `vary`. Those must be in folders beside it.
+
+    Returns:
+        The sweep's tables of runs and scores as its records now stand, and each learner's best hyperparameters.
+
+    Raises:
+        tacl.InputError: If the folder holds no sweep, or one from a newer release.
+    """
+    path = Path(folder).expanduser().resolve()
+    if not (path / COMPARED_SWEEPS).is_file():
+        return _read_result(SweepFolder(path))
+    with (path / COMPARED_SWEEPS).open(encoding="utf-8-sig", newline="") as file:
+        names = [row["folder"].removeprefix("'") for row in csv.DictReader(file)]
+    return _combine_results(path, [_read_result(SweepFolder(path.parent / name)) for name in names])
+
+
 def prepare_invocation(
     source: Path | Node,
     *,
@@ -154,23 +204,30 @@ def prepare_invocation(
     return Invocation(request, store, address, Path(data_dir).expanduser() if data_dir else None, terminal)
 
 
-def _read_result(folder: SweepFolder, complete: bool) -> SweepResult:
+def _read_result(folder: SweepFolder, complete: bool | None = None) -> SweepResult:
+    """Return a stored sweep. By default it is complete if every learner that has ever run in its folder is."""
+    from sweeps.report.exports import Tables  # pyarrow is slow to import.
+
     results = Results.of(folder.open())
-    best = {}
+    best, searches = {}, {}
     for label, learner in results.spec.learners.items():
+        if learner.space:
+            searches[label] = folder, label
         if winner := results.best(results.searched(learner)):
             best[label] = winner.config.values
-    runs = pyarrow.parquet.read_table(folder.path / "runs.parquet")
-    scores = pyarrow.parquet.read_table(folder.path / "scores.parquet")
-    return SweepResult(folder.path, complete, runs, scores, best)
+    tables = Tables(results)
+    complete = results.complete if complete is None else complete
+    return SweepResult(folder.path, complete, tables.runs(), tables.scores(), best, searches)
 
 
 def _combine_results(comparison_folder: Path, results: list[SweepResult]) -> SweepResult:
-    """Return one result for all the sweeps of `vary`."""
+    """Return one result for all the sweeps of a comparison."""
     runs = _concatenate({result.folder.name: result.runs for result in results})
     scores = _concatenate({result.folder.name: result.scores for result in results})
     best = {f"{result.folder.name}/{label}": values for result in results for label, values in result.best.items()}
-    return SweepResult(comparison_folder, results[0].complete, runs, scores, best)
+    searches = {f"{result.folder.name}/{key}": value for result in results for key, value in result._searches.items()}
+    complete = all(result.complete for result in results)
+    return SweepResult(comparison_folder, complete, runs, scores, best, searches)
 
 
 def _concatenate(tables_by_sweep: dict[str, pyarrow.Table]) -> pyarrow.Table:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sweeps.console.announcement import saved_code_lines, written_files_line
+from sweeps.console.debugging import advance_in_debugger
 from sweeps.console.terminal import Terminal
 from sweeps.host.machine import processor_name
 from sweeps.results import Results
@@ -21,7 +22,13 @@ _RELATIVE_TOLERANCE = 1e-4
 
 
 def rerun(
-    sweep: Sweep, name: str, config: int | None, seed: int | None, data_dir: Path | None, terminal: Terminal
+    sweep: Sweep,
+    name: str,
+    config: int | None,
+    seed: int | None,
+    data_dir: Path | None,
+    terminal: Terminal,
+    debug: bool = False,
 ) -> bool:
     """Repeat a run, and return whether its score is the recorded one. An exception of the learner's is not caught.
 
@@ -32,11 +39,12 @@ def rerun(
         seed: The seed. The default is the config's first test seed, or else its first validation seed.
         data_dir: Where public data sets are, and another place to look for the user's own files.
         terminal: Where to print.
+        debug: Whether to open the debugger where the run diverged or raises. A seed that did is then the default.
     """
     label = overlays.matching_key(name, sweep.spec.learners)
     if not label:
         raise InputError(unknown("learner", name, sweep.spec.learners))
-    recorded = _choose_run(sweep, sweep.spec.learners[label], config, seed)
+    recorded = _choose_run(sweep, sweep.spec.learners[label], config, seed, prefer_trouble=debug)
     job = recorded.job
     spec = _spec_of_run(sweep, recorded, data_dir)
     workload = Workload(spec, sweep.provenance.profile, data_dir)
@@ -57,9 +65,15 @@ def rerun(
 
     prepare_process(workload.threads, spec.options.precision)
     run = Run(experiment, workload.dataset.arrays(experiment.split), device, full_evaluation=job.stage != "search")
+    if debug:
+        advance_in_debugger(run, recorded.result, terminal)
     run.advance()
     result = run.result()
-    outcome = f"{sweep.metric.name} {result.score!r}" if result.status == "ok" else f"Diverged by step {result.steps}"
+    for warning in dict.fromkeys(run.warnings):
+        terminal.warn(warning)
+    if result.divergence:
+        terminal.say(str(result.divergence))
+    outcome = f"{sweep.metric.name} {result.score!r}" if result.status == "ok" else "Diverged"
     if recorded.result and _agree(recorded.result, result):
         rounding = "" if recorded.result.score == result.score else ", but for rounding"
         terminal.say(f"{outcome}: the same as recorded{rounding}.")
@@ -69,7 +83,9 @@ def rerun(
     return False
 
 
-def _choose_run(sweep: Sweep, learner: LearnerSpec, config: int | None, seed: int | None) -> RunRecord:
+def _choose_run(
+    sweep: Sweep, learner: LearnerSpec, config: int | None, seed: int | None, prefer_trouble: bool
+) -> RunRecord:
     results = Results.of(sweep)
     if config is None:
         shown = results.final(learner) or results.best(results.searched(learner)) or results.reference(learner)
@@ -85,6 +101,8 @@ def _choose_run(sweep: Sweep, learner: LearnerSpec, config: int | None, seed: in
     if not of_seed:
         seeds = [str(seed) for seed in sorted({run.job.seed for run in of_config})]
         raise InputError(f"{learner.label} #{config} has no run with seed {seed}. Its seeds: {listed(seeds, most=30)}.")
+    if prefer_trouble:
+        of_seed = [run for run in of_seed if run.status != "ok"] or of_seed
     return min(of_seed, key=lambda run: (run.job.stage == "search", run.job.seed))
 
 
@@ -109,7 +127,7 @@ def _spec_of_run(sweep: Sweep, run: RunRecord, data_dir: Path | None) -> Spec:
     named = set(texts_in(config.values.values()))
     files = sweep.provenance.benchmark_files | {text: revision.files[text] for text in named & revision.files.keys()}
     needed = [text for text, digest in files.items() if digest and text not in sweep.provenance.written_files]
-    for reference in [spec.benchmark, *learner.method.split("+"), learner.network or ""]:
+    for reference in [spec.benchmark, *learner.method.split("+"), learner.network or "", spec.options.metric or ""]:
         location = reference.rpartition(":")[0]
         if location.endswith(".py") and reference not in saved:
             needed.append(location)

@@ -34,7 +34,7 @@ class LaMAML:
         self.network = network
         self.loss = loss
         self.rng = rng
-        self.weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+        self.weights: Weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
         self.rates = {name: torch.full_like(w, self.initial_rate).requires_grad_() for name, w in self.weights.items()}
         self.memory = Reservoir()
 

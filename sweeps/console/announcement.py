@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from sweeps.results import Results
+from sweeps.results import Results, audit
 from sweeps.results.results import KeptRuns
 from sweeps.search.progress import EARLIER_RUNS, LearnerProgress, Timing
 from sweeps.spec import LearnerSpec, Spec
@@ -24,7 +24,8 @@ _SECONDS_PER_HOUR = 3600
 def plan(results: Results) -> Iterator[str]:
     """Yield the plan's first lines: the benchmark, each learner's stages, the scoring and the time limit."""
     spec = results.spec
-    yield f"Benchmark  {spec.benchmark_summary()}: {results.provenance.steps:,} steps per run"
+    pretraining = f", after {spec.pretraining_steps:,} of pretraining" if spec.pretraining else ""
+    yield f"Benchmark  {spec.benchmark_summary()}: {results.provenance.steps:,} steps per run{pretraining}"
     for note in results.provenance.data_notes:
         yield f"           {note}"
     for learner in spec.learners.values():
@@ -32,6 +33,8 @@ def plan(results: Results) -> Iterator[str]:
     if spec.left_out:
         yield f"Left out   {', '.join(spec.left_out)}: name one with --learner to add it"
     yield _scoring_line(results)
+    if imbalance := audit.imbalance_warning(results):
+        yield f"Warning    {imbalance}"
     if spec.options.time_limit:
         yield (
             f"Time limit {spec.options.time_limit} in total, also if the sweep is resumed: "

@@ -12,6 +12,7 @@ from sweeps.search.planner import Planner
 from sweeps.search.progress import LearnerProgress, Pace
 from sweeps.search.reuse import Reuse
 from sweeps.store import FaultLog, Job, RunRecord, SweepFolder
+from sweeps.store.run_logs import append_to_log
 from tacl.core import write_atomically
 from tacl.core.uri_secrets import redacted
 
@@ -23,7 +24,7 @@ class Dispatcher:
     Attributes:
         planner: Decides what runs next, and records what has ended.
         reuse: Supplies the runs that need no computing.
-        folder: Where saved learners go.
+        folder: Where saved learners and logs go.
         checkpoints: Where running runs keep their checkpoints.
         pace: Learns how long runs take.
         faults: Where failures are reported.
@@ -56,8 +57,17 @@ class Dispatcher:
             experiment = workload.experiment(job.learner, job.stage, values, job.seed)
             checkpoint_names = workload.checkpoint_names(job.learner, experiment)
             environment = workload.provenance.environment[job.learner]
+            if self.folder.log(job).exists():
+                append_to_log(self.folder.log(job), b"\n[The run starts again here, or resumes from a checkpoint.]\n")
             return RunRequest(job, self._name(job), experiment, checkpoint_names, environment)
         return None
+
+    def note_output(self, job: Job, printed: bytes, warnings: Sequence[str] = ()) -> None:
+        """Keep what a run has printed, and report the first of its learner's warnings of each kind."""
+        append_to_log(self.folder.log(job), printed)
+        for warning in warnings:
+            kind = f"{job.learner}: {warning.partition('.')[0]}"  # The cause follows, and may differ in its numbers.
+            self.faults.report(f"{self._name(job)}: {warning}", kind)
 
     def received(self, request: RunRequest, output: RunOutput) -> None:
         """Record a run that has ended, with or without a result."""
@@ -132,6 +142,8 @@ class Dispatcher:
 
     def _report_failure(self, run: RunRecord) -> None:
         text = f"{self._name(run.job)} failed:\n{run.error.rstrip()}\n{self.debug_hint(run.job)}"
+        if (log := self.folder.log(run.job)).exists():
+            text += f"\nWhat it printed is in {log}"
         self.faults.report(text, kind=run.failure_signature)
         plan = self.planner.plans[run.job.learner]
         if plan.abandoned and not plan.running:

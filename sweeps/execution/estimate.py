@@ -78,4 +78,5 @@ def _probe_seconds(experiments: dict[str, Experiment], workload: Workload, probe
 def _documented_timing(workload: Workload, learner: LearnerSpec) -> Timing:
     with_inner_loop, without_inner_loop = _GPU_STEP_MS[workload.spec.benchmark]
     step_ms = without_inner_loop if learner.traits.context_steps else with_inner_loop
-    return Timing(step_ms / 1000 * workload.provenance.steps, "the documented step times of an H200")
+    steps = workload.spec.pretraining_steps + workload.provenance.steps
+    return Timing(step_ms / 1000 * steps, "the documented step times of an H200")

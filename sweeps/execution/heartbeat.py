@@ -71,16 +71,27 @@ class StackDumpTimer:
 
 @dataclass(frozen=True)
 class WorkerLocation:
-    """Where a worker runs: its host's name, Ray's id of that node, and the file there that its stderr goes to."""
+    """Where a worker runs.
+
+    Attributes:
+        host: The name of its host.
+        node_id: Ray's id of that node.
+        log_path: The file there that its stderr goes to between the slices of its runs.
+        output_path: The file there with what its present run has printed since its last report.
+    """
 
     host: str
     node_id: str
     log_path: str
+    output_path: str = ""
 
     @classmethod
     def of_this_process(cls) -> "WorkerLocation":
         log_path = os.path.realpath(global_worker.get_err_file_path())
-        return cls(socket.gethostname(), ray.get_runtime_context().get_node_id(), log_path)
+        context, node = ray.get_runtime_context(), global_worker.node
+        assert node
+        output_path = f"{node.get_logs_dir_path()}/run-output-{context.get_worker_id()}.txt"
+        return cls(socket.gethostname(), context.get_node_id(), log_path, output_path)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from sweeps.execution import gpus
 from sweeps.execution.heartbeat import HeartbeatSender, HeartbeatSink, RayKeyValueStore, StackDumpTimer, WorkerLocation
 from sweeps.execution.messages import RunOutput, RunRequest, WorkerConfig
 from sweeps.execution.opened_files import OpenedFiles
+from sweeps.execution.run_output import CapturedOutput, show_info_logs
 from sweeps.execution.worker_failures import WorkerUnusable
 from sweeps.host.machine import processor_name
 from sweeps.store import RunRecord, origin_of
@@ -35,6 +36,7 @@ class RayWorker:
         has_gpu: Whether Ray has given the worker a GPU.
         device: The torch device. It is "cpu" until `select_device` has found a GPU that works.
         heartbeat_store: Where heartbeats go.
+        output: Where what its runs print goes.
     """
 
     def __init__(self) -> None:
@@ -43,6 +45,7 @@ class RayWorker:
         self.device = "cpu"
         self.heartbeat_store: HeartbeatSink = RayKeyValueStore()
         self._location = WorkerLocation.of_this_process()
+        self.output = CapturedOutput(self._location.output_path)
         self._fetched: dict[Any, Arrays] = {}
 
     def fetch(self, reference: Any) -> Arrays:
@@ -98,17 +101,23 @@ class RunExecutor:
         """Compute the next slice, and return a report for Tune.
 
         The last report has `done` and the `output`. Each earlier one has the `progress`, from 0 to 1, and a
-        `checkpoint_error`, which may be None.
+        `checkpoint_error`, which may be None. Any report may have `warnings`.
 
         An error of the learner ends the run as failed. An error of the GPU or of Ray is raised instead, so that the run
         is repeated on another worker.
         """
+        with self._worker.output.capturing():
+            return self._step()
+
+    def _step(self) -> dict[str, Any]:
         try:
             run = self._run or self._start()
             run.advance(min(_SECONDS_PER_REPORT, self._config.snapshot_seconds))
             if run.finished:
-                return {"done": True, "output": self._finish(run)}
-            return {"progress": run.steps_done / run.all_steps, "checkpoint_error": self._checkpoint_if_due(run)}
+                return {"done": True, "output": self._finish(run), "warnings": _new_warnings(run)}
+            error_text = self._checkpoint_if_due(run)
+            progress = run.steps_done / run.all_steps
+            return {"progress": progress, "checkpoint_error": error_text, "warnings": _new_warnings(run)}
         except (WorkerUnusable, ray.exceptions.RayError):
             raise
         except (Exception, SystemExit) as error:
@@ -125,6 +134,8 @@ class RunExecutor:
         self._heartbeats = self._worker.start_heartbeats(self._heartbeat_key, self._config.stall_seconds)
         prepare_process(self._config.threads, self._config.precision)
         self._worker.select_device()
+        if experiment.user_components:  # Such a run has a process of its own.
+            show_info_logs()
         self._run = Run(experiment, data, self._worker.device, self._is_test_run, self._beat)
         self._resume_from_checkpoint(self._run)
         return self._run
@@ -159,6 +170,7 @@ class RunExecutor:
             return None
         checkpoint = run.checkpoint(self._environment, self._input_files())
         if not checkpoint:
+            self._checkpointed_at = time.monotonic()  # Finding that out can take as long as writing one.
             return None
         error = self._config.checkpoints.write(self._request.checkpoint_names[0], checkpoint)
         self._checkpointed_at = time.monotonic()
@@ -196,6 +208,13 @@ class RunExecutor:
             environment=self._environment,
             processor=processor_name(self._worker.device) if result else "",
         )
+
+
+def _new_warnings(run: Run) -> list[str]:
+    """Return the distinct warnings of a run since the last call."""
+    warnings = list(dict.fromkeys(run.warnings))
+    run.warnings.clear()
+    return warnings
 
 
 def _was_raised_by_ray(system_exit: SystemExit) -> bool:

@@ -7,7 +7,7 @@ through the `Dispatcher`.
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from ray.util.placement_group import PlacementGroup
 from sweeps.execution import worker_failures
 from sweeps.execution.capacity import Capacity
 from sweeps.execution.dispatcher import Dispatcher
-from sweeps.execution.heartbeat import Clock, HeartbeatMonitor, KeyValueStore, RayKeyValueStore
+from sweeps.execution.heartbeat import Clock, HeartbeatMonitor, KeyValueStore, RayKeyValueStore, WorkerLocation
 from sweeps.execution.messages import RunRequest, WorkerConfig
 from sweeps.execution.supervision import Attempt, Supervisor
 from sweeps.execution.trainable import RunTrainable
@@ -59,6 +59,7 @@ class PlannerSearcher(Searcher):
         supervisor: Looks for stalls and for a lack of workers, on each tick.
         heartbeat_store: Where the workers write their heartbeats.
         clock: Times the ticks and the runs' silences.
+        read_last_output: Fetches what the run of a lost worker has printed since its last report.
 
     Attributes:
         attempts: The runs that Tune has, running or queued, by trial id.
@@ -73,6 +74,7 @@ class PlannerSearcher(Searcher):
         supervisor: Supervisor,
         heartbeat_store: KeyValueStore,
         clock: Clock = time.monotonic,
+        read_last_output: Callable[[WorkerLocation], bytes] = lambda worker: b"",
     ) -> None:
         super().__init__()
         self.attempts: dict[str, Attempt] = {}
@@ -83,6 +85,7 @@ class PlannerSearcher(Searcher):
         self._supervisor = supervisor
         self._heartbeat_store = heartbeat_store
         self._clock = clock
+        self._read_last_output = read_last_output
         self._slots = capacity.slots()
         self._last_tick_at = 0.0
         self._times_out_of_gpu_memory: Counter[Job] = Counter()
@@ -105,6 +108,7 @@ class PlannerSearcher(Searcher):
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         """Take in a report from a run that has not ended."""
         self.attempts[trial_id].progress = result["progress"]
+        self._note_output(self.attempts[trial_id], result)
         if error := result.get("checkpoint_error"):
             hint = "Runs there start over if they are interrupted. Set a storage_path that every node can write to."
             self._dispatcher.faults.report(f"{error.rstrip('.')}. {hint}", kind="checkpoints")
@@ -113,17 +117,20 @@ class PlannerSearcher(Searcher):
         """Record a run that has sent its output. A trial that ends in an error goes to `on_worker_lost`."""
         if result and not error:
             with self._ending_attempt(trial_id) as attempt:
+                self._note_output(attempt, result)
                 self._dispatcher.received(attempt.request, result["output"])
                 result["output"].clear()
 
     def on_worker_lost(self, trial: Any) -> None:
         """Handle a trial that has ended with no output: as a stall if the supervisor killed it, else as a failure."""
         with self._ending_attempt(trial.trial_id) as attempt:
+            attempt.heartbeats.poll()  # The run may have started since the last tick.
+            heartbeat = attempt.heartbeats.latest
+            if heartbeat:
+                self._dispatcher.note_output(attempt.request.job, self._read_last_output(heartbeat.worker))
             if attempt.stall_message:
                 self._dispatcher.stalled(attempt.request, attempt.stall_message)
                 return
-            attempt.heartbeats.poll()  # The run may have started since the last tick.
-            heartbeat = attempt.heartbeats.latest
             failure = worker_failures.diagnose(_error_of(trial), heartbeat.worker if heartbeat else None)
             if failure.needs_more_gpu:
                 self._times_out_of_gpu_memory[attempt.request.job] += 1
@@ -149,6 +156,11 @@ class PlannerSearcher(Searcher):
 
     def save(self, checkpoint_path: str) -> None:
         """Save nothing. A sweep resumes from its records."""
+
+    def _note_output(self, attempt: Attempt, report: dict[str, Any]) -> None:
+        printed = report.get("printed", bytearray())
+        self._dispatcher.note_output(attempt.request.job, bytes(printed), report.get("warnings", ()))
+        printed.clear()  # Tune keeps every trial's last report until the sweep ends.
 
     @contextmanager
     def _ending_attempt(self, trial_id: str) -> Iterator[Attempt]:
@@ -192,7 +204,14 @@ def run_trials(
 ) -> None:
     """Compute `first_request` and all further runs of the dispatcher on the connected Ray, then release the workers."""
     supervisor = Supervisor(capacity, dispatcher.faults)
-    searcher = PlannerSearcher(dispatcher, first_request, capacity, supervisor, RayKeyValueStore())
+    searcher = PlannerSearcher(
+        dispatcher,
+        first_request,
+        capacity,
+        supervisor,
+        RayKeyValueStore(),
+        read_last_output=worker_failures.read_last_output,
+    )
     groups_before = set(ray.util.placement_group_table())
     with environment(_TUNE_ENVIRONMENT), private_folder() as storage:
         try:

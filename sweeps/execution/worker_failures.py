@@ -111,20 +111,32 @@ def diagnose(error: BaseException | str, worker: WorkerLocation | None) -> Worke
 
 
 def read_stack_dump(worker: WorkerLocation) -> StackDump:
-    """Return the last stack dump in a worker's log. It is empty if there is none, or if the node is gone."""
+    """Return the last stack dump of a worker or its run. It is empty if there is none, or if the node is gone."""
+    return last_stack_dump(_read_tails(worker, [worker.log_path, worker.output_path]).decode(errors="replace"))
 
-    def read_tail(path: str) -> str:  # A nested function is pickled by value, so its task imports nothing of ours.
-        with Path(path).open("rb") as file:
-            file.seek(max(0, Path(path).stat().st_size - _LOG_TAIL_BYTES))
-            return file.read().decode(errors="replace")
+
+def read_last_output(worker: WorkerLocation) -> bytes:
+    """Return the end of what a lost worker's run has printed since its last report, unless the node is gone."""
+    return _read_tails(worker, [worker.output_path])
+
+
+def _read_tails(worker: WorkerLocation, paths: list[str]) -> bytes:
+    """Return the ends of some files on a worker's node, one after the other."""
+
+    def read_tails() -> bytes:  # A nested function is pickled by value, so its task imports nothing of ours.
+        tails = []
+        for path in map(Path, paths):
+            with path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - _LOG_TAIL_BYTES))
+                tails.append(file.read())
+        return b"\n\n".join(tails)
 
     on_its_node = NodeAffinitySchedulingStrategy(worker.node_id, soft=False)
-    task = ray.remote(read_tail).options(num_cpus=0, scheduling_strategy=on_its_node)
+    task = ray.remote(read_tails).options(num_cpus=0, scheduling_strategy=on_its_node)
     try:
-        log = str(ray.get(task.remote(worker.log_path), timeout=_LOG_TIMEOUT_SECONDS))
+        return bytes(ray.get(task.remote(), timeout=_LOG_TIMEOUT_SECONDS))
     except RayError:
-        return StackDump()
-    return last_stack_dump(log)
+        return b""
 
 
 def last_stack_dump(log: str) -> StackDump:

@@ -191,7 +191,8 @@ def _effect_cell(results: Results, effect: float | None) -> Cell:
     if effect is None:
         return None
     cell = results.metric.effect_cell(effect)
-    return cell if isinstance(cell, str) else Formatted(cell, f"{results.metric.format_effect(cell)} points")
+    unit = " points" if results.metric.unit else ""
+    return cell if isinstance(cell, str) else Formatted(cell, results.metric.format_effect(cell) + unit)
 
 
 def _headings(sweeps: Sequence[Results], differing: dict[str, list[Any]]) -> list[Name]:

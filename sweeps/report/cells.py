@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from sweeps.report.names import Name
 from sweeps.report.prose import join_with_and
-from sweeps.report.report_table import Cell, Formatted
+from sweeps.report.report_table import Cell, Formatted, NumericText
 from sweeps.results import Results
 from sweeps.results.comparison import Comparison
 from sweeps.results.difference import Difference
 from sweeps.results.entry import Entry
 from sweeps.results.statistics import ALPHA, MIN_SEEDS
 from tacl.core import Metric, rounded
+from tacl.core.metrics.families import RateMetric
 
 COUNT_HEADINGS = ("n", "diverged")
 DIVERGED_A_AND_B = (Name("diverged A", "div. A"), Name("diverged B", "div. B"))
@@ -23,6 +24,7 @@ VERDICT_NOTE = (
 )
 
 _SMALLEST_P = 0.001
+_BYTES_PER_UNIT = {"GB": 10**9, "MB": 10**6, "kB": 10**3}
 
 
 def counts(entry: Entry) -> list[Cell]:
@@ -44,12 +46,28 @@ def describe_divergence(metric: Metric) -> str:
 
 def baseline_name(results: Results) -> str:
     """Return what has the baseline score."""
-    return "chance" if results.provenance.loss == "cross_entropy" else "a constant prediction"
+    return "chance" if isinstance(results.metric, RateMetric) else "a constant prediction"
 
 
 def effect(metric: Metric, value: float | None) -> Formatted | None:
     """Return the cell of an effect, or of an end of its interval: a ratio of errors, or a difference in points."""
     return None if value is None else Formatted(value, metric.format_effect(value))
+
+
+def seconds(value: float | None) -> NumericText | None:
+    """Return a time with two significant digits, in milliseconds if it is below a second."""
+    if value is None:
+        return None
+    return NumericText(f"{rounded(1000 * value, 2)} ms" if value < 1 else f"{rounded(value, 2)} s")
+
+
+def size(value: float | None) -> NumericText | None:
+    """Return a number of bytes with two significant digits, in the largest decimal unit of which it has one."""
+    if value is None:
+        return None
+    value = float(f"{value:.2g}")
+    unit, factor = next(((unit, factor) for unit, factor in _BYTES_PER_UNIT.items() if value >= factor), ("B", 1))
+    return NumericText(f"{rounded(value / factor, 2)} {unit}")
 
 
 def p_value(p: float | None) -> Formatted | None:

@@ -15,12 +15,14 @@ import pyarrow.parquet as pq
 from sweeps.report.prose import finished_and_diverged
 from sweeps.results import Results
 from sweeps.spec import document, split_of
-from sweeps.store import Job, RunRecord
+from sweeps.store import Job
 from tacl.core import Values
+from tacl.experiment import Result
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _JOB_COLUMNS = {"learner": pa.string(), "stage": pa.string(), "config": pa.int64(), "seed": pa.int64()}
+_FLAG_COLUMNS = {"oracle": pa.bool_(), "current": pa.bool_()}
 _RUN_COLUMNS = {
     **_JOB_COLUMNS,
     "status": pa.string(),
@@ -30,6 +32,13 @@ _RUN_COLUMNS = {
     "config_state": pa.string(),
     "oracle": pa.bool_(),
 }
+_DETAIL_COLUMNS = {
+    "seconds_per_step": pa.float64(),
+    "state_bytes": pa.int64(),
+    "diverged_at_step": pa.int64(),
+    "diverged_in": pa.string(),
+    "last_finite_loss": pa.float64(),
+}
 _SCORE_COLUMNS = {
     **_JOB_COLUMNS,
     "task": pa.int64(),
@@ -37,84 +46,97 @@ _SCORE_COLUMNS = {
     "split": pa.string(),
     "adapted": pa.bool_(),
     "score": pa.float64(),
-    "oracle": pa.bool_(),
+    **_FLAG_COLUMNS,
 }
-_CURVE_COLUMNS = {**_JOB_COLUMNS, "curve": pa.string(), "step": pa.int64(), "score": pa.float64(), "oracle": pa.bool_()}
+_CURVE_COLUMNS = {**_JOB_COLUMNS, "curve": pa.string(), "step": pa.int64(), "score": pa.float64(), **_FLAG_COLUMNS}
 _MATRIX_COLUMNS = {
     **_JOB_COLUMNS,
     "tasks_learned": pa.int64(),
     "task": pa.int64(),
     "score": pa.float64(),
-    "oracle": pa.bool_(),
+    **_FLAG_COLUMNS,
 }
 _MAX_NAME_PREFIX = 40  # The characters of the folder's name that go into the name in best.yaml.
 
 
 def write_exports(results: Results) -> list[str]:
     """Write the four Parquet files and best.yaml. Return a warning for each user's file that was renamed."""
-    runs = [run for job, run in sorted(results.records.runs.items()) if job.learner in results.spec.learners]
-    metadata = {"tacl_format": str(FORMAT_VERSION), "metric": results.metric.name}
-    builders = {"runs": _runs_table, "scores": _scores_table, "curves": _curves_table, "matrix": _matrix_table}
+    tables = Tables(results)
+    builders = {"runs": tables.runs, "scores": tables.scores, "curves": tables.curves, "matrix": tables.matrix}
     files = {"best.yaml": _best_file(results)}
     for name, build in builders.items():
         buffer = pa.BufferOutputStream()
-        pq.write_table(build(results, runs).replace_schema_metadata(metadata), buffer)
+        pq.write_table(build(), buffer)
         files[f"{name}.parquet"] = buffer.getvalue().to_pybytes()
     return results.folder.generated.update(files)
 
 
-def _runs_table(results: Results, runs: list[RunRecord]) -> pa.Table:
-    """Return a row for each run, with a further column for each summary statistic and each hyperparameter."""
-    states = {job: group.state for job, group in results.current().items()}
-    rows = []
-    for run in runs:
-        job = run.job
-        # A diverged run's record has the baseline score, which a mean of this column must not take in.
-        score = run.result.score if run.result and run.status == "ok" else None
-        rows.append((*job, run.status, score, run.seconds, job in states, states.get(job), _is_oracle(results, job)))
-    table = _table(_RUN_COLUMNS, rows)
-    table = _with_columns(table, [run.result.summaries if run.result else {} for run in runs])
-    return _with_columns(table, [results.records.config_of(run.job).values for run in runs])
+class Tables:
+    """Builds the Parquet tables of a sweep from its records."""
 
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._runs = [run for job, run in sorted(results.records.runs.items()) if job.learner in results.spec.learners]
+        self._results_by_job = {run.job: run.result for run in self._runs if run.result}
+        self._states = {job: group.state for job, group in results.current().items()}
+        self._metadata = {"tacl_format": str(FORMAT_VERSION), "metric": results.metric.name}
 
-def _scores_table(results: Results, runs: list[RunRecord]) -> pa.Table:
-    """Return a row for each score of a single task."""
-    rows = [
-        (*run.job, task, moment, split_of(run.job.stage), adapted, score, _is_oracle(results, run.job))
-        for run in runs
-        if run.result
-        for task, moment, adapted, score in run.result.scores
-    ]
-    return _table(_SCORE_COLUMNS, rows)
+    def runs(self) -> pa.Table:
+        """Return a row for each run, with a further column for each summary statistic and each hyperparameter."""
+        rows = []
+        for run in self._runs:
+            # A diverged run's record has the baseline score, which a mean of this column must not take in.
+            score = run.result.score if run.result and run.status == "ok" else None
+            is_oracle, is_current = self._flags(run.job)
+            outcome = (run.status, score, run.seconds, is_current, self._states.get(run.job), is_oracle)
+            rows.append((*run.job, *outcome, *_details(run.result)))
+        table = _table(_RUN_COLUMNS | _DETAIL_COLUMNS, rows)
+        table = _with_columns(table, [run.result.summaries if run.result else {} for run in self._runs])
+        table = _with_columns(table, [self._results.records.config_of(run.job).values for run in self._runs])
+        return table.replace_schema_metadata(self._metadata)
 
+    def scores(self) -> pa.Table:
+        """Return a row for each score of a single task."""
+        rows = [
+            (*job, task, moment, split_of(job.stage), adapted, score, *self._flags(job))
+            for job, result in self._results_by_job.items()
+            for task, moment, adapted, score in result.scores
+        ]
+        return _table(_SCORE_COLUMNS, rows).replace_schema_metadata(self._metadata)
 
-def _curves_table(results: Results, runs: list[RunRecord]) -> pa.Table:
-    """Return a row for each point of the online and relearning curves. They are many, so it is built run by run."""
-    tables = [_table(_CURVE_COLUMNS, [])]
-    for run in runs:
-        if result := run.result:
+    def curves(self) -> pa.Table:
+        """Return a row for each point of each curve. They are many, so it is built run by run."""
+        tables = [_table(_CURVE_COLUMNS, [])]
+        for job, result in self._results_by_job.items():
             points = [("online", step, score) for step, score in zip(result.online_steps, result.online, strict=True)]
             points += [("replay", step, score) for step, score in enumerate(result.replay)]
-            is_oracle = _is_oracle(results, run.job)
-            tables.append(_table(_CURVE_COLUMNS, [(*run.job, *point, is_oracle) for point in points]))
-    return pa.concat_tables(tables)
+            for name, curve in result.diagnostics.items():
+                points += [(name, step, value) for step, value in zip(result.diagnostic_steps, curve, strict=True)]
+            flags = self._flags(job)
+            tables.append(_table(_CURVE_COLUMNS, [(*job, *point, *flags) for point in points]))
+        return pa.concat_tables(tables).replace_schema_metadata(self._metadata)
+
+    def matrix(self) -> pa.Table:
+        """Return a row for each cell of each run's matrix of task scores."""
+        rows = [
+            (*job, tasks_learned, task, score, *self._flags(job))
+            for job, result in self._results_by_job.items()
+            for tasks_learned, scores in enumerate(result.matrix)
+            for task, score in enumerate(scores)
+        ]
+        return _table(_MATRIX_COLUMNS, rows).replace_schema_metadata(self._metadata)
+
+    def _flags(self, job: Job) -> tuple[bool, bool]:
+        """Return the values of `_FLAG_COLUMNS`. `oracle` is true for every kind of upper bound."""
+        return self._results.spec.learners[job.learner].traits.is_bound, job in self._states
 
 
-def _matrix_table(results: Results, runs: list[RunRecord]) -> pa.Table:
-    """Return a row for each cell of each run's matrix of task scores."""
-    rows = [
-        (*run.job, tasks_learned, task, score, _is_oracle(results, run.job))
-        for run in runs
-        if run.result
-        for tasks_learned, scores in enumerate(run.result.matrix)
-        for task, score in enumerate(scores)
-    ]
-    return _table(_MATRIX_COLUMNS, rows)
-
-
-def _is_oracle(results: Results, job: Job) -> bool:
-    """Return the `oracle` column's value, which is true for every kind of upper bound."""
-    return results.spec.learners[job.learner].traits.is_bound
+def _details(result: Result | None) -> tuple[Any, ...]:
+    """Return the values of `_DETAIL_COLUMNS`."""
+    costs = (result.seconds_per_step, result.state_bytes) if result else (None, None)
+    if result and (divergence := result.divergence):
+        return *costs, divergence.step, divergence.tensor, divergence.last_finite_loss
+    return *costs, None, None, None
 
 
 def _table(types: dict[str, pa.DataType], rows: list[tuple[Any, ...]]) -> pa.Table:

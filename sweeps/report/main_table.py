@@ -22,7 +22,7 @@ NO_CHANGE_NOTE = (
 _Row = dict[str, Cell]
 
 _CONTEXT_HEADINGS = {"adapted": "With context", "unadapted": "No context"}
-_OPTIONAL_HEADINGS = ("Buffer", "p")  # Their columns are left out if they are empty.
+_OPTIONAL_HEADINGS = ("Buffer", "p", "Step", "State")  # Their columns are left out if they are empty.
 _ARITHMETIC_HEADING = "Mean ± SD"
 
 
@@ -79,7 +79,7 @@ def _row(comparison: Comparison, score_format: ScoreFormat, entry: Entry) -> _Ro
     row["p"] = cells.p_value(comparison.p_against_best(entry))
     if comparison.metric.compares_by_ratio:
         row[_ARITHMETIC_HEADING] = score_format.arithmetic_mean_and_sd(group.scores)
-    return row
+    return row | {"Step": cells.seconds(entry.seconds_per_step), "State": cells.size(entry.state_bytes)}
 
 
 def _method(entry: Entry) -> Name:
@@ -119,6 +119,8 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
         yield f'The geometric SD is a factor, and "{_ARITHMETIC_HEADING}" is arithmetic.'
     if "Buffer" in header:
         yield "Buffer is the number of examples that a method may store."
+    if "Step" in header:
+        yield "Step is the time to predict and learn a batch, and State is the size of all that learning changes."
     yield from cells.ranking_notes([comparison])
     if results.provenance.no_change_score is not None:
         yield NO_CHANGE_NOTE
@@ -138,6 +140,7 @@ def _csv_table(comparison: Comparison) -> ReportTable:
         header += ["with context", "no context"]
     if comparison.results.provenance.no_change_score is not None:
         header.append("no change")
+    header += ["seconds per step", "bytes of state"]
     rows = [_csv_row(comparison, entry) for entry in comparison.by_rank]
     return ReportTable("results", "", "", header, [[row.get(heading) for heading in header] for row in rows])
 
@@ -153,6 +156,8 @@ def _csv_row(comparison: Comparison, entry: Entry) -> _Row:
         "rank": comparison.rank(entry),
         "p": comparison.p_against_best(entry),
         "no change": comparison.results.provenance.no_change_score,
+        "seconds per step": entry.seconds_per_step,
+        "bytes of state": entry.state_bytes,
     }
     if group.scores:
         estimate = statistics.estimate(group.scores)

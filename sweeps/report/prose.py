@@ -115,6 +115,7 @@ def describe_benchmark(results: Results) -> str:
     return join_sentences(
         _stream(benchmark_name(spec), results.provenance.steps, settings),
         _schedule(spec.benchmark_values.get("schedule")),
+        _pretraining(spec),
         _network(spec, settings),
     )
 
@@ -169,6 +170,17 @@ def _schedule(schedule: Any) -> str:
         case "joint":
             return "The tasks were shuffled together."
     return ""
+
+
+def _pretraining(spec: Spec) -> str:
+    """Return a sentence on the tasks that came before the stream, or "" if none did."""
+    if not spec.pretraining:
+        return ""
+    return (
+        f"Before that, every method was pretrained on {counted(spec.pretraining['tasks'], 'other task')} for "
+        f"{counted(spec.pretraining_steps, 'step')}, which were not scored, in shuffled episodes of "
+        f"{counted(min(spec.pretraining['episode'], spec.pretraining['iterations']), 'step')} on one task."
+    )
 
 
 def _network(spec: Spec, settings: Values) -> str:

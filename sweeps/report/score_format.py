@@ -58,8 +58,7 @@ class ScoreFormat:
         metric = self.metric
         text = self.text(metric.average(scores))
         if len(scores) > 1:
-            spread = metric.display_scale * metric.spread(scores)
-            text += f" {metric.spread_sign} " + (f"{spread:.2f}" if spread <= _MAX_SPREAD else f"> {_MAX_SPREAD}")
+            text += f" {metric.spread_sign} {self._spread_text(metric.spread(scores))}"
         return NumericText(text)
 
     def arithmetic_mean_and_sd(self, scores: Sequence[float]) -> NumericText | None:
@@ -81,3 +80,8 @@ class ScoreFormat:
 
     def _has_blown_up(self, score: float) -> bool:
         return abs(score) > self.metric.divergence_limit
+
+    def _spread_text(self, spread: float) -> str:
+        if not self.metric.compares_by_ratio:
+            return self.text(spread)
+        return f"{spread:.2f}" if spread <= _MAX_SPREAD else f"> {_MAX_SPREAD}"

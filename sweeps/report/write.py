@@ -21,6 +21,7 @@ from sweeps.report import audit_tables, latex, result_tables, style
 from sweeps.report.across import AcrossReport
 from sweeps.report.across_figure import across_figure
 from sweeps.report.answer import answer
+from sweeps.report.diagnostics import diagnostics_figure, divergence_table
 from sweeps.report.hyperparameter_tables import fixed_values_table, searched_values_table
 from sweeps.report.main_table import main_table
 from sweeps.report.methods_paragraph import methods_paragraph
@@ -56,6 +57,7 @@ def write_report(comparison: Comparison) -> list[str]:
         result_tables.summaries_table(comparison),
         result_tables.transfer_table(comparison),
         result_tables.matrix_table(comparison),
+        divergence_table(results),
         searched_values_table(results),
         fixed_values_table(results),
         audit_tables.budget_table(results),
@@ -63,7 +65,11 @@ def write_report(comparison: Comparison) -> list[str]:
     )
     methods = methods_paragraph(comparison)
     report.add_text("methods.tex", f"{latex.escape(methods)}\n")
-    figures = report.add_figures(chain(scores_figure(comparison), ResultFigures(comparison), SearchFigures(results)))
+    figures = report.add_figures(
+        chain(
+            scores_figure(comparison), ResultFigures(comparison), diagnostics_figure(comparison), SearchFigures(results)
+        )
+    )
     if "results" in tables:
         tables["results"] = main_table(comparison, with_details=True)
     render_page = partial(

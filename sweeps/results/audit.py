@@ -95,10 +95,23 @@ def repeated_tests(results: Results, learner: LearnerSpec) -> Iterator[str]:
 
 def warnings(results: Results) -> Iterator[str]:
     """Yield a warning for each reason to distrust a learner's results, with what to do about it."""
+    if imbalance := imbalance_warning(results):
+        yield imbalance
     for learner in results.spec.learners.values():
         for check in (_check_changes, _check_progress, _check_winner, _check_budget, _check_ranges, _check_test_runs):
             for problem in check(results, learner):
                 yield f"{learner.title}: {problem}"
+
+
+def imbalance_warning(results: Results) -> str | None:
+    """Return a warning if the sweep scores imbalanced classes by accuracy. It names no class, so it may be uploaded."""
+    provenance = results.provenance
+    if provenance.majority_accuracy is None or provenance.metric_key != "accuracy":
+        return None
+    return (
+        f"The classes are imbalanced: always predicting a task's largest class has an accuracy of "
+        f"{provenance.majority_accuracy:.0%}. With `metric: balanced_accuracy`, every class counts the same."
+    )
 
 
 def _check_changes(results: Results, learner: LearnerSpec) -> Iterator[str]:

@@ -50,6 +50,7 @@ def _settings(results: Results, benchmark_name: str) -> Values:
         settings[f"benchmark.{key}"] = value
     for key in _SEARCH_OPTIONS:
         settings[key] = getattr(spec.options, key)
+    settings["metric"] = provenance.metric_key
     for label, learner in spec.learners.items():
         code = "".join(provenance.present_revision(label).code)[-_DIGEST_CHARACTERS:]
         ranges = {key: str(dimension) for key, dimension in learner.space.items()}

@@ -54,6 +54,16 @@ class Entry:
         sizes = [self.group.config.values.get(key) for key in BUFFER_SETTINGS]
         return sum(size for size in sizes if isinstance(size, int)) or None
 
+    @property
+    def seconds_per_step(self) -> float | None:
+        """The median over the finished runs, or None if they did not record it."""
+        return _median([result.seconds_per_step for result in self.ok_runs])
+
+    @property
+    def state_bytes(self) -> float | None:
+        """The median over the finished runs, or None if they did not record it."""
+        return _median([result.state_bytes for result in self.ok_runs])
+
     def interval(self) -> tuple[float, float] | None:
         """Return the 95% t interval of the mean that ranks the entry, or None if fewer than two seeds finished."""
         group = self.group
@@ -106,3 +116,8 @@ def _reference_kind(results: Results, learner: LearnerSpec) -> EntryKind:
     if published and published.items() <= reference.items():
         return "Table 2"
     return "reference" if learner.space else "fixed"
+
+
+def _median(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sorted(known)[len(known) // 2] if known else None

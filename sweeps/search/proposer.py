@@ -116,10 +116,11 @@ def _model_based_sampler(name: Sampler, seed: int) -> optuna.samplers.BaseSample
 
 
 def _distributions(space: Space) -> dict[str, BaseDistribution]:
-    return {name: _distribution(dimension) for name, dimension in space.items()}
+    return {name: distribution_of(dimension) for name, dimension in space.items()}
 
 
-def _distribution(dimension: Dimension) -> BaseDistribution:
+def distribution_of(dimension: Dimension) -> BaseDistribution:
+    """Return a dimension as Optuna's samplers see it. A choice is one among the indices of its values."""
     if isinstance(dimension, Choice):
         return CategoricalDistribution(range(len(dimension.choices)))
     if dimension.integer:

@@ -1,6 +1,8 @@
 """Reuses what other sweeps in the output folder have computed. All of it is copied, so each folder stands alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sweeps.search.history import History
 from sweeps.search.learner_plan import LearnerPlan
@@ -17,7 +19,7 @@ class Reuse:
     Attributes:
         cache: The run cache.
         workload: The sweep's code and data, which give its runs their keys.
-        folder: Where saved learners are copied to. With None nothing is written, as for a dry run.
+        folder: Where saved learners and logs are copied to. With None nothing is written, as for a dry run.
     """
 
     cache: RunCache
@@ -44,18 +46,27 @@ class Reuse:
         return reused
 
     def cached_run(self, job: Job, values: Values) -> RunRecord | None:
-        """Return a cached run as the record of `job`, and copy its saved learner. Return None if there is none."""
+        """Return a cached run as the record of `job`, and copy its files. Return None if there is none."""
         experiment = self.workload.experiment(job.learner, job.stage, values, job.seed)
         for source, run in self.cache.runs(self.workload.run_identity(job.learner, experiment).cache_key):
-            if job.stage != "search" and run.status == "ok" and experiment.method.can_be_saved:
-                try:
-                    saved_learner = source.saved_learner(run.job).read_bytes()
-                except OSError:
-                    continue
-                if self.folder:
-                    write_atomically(self.folder.saved_learner(job), saved_learner)
+            needs_learner = job.stage != "search" and run.status == "ok" and experiment.method.can_be_saved
+            has_learner = needs_learner and self._copy(source.saved_learner(run.job), job, SweepFolder.saved_learner)
+            # A custom learner has no file if its `state_dict` was found to be incomplete.
+            if needs_learner and not has_learner and not experiment.method.custom:
+                continue
+            self._copy(source.log(run.job), job, SweepFolder.log)
             return replace(run, job=job, reused_from=run.reused_from or source.path.name)
         return None
+
+    def _copy(self, file: Path, job: Job, destination: Callable[[SweepFolder, Job], Path]) -> bool:
+        """Copy a file of a cached run to its place for `job`, and return whether it could be read."""
+        try:
+            content = file.read_bytes()
+        except OSError:
+            return False
+        if self.folder:
+            write_atomically(destination(self.folder, job), content)
+        return True
 
     def _add_cached_configs(self, plan: LearnerPlan) -> None:
         """Copy an identical search's configs. Proposals depend on which runs end first, so they would not recur."""

@@ -14,7 +14,7 @@ from sweeps.spec.learners import is_benchmark_setting, read_learners
 from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec, absolute_storage_path
 from sweeps.spec.secret_settings import reject_secrets
 from sweeps.spec.variations import MAX_SUFFIX_LENGTH, read_variations
-from tacl.catalog import BenchmarkChoice, SavedCode
+from tacl.catalog import BenchmarkChoice, MetricChoice, SavedCode
 from tacl.core import Count, Setting, check_values, settings_of, unknown
 
 FULL = "full"  # the profile that is the top level of the file
@@ -78,7 +78,7 @@ def resolve(
     plain_learners = {label: learner.to_plain() for label, learner in learners.items()}
     filled_in = {"benchmark": benchmark.values, "learners": plain_learners}
     reject_secrets({key: Node.of(values, entries[key].where, key) for key, values in filled_in.items()})
-    options = _read_options(entries, base_dir)
+    options = _read_options(entries, base_dir, saved_code)
     selected = _select_learners(learners, entries.get("only"))
     if options.sampler == "grid":
         _check_grid_is_finite(selected, entries["sampler"])
@@ -194,11 +194,14 @@ def _read_benchmark(node: Node, base_dir: Path, saved_code: SavedCode) -> tuple[
         return BenchmarkChoice.named(name, given, base_dir, saved_code), network
 
 
-def _read_options(entries: dict[str, Node], base_dir: Path) -> Options:
+def _read_options(entries: dict[str, Node], base_dir: Path, saved_code: SavedCode) -> Options:
     values = {key: entries[key].validate(setting) for key, setting in settings_of(Options).items() if key in entries}
     if "storage_path" in values:
         with _rejecting_invalid_path(entries["storage_path"]):
             values["storage_path"] = absolute_storage_path(values["storage_path"], base_dir)
+    if values.get("metric") is not None:
+        with entries["metric"].locating_errors():
+            values["metric"] = MetricChoice.named(values["metric"], base_dir, saved_code).component.name
     if values.get("racing"):
         values.setdefault("configs_in_flight", _RACING_CONFIGS_IN_FLIGHT)
     if values.get("time_limit") is not None:

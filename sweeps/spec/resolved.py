@@ -22,6 +22,7 @@ from tacl.catalog import (
     BenchmarkChoice,
     BreakingChange,
     Method,
+    MetricChoice,
     SavedCode,
     breaking_changes_of,
     paper,
@@ -71,6 +72,7 @@ class Options:
         seeds: The number of seeds for each config of the search.
         final_seeds: The number of test seeds for each winner and each reference.
         score: The score that is optimized and reported.
+        metric: How predictions are scored, such as "mae" or "mine.py:Mine", or None for the default of the loss.
         sampler: How Optuna proposes configs.
         racing: Start each config with one seed, and give more seeds only to the best.
         search_seed: The seed of the sampler.
@@ -86,6 +88,7 @@ class Options:
     seeds: Annotated[int, Field(ge=1, le=FIRST_FINAL_SEED)] = 10
     final_seeds: Count = 10
     score: ScoreName = "adapted"
+    metric: str | None = None
     sampler: Sampler = "tpe"
     racing: bool = False
     search_seed: int = 0
@@ -198,6 +201,16 @@ class Spec:
         """Whether the runs see any data that is not generated or public."""
         return self.benchmark not in PUBLIC_BENCHMARKS
 
+    @property
+    def pretraining(self) -> Values | None:
+        """The `pretrain` setting. A custom benchmark's own field of that name is never a mapping."""
+        setting = self.benchmark_values.get("pretrain")
+        return setting if isinstance(setting, dict) else None
+
+    @property
+    def pretraining_steps(self) -> int:
+        return self.pretraining["tasks"] * self.pretraining["iterations"] if self.pretraining else 0
+
     def seeds(self, stage: Stage) -> range:
         """Return the seeds on which a config runs in `stage`."""
         if stage == "search":
@@ -254,6 +267,10 @@ class Spec:
         """Load the benchmark with its settings, importing any user code."""
         return BenchmarkChoice.named(self.benchmark, self.benchmark_values, self.base_dir, self.saved_code)
 
+    def metric_choice(self) -> MetricChoice | None:
+        """Load the metric that the file names, importing any user code."""
+        return MetricChoice.named(self.options.metric, self.base_dir, self.saved_code) if self.options.metric else None
+
     def settings_without_paths(self, has_data: bool) -> Values:
         """Return the benchmark's settings, without its paths if it loads data.
 
@@ -283,9 +300,8 @@ class Spec:
         stores_in_project = storage_path.is_relative_to(self.base_dir)
         if stores_in_project:
             options["storage_path"] = str(storage_path.relative_to(self.base_dir))
-        has_user_code = _is_user_code(self.benchmark) or any(
-            _is_user_code(learner.method) or _is_user_code(learner.network) for learner in self.learners.values()
-        )
+        names = [name for learner in self.learners.values() for name in (learner.method, learner.network)]
+        has_user_code = any(map(_is_user_code, [self.benchmark, self.options.metric, *names]))
 
         plain: dict[str, Any] = {"format": FORMAT_VERSION, "name": self.name}
         if has_user_code or stores_in_project or "path" in self.benchmark_values:

@@ -82,8 +82,11 @@ class SweepFolder:
         return self.path / ".lock"
 
     def saved_learner(self, job: Job) -> Path:
-        name = f"{job.stage}-config{job.config}-seed{job.seed}.safetensors"
-        return self.path / "learners" / file_name(job.learner) / name
+        return self._file_of_run("learners", job, ".safetensors")
+
+    def log(self, job: Job) -> Path:
+        """Return the file with what a run has printed, which exists only if it has printed something."""
+        return self._file_of_run("logs", job, ".log")
 
     def write_spec(self, spec: Spec, provenance: Provenance) -> list[str]:
         """Write spec.yaml. Return a warning if the user had edited it, which says where their version now is."""
@@ -164,10 +167,13 @@ class SweepFolder:
         except OSError:  # The folder may be read-only.
             return None
 
+    def _file_of_run(self, folder: str, job: Job, suffix: str) -> Path:
+        return self.path / folder / file_name(job.learner) / f"{job.stage}-config{job.config}-seed{job.seed}{suffix}"
+
     def _remove_partial_files(self) -> None:
         """Delete what a killed invocation left half written. Only the holder of the lock may call this."""
         with self.generated.locked():  # `report` writes the exports without the sweep's lock.
-            subfolders = [*self.path.glob("learners/**"), *self.path.glob("code/**")]
+            subfolders = [*self.path.glob("learners/**"), *self.path.glob("logs/**"), *self.path.glob("code/**")]
             for folder in [self.path, *filter(Path.is_dir, subfolders)]:
                 for path in partial_files(folder):
                     path.unlink(missing_ok=True)

@@ -82,10 +82,10 @@ class RunIdentity:
 
     Attributes:
         stream: The benchmark, and the settings that decide its batches.
-        setup: The benchmark's other settings: its network, and the size of the context batch.
+        setup: The benchmark's other settings: its network, the size of the context batch, and any pretraining.
         data: The arrays that the benchmark loads, and the other files that its settings name.
         benchmark_code: A custom benchmark's code.
-        score: What is measured, and in which precision.
+        score: What is measured, by which metric, and in which precision.
         learner: The names of the method and the network, and whether the stream is shuffled for it.
         learner_code: The learner's user code, with all that it imports from its folder or a checkout.
         named_files: The files and folders that the learner's settings name.
@@ -122,12 +122,14 @@ class RunIdentity:
         library: Values = {"the source of tacl": Digest(environment.tacl_code), **environment.packages}
         if environment.raw_form is not None:
             library["the naming or scaling of the data"] = Digest(environment.raw_form)
+        score = {"score": spec.options.score, "precision": spec.options.precision, "the loss": provenance.loss}
+        metric_code = provenance.chosen_metric.code if provenance.chosen_metric else []
         return cls(
             stream=stream,
             setup=setup,
             data=data | _input_files(provenance.benchmark_files, provenance),
             benchmark_code=_code("the benchmark's code", provenance.benchmark_code),
-            score={"score": spec.options.score, "precision": spec.options.precision, "the loss": provenance.loss},
+            score=score | {"metric": provenance.metric_key} | _code("the metric's code", metric_code),
             learner={"method": revision.method, "network": revision.network, "shuffled": revision.traits["shuffled"]},
             learner_code=_code("its code", revision.code),
             named_files=_input_files(revision.files, provenance),
@@ -250,7 +252,7 @@ def _stream_and_setup(spec: Spec, provenance: Provenance) -> tuple[Values, Value
     setup: Values = {}
     for name, value in benchmark_settings(spec, provenance).items():
         is_of_network = spec.benchmark in BENCHMARKS and name in _NETWORK_SETTINGS
-        part = setup if is_of_network or name == "context_size" else stream
+        part = setup if is_of_network or name in ("context_size", "pretrain") else stream
         part[f"benchmark.{name}"] = value
     return stream, setup
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tacl.core import LossName, Metric, Values, default_metric
+from tacl.core.metrics import METRICS, CustomMetric, default_metric_name
 
 BENCHMARKS_NETWORK = "the benchmark's"  # A revision's `network`, where the learner names none.
 # Formats 1 and 2 digested the bytes of user code, comments and all. This prefix marks such a digest.
@@ -68,6 +69,30 @@ class Environment:
 
 
 @dataclass(frozen=True)
+class StoredMetric:
+    """The metric that a search-space file names, described so that a report needs no user code.
+
+    Attributes:
+        key: Its name in the file, without the folders of any user code.
+        name: Its name within a sentence.
+        higher_is_better: Its direction.
+        baseline: Its score for a predictor that has learned nothing.
+        code: The digest of a custom metric, or nothing.
+    """
+
+    key: str
+    name: str
+    higher_is_better: bool
+    baseline: float
+    code: list[str]
+
+    def as_metric(self) -> Metric:
+        if self.code:
+            return CustomMetric(self.baseline, self.name, self.higher_is_better)
+        return METRICS[self.key](self.baseline)
+
+
+@dataclass(frozen=True)
 class Provenance:
     """All that a sweep notes about itself.
 
@@ -82,7 +107,7 @@ class Provenance:
         data_notes: How the data was read.
         benchmark_code: The digest of a custom benchmark, or nothing.
         benchmark_files: The files that a custom benchmark's settings name, besides the data that it loads.
-        benchmark_saved_code: The path of a custom benchmark's copy within the sweep's folder.
+        benchmark_saved_code: The paths in the sweep's folder of the copies of a custom benchmark and metric.
         results_version: The results version of the release that last ran the sweep.
         versions: The version of each package. If invocations differed, they are joined by "and".
         commit: The git commit of the user's project, joined likewise.
@@ -96,6 +121,8 @@ class Provenance:
         added_benchmark_values: The same for the benchmark.
         no_change_score: For a stream with no tasks, the score of predicting that each row has the target of the row
             before it. It is None until a sweep from an earlier release is resumed.
+        chosen_metric: The metric that the file names, if it names one.
+        majority_accuracy: If the classes are imbalanced, the accuracy of predicting each task's largest class.
     """
 
     sweep_id: str
@@ -120,6 +147,8 @@ class Provenance:
     added_values: dict[str, Values] = field(default_factory=dict)
     added_benchmark_values: Values = field(default_factory=dict)
     no_change_score: float | None = None
+    chosen_metric: StoredMetric | None = None
+    majority_accuracy: float | None = None
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
@@ -129,11 +158,18 @@ class Provenance:
             label: [Revision(**revision) for revision in revisions] for label, revisions in plain["revisions"].items()
         }
         fields["environments"] = {name: Environment(**values) for name, values in plain["environments"].items()}
+        if plain.get("chosen_metric"):
+            fields["chosen_metric"] = StoredMetric(**plain["chosen_metric"])
         return cls(**fields)
 
     @property
     def metric(self) -> Metric:
-        return default_metric(self.loss, self.trivial_score)
+        return self.chosen_metric.as_metric() if self.chosen_metric else default_metric(self.loss, self.trivial_score)
+
+    @property
+    def metric_key(self) -> str:
+        """The metric as a search-space file names it, also where it is the default."""
+        return self.chosen_metric.key if self.chosen_metric else default_metric_name(self.loss)
 
     def present_revision(self, label: str) -> Revision:
         return self.revisions[label][self.revision[label]]

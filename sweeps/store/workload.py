@@ -19,15 +19,17 @@ from sweeps.store.provenance import (
     Environment,
     Provenance,
     Revision,
+    StoredMetric,
     commit_of,
     package_versions,
     without_folders,
 )
+from tacl.benchmarks import class_balance
 from tacl.benchmarks.base import Problem
 from tacl.catalog import RESULTS_VERSION, Component
 from tacl.catalog.code_digest import digest_of_files
 from tacl.catalog.saved_code import files_under
-from tacl.core import InputError, Setting, Values
+from tacl.core import InputError, Metric, Setting, Values
 from tacl.experiment import Experiment, no_change_score
 
 _MAX_OPENED_FILES = 200  # For each learner. spec.yaml lists them all.
@@ -39,6 +41,7 @@ class Workload:
     Attributes:
         spec: The spec, with only the learners of this invocation.
         benchmark: Its benchmark.
+        metric: The metric that it names, if any.
         methods: The method of each learner, by label.
         dataset: What the benchmark has loaded.
         named_files: The files that the settings of user code name.
@@ -48,12 +51,16 @@ class Workload:
     def __init__(self, spec: Spec, profile: str, data_dir: Path | None) -> None:
         self.spec = spec
         self.benchmark = spec.benchmark_choice()
+        self.metric = spec.metric_choice()
         self.methods = {label: spec.method(learner) for label, learner in spec.learners.items()}
         self.threads = spec.resources.threads
         self.device = spec.resources.device
         try:
             self.dataset = self.benchmark.load(data_dir)
             problem = self.benchmark.build(0, "test", self.dataset.test)  # The report describes this one.
+            self.benchmark.spare_tasks(0, "test", self.dataset.test)  # It raises if there are too few.
+            if self.metric:
+                problem = replace(problem, chosen_metric=self.metric.for_problem(problem))
         except SystemExit as exit_:
             raise InputError(
                 f"The benchmark {spec.benchmark} called sys.exit({exit_.code!r}). Remove that call."
@@ -63,7 +70,7 @@ class Workload:
 
     @property
     def user_components(self) -> list[Component]:
-        components = [self.benchmark.component]
+        components = self._shared_components
         for method in self.methods.values():
             components += method.parts
         return [component for component in components if component.is_user_code]
@@ -72,7 +79,9 @@ class Workload:
         """Return what a worker needs to compute one run."""
         method = self.methods[label]
         all_values = method.values(values, self.benchmark.name)
-        return Experiment(self.benchmark, method, all_values, seed, split_of(stage), self.spec.options.score)
+        return Experiment(
+            self.benchmark, method, all_values, seed, split_of(stage), self.spec.options.score, self.metric
+        )
 
     def learner_identity(self, label: str) -> RunIdentity:
         return RunIdentity.of_learner(self.spec, self.provenance, label)
@@ -98,7 +107,7 @@ class Workload:
         """Make the files that a run has read part of its learner's revision, and return whether any is new there."""
         revision = self.provenance.present_revision(label)
         named = self.named_files.paths([*revision.files, *self.provenance.benchmark_files])
-        components = [self.benchmark.component, *self.methods[label].parts]
+        components = [*self._shared_components, *self.methods[label].parts]
         code = tuple(f"/{file}" for component in components if component.code for file in component.code.files)
         base_dir = self.spec.base_dir.resolve()
         texts = [
@@ -113,8 +122,12 @@ class Workload:
         self.provenance = replace(self.provenance, revisions=self.provenance.revisions | {label: history})
         return bool(added)
 
+    @property
+    def _shared_components(self) -> list[Component]:
+        """The benchmark and any chosen metric, which all learners share."""
+        return [self.benchmark.component, *([self.metric.component] if self.metric else [])]
+
     def _new_provenance(self, profile: str, problem: Problem) -> Provenance:
-        benchmark = [self.benchmark.component]
         environments = {label: self._environment(label) for label in self.methods}
         ids = {label: digest(asdict(environment))[:12] for label, environment in environments.items()}
         return Provenance(
@@ -126,10 +139,12 @@ class Workload:
             steps=sum(problem.task_steps),
             data=self.dataset.digest() if self.dataset.test else "",
             validation_data=self.dataset.digest("validation") if self.dataset.validation else "",
-            data_notes=list(self.dataset.notes),
-            benchmark_code=_code_digests(benchmark),
+            data_notes=[*self.dataset.notes, *class_balance.notes(problem, self.dataset)],
+            majority_accuracy=class_balance.majority_accuracy(problem),
+            chosen_metric=self._stored_metric(problem.metric),
+            benchmark_code=_code_digests([self.benchmark.component]),
             benchmark_files=self.named_files.digests(self._benchmark_paths()),
-            benchmark_saved_code=_saved_code(benchmark),
+            benchmark_saved_code=_saved_code(self._shared_components),
             results_version=RESULTS_VERSION,
             versions=package_versions(),
             commit=commit_of(self.spec.base_dir),
@@ -138,6 +153,13 @@ class Workload:
             environments={ids[label]: environment for label, environment in environments.items()},
             environment=ids,
         )
+
+    def _stored_metric(self, metric: Metric) -> StoredMetric | None:
+        if not self.metric:
+            return None
+        component = self.metric.component
+        key, code = without_folders(component.name), _code_digests([component])
+        return StoredMetric(key, metric.name, metric.higher_is_better, metric.baseline, code)
 
     def _revision(self, learner: LearnerSpec) -> Revision:
         method = self.methods[learner.label]
@@ -155,7 +177,7 @@ class Workload:
     def _environment(self, label: str) -> Environment:
         versions = package_versions()
         packages = {name: versions[name] for name in ("torch", "numpy", "llvmlite")}
-        for component in (self.benchmark.component, *self.methods[label].parts):
+        for component in (*self._shared_components, *self.methods[label].parts):
             if component.code:
                 packages |= _versions_of_imports(component.code.installed_imports)
         return Environment(_tacl_digest(), packages, self.device, self.threads, digest(self.dataset.raw_form)[:16])

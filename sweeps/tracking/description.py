@@ -10,7 +10,7 @@ from sweeps.results import Results, audit
 from sweeps.results.comparison import Comparison
 from sweeps.spec import LearnerSpec
 from sweeps.tracking import links
-from sweeps.tracking.saved_views import SavedView, curves_view, results_view, search_view
+from sweeps.tracking.saved_views import SavedView, curves_view, diagnostics_view, results_view, search_view
 from tacl.core import counted
 
 _CELL_PADDING = "&emsp;"  # The UI leaves no room between columns.
@@ -50,6 +50,8 @@ def _guide(results: Results, experiment_id: str, report_id: str | None) -> Itera
         f"{metric.name} of the `n` test seeds that did not diverge, and `verdict` compares it with the best."
     )
     yield f"{link(curves_view(results))}: Each learner's median score along the stream, and when the tasks return."
+    if diagnostics := diagnostics_view(results):
+        yield f"{link(diagnostics)}: What happens inside each learner along the stream, as the median over test seeds."
     if searched := [learner for learner in results.spec.learners.values() if learner.space]:
         views = [link(search_view(results, learner)) + _winner(results, learner) for learner in searched]
         shared_seeds = seed_counts([results.scheduler(learner).shared_seeds for learner in searched])

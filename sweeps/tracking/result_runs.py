@@ -17,7 +17,7 @@ from sweeps.results.comparison import Comparison
 from sweeps.results.entry import BUFFER_SETTINGS, Curve, Entry
 from sweeps.store import file_name
 from sweeps.store.identity import digest
-from sweeps.tracking.run_contents import CurvePoint, RunContent, sweep_tags
+from sweeps.tracking.run_contents import CurvePoint, RunContent, median_diagnostics, sweep_tags
 from tacl.core import Metric, rounded
 from tacl.experiment import Result
 
@@ -88,7 +88,7 @@ def _status_tags(results: Results) -> dict[str, str]:
 
 def _content(comparison: Comparison, entry: Entry) -> RunContent:
     results, learner, group = comparison.results, entry.learner, entry.group
-    metrics, curves = _metrics(comparison, entry), list(_median_curves(entry))
+    metrics, curves = _metrics(comparison, entry), [*_median_curves(entry), *median_diagnostics(group)]
     values = main_values(entry) | {key: size for key, size in group.config.values.items() if key in BUFFER_SETTINGS}
     tags = sweep_tags(results) | {
         "kind": "result",
@@ -127,7 +127,12 @@ def _metrics(comparison: Comparison, entry: Entry) -> dict[str, float]:
             if at_end := entry.scores_at_end(adapted):
                 scores[name] = metric.average(at_end)
     shortened = {name: float(rounded(score, _DIGITS)) for name, score in scores.items()}
-    return shortened | {"n": len(group.scores), "diverged": group.diverged}
+    costs = {"seconds_per_step": entry.seconds_per_step, "state_bytes": entry.state_bytes}
+    return (
+        shortened
+        | {name: cost for name, cost in costs.items() if cost is not None}
+        | {"n": len(group.scores), "diverged": group.diverged}
+    )
 
 
 def _median_curves(entry: Entry) -> Iterator[CurvePoint]:

@@ -13,6 +13,7 @@ from statistics import fmean, stdev
 from typing import Literal, NamedTuple
 
 from sweeps.results import Results
+from sweeps.results.diagnostics import diagnostic_curves
 from sweeps.search.group import RunGroup
 from sweeps.spec import Stage, split_of
 from sweeps.store import Job, RunRecord, file_name
@@ -22,6 +23,7 @@ from tacl.experiment import Result
 CurvePoint = tuple[str, int, float]  # The curve's name, the step and the value.
 
 REPORT_KEY = "report"
+DIAGNOSTICS_PREFIX = "diagnostics/"  # The UI puts the charts of such metrics into a section of their own.
 _MAX_ERROR_LENGTH = 4000
 # A recovery from a blow-up would count as a large gain in these summaries.
 _SUMMARIES_OF_CHANGE = ("forgetting", "backward_transfer", "forward_transfer")
@@ -132,7 +134,7 @@ def config_content(results: Results, group: RunGroup, runs: Sequence[RunRecord])
         finished_at=max(run.finished_at for run in runs),
         params=config_params(results, config),
         metrics=search_scores(results, group) | _config_metrics(results, group),
-        curves=list(_mean_curve_points(ok_results)),
+        curves=[*_mean_curve_points(ok_results), *(median_diagnostics(group) if group.complete else ())],
         artifacts=_config_artifacts(results, group),
     )
 
@@ -143,8 +145,11 @@ def seed_content(results: Results, group: RunGroup, run: RunRecord) -> RunConten
     if run.result:
         if run.status == "ok":  # A diverged run's record has the baseline score, which it did not measure.
             metrics["score"] = run.result.score
-        metrics |= run.result.summaries
-    tags = _group_tags(results, group) | {"kind": "seed", "node": run.node}
+        costs = {"seconds_per_step": run.result.seconds_per_step, "state_bytes": run.result.state_bytes}
+        metrics |= run.result.summaries | {name: cost for name, cost in costs.items() if cost is not None}
+    tags = _group_tags(results, group) | {"kind": "seed", "node": run.node} | _file_tags(results, run.job)
+    if run.result and run.result.divergence:
+        tags["divergence"] = str(run.result.divergence)
     if run.error:
         tags["error"] = run.error[-_MAX_ERROR_LENGTH:]
     return RunContent(
@@ -157,7 +162,7 @@ def seed_content(results: Results, group: RunGroup, run: RunRecord) -> RunConten
         finished_at=run.finished_at,
         params=config_params(results, group.config) | {"seed": run.job.seed},
         metrics=metrics,
-        curves=list(_curve_points(run.result)) if run.result else [],
+        curves=[*_curve_points(run.result), *_diagnostic_points(run.result)] if run.result else [],
         parent_key=run_key(GroupKey.of_job(run.job)),
         status="FINISHED" if run.result else "FAILED",
     )
@@ -230,6 +235,13 @@ def _group_tags(results: Results, group: RunGroup) -> dict[str, str]:
     }
 
 
+def _file_tags(results: Results, job: Job) -> dict[str, str]:
+    """Return where a run's output and its saved learner are, starting from the folder that holds the sweep's."""
+    folder = results.folder
+    paths = {"log": folder.log(job), "saved_learner": folder.saved_learner(job)}
+    return {name: path.relative_to(folder.path.parent).as_posix() for name, path in paths.items() if path.exists()}
+
+
 def _boolean_tag(value: bool) -> str:
     return "true" if value else "false"
 
@@ -246,6 +258,20 @@ def _curve_points(result: Result) -> Iterator[CurvePoint]:
         for step, value in curve:
             if value is not None:
                 yield name, step, value
+
+
+def _diagnostic_points(result: Result) -> Iterator[CurvePoint]:
+    for name, curve in result.diagnostics.items():
+        for step, value in zip(result.diagnostic_steps, curve, strict=True):
+            if value is not None:
+                yield DIAGNOSTICS_PREFIX + name, step, value
+
+
+def median_diagnostics(group: RunGroup) -> Iterator[CurvePoint]:
+    """Yield the points of the median of each diagnostic over a config's seeds."""
+    for name, curve in diagnostic_curves(group).items():
+        for step, median in zip(curve.steps, curve.medians, strict=True):
+            yield DIAGNOSTICS_PREFIX + name, step, median
 
 
 def _mean_curve_points(run_results: Sequence[Result]) -> Iterator[CurvePoint]:

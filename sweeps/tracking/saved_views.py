@@ -13,10 +13,12 @@ from sweeps.spec import LearnerSpec
 from sweeps.store import file_name
 from sweeps.tracking import links
 from sweeps.tracking.result_runs import CURVES, spread_metric
+from sweeps.tracking.run_contents import DIAGNOSTICS_PREFIX
 from sweeps.tracking.search_axes import axis_param, search_score_axis
 
 _CURRENT_RESULTS = "tags.kind = 'result' and tags.current = 'true'"
 _CHART_HEIGHT = 440  # in pixels
+_MAX_DIAGNOSTIC_CHARTS = 24  # A view must fit into one experiment tag.
 _SECTION = "sweep"
 # The UI adds a chart of every other metric to the section with this name.
 _OTHER_CHARTS = {"uuid": "others", "name": "Model metrics", "display": False, "isReordered": True}
@@ -73,7 +75,8 @@ class SavedView:
 def saved_views(results: Results) -> list[SavedView]:
     """Return a sweep's views. The first is the main one."""
     searches = [search_view(results, learner) for learner in results.spec.learners.values() if learner.space]
-    return [results_view(results), curves_view(results), *searches, _sweeps_view()]
+    views = [results_view(results), curves_view(results), diagnostics_view(results), *searches, _sweeps_view()]
+    return [view for view in views if view]
 
 
 def results_view(results: Results) -> SavedView:
@@ -81,20 +84,18 @@ def results_view(results: Results) -> SavedView:
 
 
 def curves_view(results: Results) -> SavedView:
-    charts = [
-        {
-            "type": "LINE",
-            "metricKey": name,
-            "selectedMetricKeys": [name],
-            "xAxisKey": "step",
-            "scaleType": "log" if results.metric.compares_by_ratio else "linear",
-            "lineSmoothness": 0,
-            "displayPoints": False,
-        }
-        for name in CURVES
-    ]
-    columns = _result_columns(results)
-    return SavedView(links.CURVES_VIEW, "Curves", _CURRENT_RESULTS, _tag("rank"), columns, charts)
+    charts = [_line_chart(name, is_log=results.metric.compares_by_ratio) for name in CURVES]
+    return SavedView(links.CURVES_VIEW, "Curves", _CURRENT_RESULTS, _tag("rank"), _result_columns(results), charts)
+
+
+def diagnostics_view(results: Results) -> SavedView | None:
+    """Return the view with a chart for each diagnostic of the test runs, if they have any."""
+    runs = (results.records.runs.get(job) for job in results.current() if job.stage != "search")
+    names = dict.fromkeys(name for run in runs if run and run.result for name in run.result.diagnostics)
+    charts = [_line_chart(DIAGNOSTICS_PREFIX + name, is_log=False) for name in list(names)[:_MAX_DIAGNOSTIC_CHARTS]]
+    if not charts:
+        return None
+    return SavedView("diagnostics", "Diagnostics", _CURRENT_RESULTS, _tag("rank"), _result_columns(results), charts)
 
 
 def search_view(results: Results, learner: LearnerSpec) -> SavedView:
@@ -132,7 +133,20 @@ def _result_columns(results: Results) -> dict[str, int]:
     if results.provenance.loss == "cross_entropy" and not results.is_in_row_order:
         others = {"adapted": "with_context", "unadapted": "no_context"}
         columns |= {_metric(name): 120 for score, name in others.items() if score != results.spec.options.score}
-    return columns | {_metric("n"): 55, _metric("diverged"): 95}
+    columns |= {_metric("n"): 55, _metric("diverged"): 95}
+    return columns | {_metric("seconds_per_step"): 150, _metric("state_bytes"): 120}
+
+
+def _line_chart(metric: str, is_log: bool) -> dict[str, Any]:
+    return {
+        "type": "LINE",
+        "metricKey": metric,
+        "selectedMetricKeys": [metric],
+        "xAxisKey": "step",
+        "scaleType": "log" if is_log else "linear",
+        "lineSmoothness": 0,
+        "displayPoints": False,
+    }
 
 
 def _params(names: Iterable[str]) -> dict[str, int]:

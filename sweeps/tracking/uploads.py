@@ -2,6 +2,7 @@
 
 Everything that the mirror writes passes through here. No secret of a URI gets through, and no file that the user has
 put into the sweep's folder. If the data is the user's, nothing that holds or may quote one of its rows does either.
+What a run prints and the state of a custom learner may hold anything, so they never get through.
 """
 
 import json
@@ -68,7 +69,7 @@ def _shareable_files(results: Results, artifact: Path) -> dict[str, bytes]:
         return {name: content for name, content in folder.generated.unedited().items() if name == artifact.name}
     if artifact.suffix == ".safetensors":
         try:
-            return {artifact.name: _saved_learner(artifact, has_user_data)}
+            return _saved_learner(artifact, has_user_data)
         except InputError:  # Nothing shows what a damaged file holds.
             return {}
     return {}
@@ -91,14 +92,17 @@ def _spec(path: Path, has_user_data: bool) -> bytes:
     return document.dump(plain).encode()
 
 
-def _saved_learner(path: Path, has_user_data: bool) -> bytes:
+def _saved_learner(path: Path, has_user_data: bool) -> dict[str, bytes]:
     content = path.read_bytes()
-    settings = saving.read_header("learner", content, str(path))["values"]
+    header = saving.read_header("learner", content, str(path))
+    if saving.is_custom_learner(header):
+        return {}
+    settings = header["values"]
     # Unpacking imports torch, which takes seconds.
     if not has_user_data and not has_secret(json.dumps(settings, indent=0)):
-        return content
+        return {path.name: content}
     header, tensors = saving.unpack("learner", content, str(path))
     header["values"] = redacted_data(settings)
     if has_user_data:
         header, tensors = withhold_rows(header, tensors)
-    return saving.pack("learner", header, tensors)
+    return {path.name: saving.pack("learner", header, tensors)}

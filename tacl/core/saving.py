@@ -36,7 +36,7 @@ def pack(kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> bytes
         header: Any values that JSON can store.
         tensors: The tensors, on any device. They may share memory.
     """
-    version = FORMAT_VERSION if header.get("withheld") or "start_arguments" in header else _PREVIOUS_VERSION
+    version = FORMAT_VERSION if header.get("withheld") or is_custom_learner(header) else _PREVIOUS_VERSION
     metadata = {"tacl": json.dumps(header | {"kind": kind, "format": version})}
     # safetensors rejects tensors that are not contiguous or that share memory.
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
@@ -78,6 +78,11 @@ def read_header(kind: str, content: bytes, source: str) -> dict[str, Any]:
     if stored_kind != kind:
         raise InputError(f"{source} holds a {stored_kind}, not a {kind}.")
     return {**_ADDED_FIELDS[kind], **header}
+
+
+def is_custom_learner(header: dict[str, Any]) -> bool:
+    """Return whether a file holds what a custom learner's `state_dict` has returned."""
+    return "start_arguments" in header
 
 
 def _damaged(kind: str, source: str) -> InputError:

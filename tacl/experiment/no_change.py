@@ -5,6 +5,7 @@ Where neighbouring rows are alike, it is hard to beat, so a learner's score mean
 
 from tacl.benchmarks.base import Problem
 from tacl.core import torch
+from tacl.experiment.evaluation import finite_or_none
 
 
 def no_change_score(problem: Problem) -> float | None:
@@ -18,4 +19,4 @@ def no_change_score(problem: Problem) -> float | None:
     predicted = targets[-scored_rows - 1 : -1]
     if problem.loss == "cross_entropy":
         predicted = torch.nn.functional.one_hot(predicted, int(targets.max()) + 1).float()
-    return float(problem.metric.score(predicted, targets[-scored_rows:]))
+    return finite_or_none(float(problem.metric.score(predicted, targets[-scored_rows:])))

@@ -47,6 +47,16 @@ def test_the_replay_example_tunes_a_custom_learner(tmp_path, output):
     assert len({row["capacity"] for row in runs}) == 2
 
 
+@pytest.mark.long
+def test_the_lamaml_example_shows_its_learned_rates_and_keeps_its_state_out_of_mlflow(tmp_path, output, mnist_dir):
+    _, folder = run_example("lamaml", tmp_path, output, *SMALL_BUDGET)
+    assert "rate/0.weight" in parquet.read_table(folder / "curves.parquet")["curve"].to_pylist()
+    [saved] = folder.glob("learners/la-maml-*/final-*")
+    uploaded = [path.read_bytes() for path in output.glob("mlartifacts/**/*.safetensors")]
+    assert uploaded
+    assert saved.read_bytes() not in uploaded
+
+
 @pytest.mark.slow
 def test_the_pretrained_example_loads_a_frozen_backbone_by_name_and_from_a_folder(tmp_path):
     make_data = shutil.copy(ROOT / "examples/digits/make_data.py", tmp_path)

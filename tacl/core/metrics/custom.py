@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from tacl.core import global_generators
 from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, torch
 from tacl.core.losses import are_usable
@@ -30,7 +31,8 @@ class CustomMetric(LinearMetric):
             return torch.tensor(torch.nan)
         if is_regression:
             outputs = outputs.reshape(y.shape)
-        returned = self.scorer.score(outputs.detach().to("cpu", copy=True), y.to("cpu", copy=True))
+        with global_generators.seeded(0):
+            returned = self.scorer.score(outputs.detach().to("cpu", copy=True), y.to("cpu", copy=True))
         try:
             return torch.tensor(float(returned), dtype=torch.float64)
         except (TypeError, ValueError, RuntimeError):

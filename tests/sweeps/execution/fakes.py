@@ -1,6 +1,8 @@
 """Replacements for Ray and the clock, so that tests of the driver and the workers start no Ray and never sleep."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 from sweeps.execution.capacity import Capacity
 from sweeps.execution.heartbeat import HeartbeatSender, WorkerLocation
@@ -64,6 +66,7 @@ class FakeWorker:
     def __init__(self):
         self.stack_dump = FakeStackDumpTimer()
         self.heartbeat_store = FakeStore()
+        self.output = SimpleNamespace(capturing=nullcontext)
 
     def fetch(self, reference):
         return reference

@@ -1,4 +1,4 @@
-"""A new metric takes one class, and the report follows it."""
+"""The report follows the metric."""
 
 from dataclasses import replace
 
@@ -6,24 +6,9 @@ import pytest
 
 from sweeps.report.write import write_report
 from sweeps.results.comparison import Comparison
-from tacl.core.metrics import ErrorMetric, RateMetric
+from tacl.core.metrics import MAE, BalancedAccuracy, CustomMetric
 from tests.helpers import ETA
 from tests.sweeps.report.made_up import made_up_results
-
-
-class MAE(ErrorMetric):
-    name = "MAE"
-
-    def score(self, outputs, y):
-        return (outputs - y).abs().mean()
-
-
-class BalancedAccuracy(RateMetric):
-    name = "balanced accuracy"
-
-    def score(self, outputs, y):
-        correct = (outputs.argmax(1) == y).double()
-        return sum(correct[y == label].mean() for label in y.unique()) / len(y.unique())
 
 
 @pytest.mark.parametrize(
@@ -43,8 +28,12 @@ class BalancedAccuracy(RateMetric):
             BalancedAccuracy(0.1),
             [r"Balanced accuracy (\%)", "50.00 $", "best mean balanced", "is 25.00 points above that of"],
         ),
+        (
+            CustomMetric(0.0, "R²", higher_is_better=True),
+            ["0.500 ± 0.000", "higher is better", "is 0.25 above that of"],
+        ),
     ],
-    ids=["mae", "balanced_accuracy"],
+    ids=["mae", "balanced_accuracy", "custom"],
 )
 def test_the_report_speaks_only_of_the_new_metric(tmp_path, metric, phrases):
     learners = {"bgd": {"eta": ETA, "reference": {"eta": 100}}}

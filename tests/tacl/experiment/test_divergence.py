@@ -1,0 +1,96 @@
+"""A divergence names the step and the tensor at which it began."""
+
+import math
+from dataclasses import dataclass
+
+import pytest
+import torch
+
+from tacl.experiment import Result
+from tacl.experiment.divergence import STEPS_PER_GPU_CHECK
+from tacl.rules import SGD
+from tests.helpers import TINY_SINE, finished, new_run
+
+SINE = TINY_SINE | {"iterations": 60}
+
+
+@dataclass(frozen=True)
+class Poisoned(SGD):
+    """Makes the last parameter, which is the output's bias, NaN at one step."""
+
+    at: int = 57
+
+    def init(self, meta):
+        return {"theta": meta, "t": meta.new_zeros(())}
+
+    def step(self, state, objective, rng):
+        theta, t = super().step(state, objective, rng)["theta"], state["t"] + 1
+        if t == self.at:
+            theta[-1] = math.nan
+        return {"theta": theta, "t": t}
+
+
+@pytest.mark.parametrize("steps_per_check", [1, STEPS_PER_GPU_CHECK])
+@pytest.mark.parametrize("at", [1, 51, 57])
+def test_an_overflow_is_traced_to_its_step_however_late_it_is_noticed(steps_per_check, at):
+    run = new_run(f"plain+{__name__}:Poisoned", SINE, at=at)
+    run._steps_per_check = steps_per_check
+    result = finished(run)
+    assert result.divergence[:3] == ("overflow", at, "the rule's 'theta' for '2.bias'")
+    assert Result.from_json(result.to_json()) == result
+
+    healthy = new_run("sgd", SINE)
+    while healthy.step < at - 1:
+        healthy.advance(0)
+    _, (x, y) = next(healthy.batches_from(healthy.step))
+    expected = torch.nn.functional.mse_loss(healthy.learner.predict(x), y)
+    assert result.divergence.last_finite_loss == pytest.approx(float(expected), rel=1e-4)
+
+
+def test_an_inner_loop_that_overflows_is_found_in_the_task_code_at_the_first_step_with_a_context():
+    divergence = finished(new_run("maml+sgd", SINE, lambda_in=1e9)).divergence
+    assert (divergence.kind, divergence.step) == ("overflow", 2)
+    assert divergence.tensor.startswith("the task code")
+
+
+def test_an_inner_loop_that_blows_up_and_stays_finite_is_found_too():
+    result = finished(new_run("metabgd", {"name": "sine", "tasks": 2, "iterations": 40}, lambda_in=3, samples=2))
+    assert (result.status, result.steps) == ("diverged", 80)
+    assert str(result.divergence).startswith("Diverged at step 2: the task code")
+    assert result.divergence.last_finite_loss == pytest.approx(result.online[0])
+
+
+@dataclass
+class Spoils:
+    what: str = "weight"
+
+    def start(self, network, loss, rng):
+        self.network, self.statistics, self.steps = network, {"scale": torch.ones(())}, 0
+
+    def predict(self, x):
+        return self.network(x) * self.statistics["scale"]
+
+    def observe(self, x, y):
+        self.steps += 1
+        if self.steps == 7:
+            (self.network[2].weight.data if self.what == "weight" else self.statistics["scale"]).fill_(math.inf)
+
+
+@pytest.mark.parametrize("score", ["adapted", "unadapted"])
+def test_a_custom_learners_overflow_names_its_attribute(score):
+    run = new_run(f"{__name__}:Spoils", SINE, score=score)
+    divergence = finished(run).divergence
+    assert divergence[:3] == ("overflow", 7, "the attribute 'network.2.weight'")
+    assert 0 < divergence.last_finite_loss < 50
+
+
+def test_state_outside_the_network_is_found_at_the_first_prediction_that_it_spoils():
+    divergence = finished(new_run(f"{__name__}:Spoils", SINE, what="scale")).divergence
+    assert divergence[:3] == ("overflow", 8, "the attribute 'statistics.scale'")
+
+
+def test_an_overflow_in_pretraining_has_a_step_of_zero_or_less():
+    benchmark = SINE | {"pretrain": {"tasks": 2, "iterations": 5}}
+    result = finished(new_run(f"plain+{__name__}:Poisoned", benchmark, at=4))
+    assert (result.steps, result.divergence.step) == (0, -6)
+    assert "in pretraining" in str(result.divergence)
