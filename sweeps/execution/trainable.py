@@ -41,7 +41,8 @@ class RunTrainable(tune.Trainable):
     def step(self) -> dict[str, Any]:
         if self._run is None:  # It starts only here, so that the wait for the first step is not timed.
             self._run = self._start_run()
-        return self._run.step() | {"printed": bytearray(self._worker.output.take())}
+        # Tune keeps every trial's last report, so the output is in a list, which the driver empties.
+        return self._run.step() | {"printed": [self._worker.output.take()]}
 
     def cleanup(self) -> None:
         self._servers.close()

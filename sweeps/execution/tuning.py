@@ -158,9 +158,9 @@ class PlannerSearcher(Searcher):
         """Save nothing. A sweep resumes from its records."""
 
     def _note_output(self, attempt: Attempt, report: dict[str, Any]) -> None:
-        printed = report.get("printed", bytearray())
-        self._dispatcher.note_output(attempt.request.job, bytes(printed), report.get("warnings", ()))
-        printed.clear()  # Tune keeps every trial's last report until the sweep ends.
+        printed = report.get("printed", [])
+        self._dispatcher.note_output(attempt.request.job, b"".join(printed), report.get("warnings", ()))
+        printed.clear()
 
     @contextmanager
     def _ending_attempt(self, trial_id: str) -> Iterator[Attempt]:

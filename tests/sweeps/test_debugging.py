@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.helpers import write_spec
 
 LEARNER = """
@@ -17,9 +19,9 @@ class Doubling:
 
     def observe(self, x, y):
         self.steps += 1
-        if Path("broken").exists():
-            raise RuntimeError("broken")
-        if self.steps == 5:
+        if self.steps == 12:
+            raise RuntimeError("a later mistake")
+        if self.steps == 5 and not Path("fixed").exists():
             self.network[0].bias.data /= 0
 """
 
@@ -29,6 +31,7 @@ def debug(*commands):
     return subprocess.run(arguments, input="\n".join([*commands, ""]), text=True, capture_output=True, timeout=300)
 
 
+@pytest.mark.slow
 def test_the_debugger_opens_before_the_step_that_diverged_or_at_an_exception(local_sweep, tmp_path):
     (tmp_path / "doubling.py").write_text(LEARNER)
     local_sweep(write_spec(tmp_path, learners={"mine": {"method": "doubling.py:Doubling"}}, final_seeds=1))
@@ -38,7 +41,7 @@ def test_the_debugger_opens_before_the_step_that_diverged_or_at_an_exception(loc
     assert "Diverged at step 5: the attribute 'network.0.bias' became infinite or NaN" in session.stdout
     assert session.returncode == 0
 
-    (tmp_path / "broken").touch()
-    session = debug("p 'steps', self.steps", "continue")
-    assert "('steps', 1)" in session.stdout
+    (tmp_path / "fixed").touch()
+    session = debug("continue", "p 'steps', self.steps", "continue")
+    assert "('steps', 12)" in session.stdout
     assert session.returncode == 1
