@@ -39,7 +39,7 @@ def rerun(
         seed: The seed. The default is the config's first test seed, or else its first validation seed.
         data_dir: Where public data sets are, and another place to look for the user's own files.
         terminal: Where to print.
-        debug: Whether to open the debugger where the run diverged or raises. A seed that did is then the default.
+        debug: Whether to open the debugger where the run diverged or raises. A run that did is then the default.
     """
     label = overlays.matching_key(name, sweep.spec.learners)
     if not label:
@@ -87,10 +87,15 @@ def _choose_run(
     sweep: Sweep, learner: LearnerSpec, config: int | None, seed: int | None, prefer_trouble: bool
 ) -> RunRecord:
     results = Results.of(sweep)
+    of_learner = [run for job, run in sweep.records.runs.items() if job.learner == learner.label]
+    if prefer_trouble:
+        current = results.current()
+        chosen = (run for run in of_learner if config in (None, run.job.config) and seed in (None, run.job.seed))
+        if troubled := [run for run in chosen if run.status != "ok" and run.job in current]:
+            return min(troubled, key=lambda run: (run.job.stage == "search", run.job.config, run.job.seed))
     if config is None:
         shown = results.final(learner) or results.best(results.searched(learner)) or results.reference(learner)
         config = shown.config.number if shown else None
-    of_learner = [run for job, run in sweep.records.runs.items() if job.learner == learner.label]
     of_config = [run for run in of_learner if config in (None, run.job.config)]
     if not of_config:
         numbers = [str(number) for number in sorted({run.job.config for run in of_learner})]
@@ -101,8 +106,6 @@ def _choose_run(
     if not of_seed:
         seeds = [str(seed) for seed in sorted({run.job.seed for run in of_config})]
         raise InputError(f"{learner.label} #{config} has no run with seed {seed}. Its seeds: {listed(seeds, most=30)}.")
-    if prefer_trouble:
-        of_seed = [run for run in of_seed if run.status != "ok"] or of_seed
     return min(of_seed, key=lambda run: (run.job.stage == "search", run.job.seed))
 
 

@@ -352,7 +352,8 @@ class Learner:
             self._adapt_to_first_inputs(inputs)
         shape = tuple(inputs.shape)
         if shape not in self._output_shapes:
-            self._output_shapes[shape] = tuple(network_checks.probe(self._online.model, inputs).shape)
+            model = Model(self._network, self._loss) if self._method.custom else self._online.model
+            self._output_shapes[shape] = tuple(network_checks.probe(model, inputs).shape)
         return inputs
 
     def _adapt_to_first_inputs(self, inputs: Tensor) -> None:

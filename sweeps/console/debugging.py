@@ -42,7 +42,8 @@ def _stop_before(run: Run, step: int, terminal: Terminal) -> None:
         "`learner` has the `state`, the `context` batch, the `what_how` and the `rule`. To follow the step, enter "
         "`tbreak learner.rule.step` and `continue`."
     )
-    compiled_batch_sizes, run.learner.compiled_batch_sizes = run.learner.compiled_batch_sizes, ()  # It has no frames.
+    # The debugger can't step into a compiled program.
+    compiled_batch_sizes, run.learner.compiled_batch_sizes = run.learner.compiled_batch_sizes, ()
     _debug_step(run, run.learner)
     run.learner.compiled_batch_sizes = compiled_batch_sizes
 

@@ -11,7 +11,7 @@ from tacl.catalog.method import Method
 from tacl.catalog.named_networks import from_recipe, recipe_of
 from tacl.core import InputError, Values, detached_copy, saving, torch
 from tacl.learners.custom_learner import CustomLearner
-from tacl.learners.online import OnlineLearner, tensors_under
+from tacl.learners.online import OnlineLearner, tensors_under, with_prefixes
 from tacl.model import Params
 
 
@@ -46,10 +46,12 @@ def serialize(
         "layers": learner.model.layers,
         "architecture": networks.architecture_of(network),
     }
-    if isinstance(learner, CustomLearner):
-        header["start_arguments"] = learner.arguments
-    weights = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
-    return saving.pack("learner", header, learner.tensors() | weights)
+    if isinstance(learner, CustomLearner):  # It has changed the network, and must be started on the original.
+        header |= {"start_arguments": learner.arguments, "architecture": learner.initial_architecture}
+        weights = learner.initial_weights
+    else:
+        weights = network.state_dict()
+    return saving.pack("learner", header, learner.tensors() | with_prefixes({"network": weights}))
 
 
 def restore_network(

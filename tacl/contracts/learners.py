@@ -13,6 +13,7 @@ from tacl.learners.base import StepLog, StreamLearner
 from tacl.learners.custom_learner import CustomLearner, has_state_dict, start_arguments
 from tacl.learners.diagnostics import read_diagnostics
 from tacl.learners.online import OnlineLearner
+from tacl.learners.restoring_check import check_restoring
 from tacl.memory import Reservoir
 from tacl.model import Batch, Model
 from tacl.objective import OuterLoss
@@ -167,7 +168,7 @@ def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> No
         _check_training(trained, new_learner(loss), loss)
         if has_state_dict(type(learner)):
             with _failing_on_input_errors():
-                trained.check_restoring(trained.tensors(), started)
+                check_restoring(trained, trained.tensors(), started)
 
 
 def _check_training(learner: StreamLearner, twin: StreamLearner, loss: LossName) -> None:
@@ -187,8 +188,8 @@ def _check_training(learner: StreamLearner, twin: StreamLearner, loss: LossName)
             twin.recall(held_out)(held_out.x)
         learner.learn(_toy_batch(loss, step, size=step + 1))
         twin.learn(_toy_batch(loss, step, size=step + 1))
-    with _failing_on_input_errors():
-        read_diagnostics(twin, StepLog())
+    _, mistakes = read_diagnostics(twin, StepLog())
+    require(not mistakes, " ".join(mistakes))
     require(
         _same_predictions(learner, twin, loss),
         "Two runs with the same seed differ. One of them was evaluated between steps. Draw random numbers from "
@@ -215,7 +216,7 @@ def _check_storing(learner: OnlineLearner, loss: LossName) -> None:
             all(map(torch.equal, stored_before.values(), before.state_dict().values())),
             "The memory modified the reservoir that it was given in place. Return a new one instead.",
         )
-        capacity = getattr(learner.memory, "capacity", len(learner.reservoir))
+        capacity = getattr(learner.memory, "capacity", None) or len(learner.reservoir)
         require(len(learner.reservoir) <= capacity, f"It stores {len(learner.reservoir)} examples, over its capacity.")
     require(len(learner.reservoir) > 0, f"It has stored nothing in {_STEPS_TO_FILL_MEMORY} steps.")
 

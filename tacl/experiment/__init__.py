@@ -3,7 +3,7 @@
 Start at `single_run.Run`, which `setup.Experiment` describes. After any `pretraining`, it streams the batches
 (`stream`) that a `schedule` prescribes. It keeps `online_scores`, and has an `evaluation_log` score the learner along
 the way (`evaluation`). It ends with a `result`, which includes the `summaries`, the `diagnostics`, the `costs` and the
-cause of any `divergence`.
+cause of any `divergence`. `saved_state` stores its learner.
 """
 
 from tacl.experiment.divergence import Divergence

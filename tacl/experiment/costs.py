@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tacl.core.snapshot import Snapshot
 from tacl.learners.base import StreamLearner
 from tacl.learners.online import OnlineLearner
+from tacl.memory import Reservoir
 
 _WARM_UP_STEPS = 20  # They compile the step, and fill a replay memory far enough for a draw.
 
@@ -54,5 +55,8 @@ def state_bytes(learner: StreamLearner, started: Snapshot) -> int:
     if isinstance(learner, OnlineLearner):
         # A learner that takes training steps on a context never reads the previous batch.
         unread = ("steps", "context/") if learner.traits.context_steps else ("steps",)
-        size += sum(tensor.nbytes for name, tensor in learner.tensors().items() if not name.startswith(unread))
+        size += sum(getattr(part, "nbytes", 0) for example in learner.reservoir.examples for part in example)
+        rest = learner.clone()
+        rest.reservoir = Reservoir()  # Saving it would copy every example.
+        size += sum(tensor.nbytes for name, tensor in rest.tensors().items() if not name.startswith(unread))
     return size

@@ -70,9 +70,12 @@ class DiagnosticsLog:
         """Record the learner's diagnostics, and adjust the stride to the time that this took."""
         started = self._clock()
         try:
-            self._record(step, read_diagnostics(learner, self._step_log))
+            values, mistakes = read_diagnostics(learner, self._step_log)
+            self._record(step, values)
         except Exception as error:  # Hours of training must not be lost to a mistake in a curve.
-            self._warn(f"Its diagnostics are left out where they fail. {describe_error(error)}")
+            mistakes = [describe_error(error)]
+        for mistake in mistakes:
+            self._warn(f"Its diagnostics are left out where they fail. {mistake}")
         self._step_log = StepLog()
 
         seconds = self._clock() - started

@@ -8,15 +8,17 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tacl.core import Tensor, example_losses, torch
+from tacl.core import Tensor, example_losses
 from tacl.core.losses import are_usable
+from tacl.learners.attributes import numbers_in
 from tacl.learners.base import StepLog, StreamLearner
 from tacl.learners.custom_learner import CustomLearner
+from tacl.learners.inspection import float_tensors
 from tacl.learners.online import OnlineLearner
 from tacl.model import Batch, Params
 
@@ -120,7 +122,7 @@ def trace_blow_up(learner: StreamLearner, online: np.ndarray, limit: float, step
 def _overflow_within_step(before: OnlineLearner, outputs: Tensor, loss: float, log: StepLog) -> str | None:
     """Return the first value that a step computed on its way to the new state, and that was not finite."""
     inference = before.inference()
-    if inference and (name := _first_not_finite(inference.code)):
+    if inference and (name := _first_not_finite(float_tensors(inference.code))):
         return f"the task code {name!r}"
     if not are_usable(before.model.loss, outputs):
         return _OUTPUTS
@@ -134,8 +136,7 @@ def _overflow_within_step(before: OnlineLearner, outputs: Tensor, loss: float, l
 def _first_overflow(learner: StreamLearner) -> str:
     """Return the first tensor of a learner's state that is not finite."""
     if isinstance(learner, CustomLearner):
-        name = _first_not_finite(dict(_tensors_in(getattr(learner.learner, "__dict__", {}), "")))
-        return f"the attribute {name!r}" if name else _OUTPUTS
+        return _first_overflow_of_custom_learner(learner)
     assert isinstance(learner, OnlineLearner)
     if key := _first_not_finite(learner.state):
         state, layout = learner.state[key], learner.meta_model.layout
@@ -144,6 +145,15 @@ def _first_overflow(learner: StreamLearner) -> str:
     if name := _first_not_finite(learner.buffers):
         return f"the buffer {name!r}"
     return "the fast weights"  # C-MAML has no other state.
+
+
+def _first_overflow_of_custom_learner(learner: CustomLearner) -> str:
+    """Look at the network first, and for NaN before infinity, which may be a mask or the start of a running minimum."""
+    if name := _first_not_finite(dict(learner.model.network.named_parameters())):
+        return f"the network's {name!r}"
+    numbers = numbers_in(learner.learner)
+    name = next((name for name, tensor in numbers.items() if tensor.isnan().any()), None) or _first_not_finite(numbers)
+    return f"the attribute {name!r}" if name else _OUTPUTS
 
 
 def _largest_tensor(learner: StreamLearner) -> str:
@@ -161,20 +171,5 @@ def _largest(tensors: Params) -> str:
     return max(tensors, key=lambda name: float(tensors[name].detach().abs().nan_to_num(math.inf).max()))
 
 
-def _first_not_finite(tensors: Mapping[str, Any]) -> str | None:
-    return next(
-        (name for name, value in tensors.items() if torch.is_tensor(value) and not value.isfinite().all()), None
-    )
-
-
-def _tensors_in(value: Any, path: str, depth: int = 3) -> Iterator[tuple[str, Tensor]]:
-    """Yield the dense tensors in an attribute of a custom learner, each with a dotted name."""
-    if torch.is_tensor(value) and value.layout == torch.strided:
-        yield path, value.detach()
-    elif isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        yield path, torch.tensor(value.copy())
-    elif isinstance(value, torch.nn.Module):
-        yield from _tensors_in(dict([*value.named_parameters(), *value.named_buffers()]), path, depth)
-    elif depth and isinstance(value, Mapping | list | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _tensors_in(item, f"{path}.{key}".lstrip("."), depth - 1)
+def _first_not_finite(tensors: Params) -> str | None:
+    return next((name for name, value in tensors.items() if not value.isfinite().all()), None)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -79,6 +79,12 @@ class Evaluator:
         """Return the score on `task`, or None if it is not finite. If `adapted`, the learner gets a context batch."""
         with self._predictor(learner, task, adapted) as predict:
             return self._score(predict, self.problem.tasks[task].held_out)
+
+    def predicts_finitely(self, learner: StreamLearner) -> bool:
+        """Return whether the default metric has a finite score on every task, with a context batch and without."""
+        by_default = replace(self, problem=replace(self.problem, chosen_metric=None))
+        tasks = range(len(self.problem.tasks))
+        return all(by_default.score(learner, task, adapted) is not None for task in tasks for adapted in (False, True))
 
     def check_outputs(self, outputs: Tensor, y: Tensor) -> None:
         """Raise an InputError unless a learner's outputs have the shape of predictions for the targets `y`."""

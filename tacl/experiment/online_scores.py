@@ -9,7 +9,7 @@ from itertools import accumulate
 import numpy as np
 
 from tacl.benchmarks.base import Problem
-from tacl.core import Tensor, example_losses, torch
+from tacl.core import Tensor, describe_error, example_losses, torch
 from tacl.model import Params
 
 _RECENT_STEPS = 100  # more than lie between two checks for divergence
@@ -21,12 +21,14 @@ class OnlineScores:
 
     Attributes:
         by_step: The scores, which stay on the run's device until it ends.
+        error: The latest exception of a custom metric, in words, or "".
     """
 
     def __init__(self, problem: Problem, device: str) -> None:
         self._problem = problem
         self._metric = problem.metric
         self._recent: deque[tuple[Tensor, Tensor]] = deque(maxlen=_RECENT_STEPS)
+        self.error = ""
         self.by_step = torch.zeros(sum(problem.task_steps), device=device)
 
     @staticmethod
@@ -113,4 +115,8 @@ class PooledOnlineScores(OnlineScores):
 
     def _score(self, predictions: list[tuple[Tensor, Tensor]]) -> float:
         outputs, targets = zip(*predictions, strict=True)
-        return float(self._metric.score(torch.cat(outputs), torch.cat(targets)))
+        try:
+            return float(self._metric.score(torch.cat(outputs), torch.cat(targets)))
+        except Exception as error:  # It may work on whole tasks, and the run's score may need nothing else.
+            self.error = describe_error(error)
+            return math.nan

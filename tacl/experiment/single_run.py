@@ -4,6 +4,7 @@ import math
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from tacl.benchmarks.base import Arrays
-from tacl.catalog.learner_file import serialize
-from tacl.core import InputError, Values, describe_error, saving
-from tacl.experiment import costs, summaries
+from tacl.core import InputError, Values, saving
+from tacl.core.metrics import CustomMetric
+from tacl.experiment import costs, saved_state, summaries
 from tacl.experiment.diagnostics import DiagnosticsLog
-from tacl.experiment.divergence import STEPS_PER_GPU_CHECK, OverflowTracer, trace_blow_up
+from tacl.experiment.divergence import STEPS_PER_GPU_CHECK, Divergence, OverflowTracer, trace_blow_up
 from tacl.experiment.evaluation import Evaluator, Score, finite_or_none
 from tacl.experiment.evaluation_log import EvaluationLog
 from tacl.experiment.online_scores import OnlineScores
@@ -23,9 +24,8 @@ from tacl.experiment.pretraining import Pretraining
 from tacl.experiment.result import Result
 from tacl.experiment.setup import Experiment
 from tacl.experiment.stream import held_out_stream, stream
-from tacl.learners.custom_learner import CustomLearner
 from tacl.learners.online import OnlineLearner
-from tacl.model import Batch, Params
+from tacl.model import Batch
 
 # A shorter run would spend more time on compiling than it saves, even if later runs of a sweep reuse the result.
 _MIN_STEPS_TO_COMPILE = 100
@@ -79,6 +79,7 @@ class Run:
         context_size = benchmark.stream_setting("context_size") or problem.batch_size
         self.evaluator = Evaluator(problem, self.seed, context_size, heartbeat)
         self.warnings: list[str] = []
+        self._saver = saved_state.LearnerSaver(experiment, self._initial_user_state, self.warnings.append)
         self._device = device
         self._full_evaluation = full_evaluation
         self._heartbeat = heartbeat
@@ -149,15 +150,10 @@ class Run:
             diagnostic_steps=self.diagnostics.steps,
             diagnostics=self.diagnostics.curves,
         )
-        if self.diverged:
-            divergence = self._overflows.trace(
-                self.step, self.learner, self.batches_from, self.online.last_finite_loss()
-            )
-            return replace(so_far, divergence=divergence)
+        if self.online.error:
+            self.warnings.append(f"Its online scores are left out where the metric fails. {self.online.error}")
         if self.metric.has_diverged(score):
-            limit = self.metric.divergence_limit
-            divergence = trace_blow_up(self.learner, online, limit, self.step, is_online=score_name == "online")
-            return replace(so_far, divergence=divergence)
+            return replace(so_far, divergence=self._divergence(online, is_online=score_name == "online"))
 
         for_figures = log.full_evaluation and self.experiment.split == "test" and self._has_tasks
         relearning = self.evaluator.relearning_curve(self.learner) if for_figures else []
@@ -177,17 +173,11 @@ class Run:
     def checkpoint(self, environment: str = "", input_files: Iterable[Path] = ()) -> bytes | None:
         """Return a checkpoint from which `restore` resumes bit for bit, or None if none would.
 
-        There is none for a custom learner without a `state_dict`, nor once a custom part of any other learner has
-        changed state that is not among the tensors.
-
         Args:
             environment: A label to store with the checkpoint, which `restore` returns.
             input_files: The files that the run has read. The checkpoint is valid only while they stay the same.
         """
-        if isinstance(self.learner, OnlineLearner):
-            tensors = None if self._initial_user_state.has_changed() else self.learner.tensors()
-        else:
-            tensors = self._custom_tensors()
+        tensors = self._saver.tensors(self.learner)
         if tensors is None:
             return None
         header = {
@@ -195,7 +185,7 @@ class Run:
             "scores": self.log.scores,
             "matrix": self.log.matrix,
             "environment": environment,
-            "input_files": {str(file): _size_and_date(file) for file in input_files},
+            "input_files": saved_state.file_states(input_files),
             "online_is_held_out": self._online_is_held_out,
             "diagnostics": [self.diagnostics.steps, self.diagnostics.curves],
             "timer": [self.timer.steps, self.timer.seconds],
@@ -209,9 +199,7 @@ class Run:
             InputError: If the checkpoint is damaged, or one of its input files has changed.
         """
         header, tensors = saving.unpack("snapshot", checkpoint, "The checkpoint")
-        for file, size_and_date in header["input_files"].items():
-            if _size_and_date(Path(file)) != size_and_date:
-                raise InputError(f"{file} has changed since the checkpoint was written.")
+        saved_state.check_unchanged(header["input_files"])
         self.learner.restore(tensors)
         self.online.restore(tensors)
         self.log.scores = [Score(*row) for row in header["scores"]]
@@ -229,15 +217,7 @@ class Run:
         Args:
             raw_form: How the dataset's raw rows were scaled and encoded, which `Learner.raw` needs.
         """
-        learner, method = self.learner, self.experiment.method
-        if raw_form:
-            raw_form = raw_form | self.problem.last_task_form()
-        if isinstance(learner, OnlineLearner) and method.can_be_saved:
-            batches_by_size = dict.fromkeys(learner.compiled_batch_sizes, self.steps_done)
-            return serialize(learner, method, self.experiment.values, batches_by_size, raw_form)
-        if isinstance(learner, CustomLearner) and self._custom_tensors():
-            return serialize(learner, method, self.experiment.values, {}, raw_form)
-        return None
+        return self._saver.file(self.learner, raw_form and raw_form | self.problem.last_task_form())
 
     @property
     def _has_tasks(self) -> bool:
@@ -307,22 +287,20 @@ class Run:
         for index in self._due_evaluations:
             self.log.evaluate_at_point(self.learner, index)
 
-    def _custom_tensors(self) -> Params | None:
-        """Return a custom learner's state, or None if it offers none from which it would go on exactly."""
-        if not isinstance(self.learner, CustomLearner) or not self.experiment.method.can_be_saved:
-            return None
-        try:
-            tensors = self.learner.tensors()
-            self._heartbeat()
-            self.learner.check_restoring(tensors, self._initial_user_state)
-        except Exception as error:  # The score does not depend on it, so the run goes on.
-            self.warnings.append(f"It is neither checkpointed nor saved. {describe_error(error)}")
-            return None
-        return tensors
-
-
-def _size_and_date(file: Path) -> list[int] | None:
-    if not file.exists():
-        return None
-    status = file.stat()
-    return [status.st_size, status.st_mtime_ns]
+    def _divergence(self, online: np.ndarray, is_online: bool) -> Divergence:
+        """Return where a run with no usable score began to diverge. Raise an InputError if the metric is to blame."""
+        if (
+            not self.diverged
+            and isinstance(self.metric, CustomMetric)
+            and self.evaluator.predicts_finitely(self.learner)
+        ):
+            raise InputError(
+                f"The metric {self.metric.name} gave no finite score, although the predictions are finite. It must be "
+                f"defined on each task, even one with a single class. {self.online.error}".rstrip()
+            )
+        # Tracing calls user code in a state that it may not expect, and the run has diverged whatever comes of that.
+        with suppress(Exception):
+            if self.diverged:
+                return self._overflows.trace(self.step, self.learner, self.batches_from, self.online.last_finite_loss())
+            return trace_blow_up(self.learner, online, self.metric.divergence_limit, self.step, is_online)
+        return Divergence("overflow" if self.diverged else "evaluation", self.step, "the learner's state")

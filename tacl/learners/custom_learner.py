@@ -1,10 +1,13 @@
 """The adapter that lets a run train and evaluate a custom learner: an object with `start`, `predict` and `observe`."""
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Mapping
 from typing import Any, Self
 
+from tacl import networks
 from tacl.core import (
     BASELINE_CONTEXT_STEPS,
     DivergenceError,
@@ -12,13 +15,11 @@ from tacl.core import (
     Tensor,
     Traits,
     Values,
-    detached_copy,
     example_losses,
     parameters_of,
     torch,
 )
 from tacl.core.losses import are_usable
-from tacl.core.snapshot import Snapshot
 from tacl.learners import network_checks, state_tensors
 from tacl.learners.base import StepLog
 from tacl.learners.online import tensors_under, with_prefixes
@@ -27,13 +28,11 @@ from tacl.model import Batch, Model, Params, Predictor
 from tacl.network_state import in_training
 from tacl.randomness import generator, seeded_globally
 
-_STEPS_TO_COMPARE = 2  # An optimizer's momentum shows only in the second.
-
 
 def has_state_dict(learner_class: type) -> bool:
-    """Return whether a custom learner defines how it is saved. The methods of `nn.Module` would miss its optimizer."""
-    methods = [getattr(learner_class, name, None) for name in ("state_dict", "load_state_dict")]
-    return all(callable(method) and not method.__module__.startswith("torch.") for method in methods)
+    """Return whether a custom learner has a `state_dict` of its own. That of `nn.Module` would miss its optimizer."""
+    save, load = (getattr(learner_class, name, None) for name in ("state_dict", "load_state_dict"))
+    return callable(save) and callable(load) and not save.__module__.startswith("torch.")
 
 
 def start_arguments(learner_class: type, network: torch.nn.Module, x: Tensor) -> Values:
@@ -60,23 +59,26 @@ class CustomLearner:
         arguments: The optional arguments of its `start`, from `start_arguments`.
 
     Attributes:
-        model: The loss and the network. For a learner that can be saved, that is a copy from before it was started.
-        network: The network that the learner has.
+        initial_architecture: The network's layers from before the learner was started, if it is a plain `Sequential`.
+        initial_weights: Its `state_dict()` from then, for a learner that can be saved.
+        last_batch: The batch that it has learned last.
     """
 
     traits = Traits(context_steps=BASELINE_CONTEXT_STEPS)
 
     def __init__(self, learner: Any, model: Model, seed: int, arguments: Mapping[str, Any] | None = None) -> None:
         self.learner = learner
-        self.model = Model(detached_copy(model.network), model.loss) if has_state_dict(type(learner)) else model
-        self.network = model.network
+        self.model = model
+        self.initial_architecture = networks.architecture_of(model.network)
+        weights = model.network.state_dict() if has_state_dict(type(learner)) else {}
+        self.initial_weights = {name: tensor.clone() for name, tensor in weights.items()}
         self.seed = seed
         self.arguments = dict(arguments or {})
         self.steps = 0
         self._rng = generator(seed, "learner")
         self.user_state = UserState([learner, model.network, self._rng])
         self._has_predicted_this_step = False
-        self._last_batch: Batch | None = None
+        self.last_batch: Batch | None = None
         self._last_output: Tensor | None = None
         self._diverged = False
         loss = model.loss
@@ -109,7 +111,7 @@ class CustomLearner:
                 self._diverged = True
         self.steps += 1
         self._has_predicted_this_step = False
-        self._last_batch = batch
+        self.last_batch = batch
 
     def end_pretraining(self) -> None:
         """Call the custom learner's `end_pretraining`, if it has one."""
@@ -141,13 +143,13 @@ class CustomLearner:
         """
         if self._diverged:
             return False
-        if self._last_batch and not all(math.isfinite(weight.detach().sum()) for weight in self._weights):
-            self.preview(self._last_batch.x)
+        if self.last_batch and not all(math.isfinite(weight.detach().sum()) for weight in self._weights):
+            self.preview(self.last_batch.x)
         return self._last_output is None or bool(are_usable(self.model.loss, self._last_output))
 
     def diagnostics(self, log: StepLog) -> dict[str, Any]:
         """Return what the custom learner's `diagnostics` does, if it has that method."""
-        if not hasattr(self.learner, "diagnostics"):
+        if not callable(getattr(self.learner, "diagnostics", None)):
             return {}
         with seeded_globally(self.seed, "diagnostics", self.steps):
             return dict(self.learner.diagnostics())
@@ -171,34 +173,17 @@ class CustomLearner:
         self.steps = int(tensors["steps"])
         self.user_state.is_changed_by_predicting = bool(tensors["is_changed_by_predicting"])
 
-    def check_restoring(self, tensors: Params, started: Snapshot) -> None:
-        """Raise an InputError unless a learner that has just `started` goes on from `tensors` as this one does."""
-        if self._last_batch is None:
-            return
-        with self.user_state.preserved():
-            expected = self.clone()._predictions_after_steps(self._last_batch)
-        with self.user_state.preserved():
-            started.restore()
-            restored = self.clone()
-            restored.restore(tensors)
-            actual = restored._predictions_after_steps(self._last_batch)
-        if actual.shape != expected.shape or not torch.allclose(actual, expected, rtol=1e-6, atol=0, equal_nan=True):
-            raise InputError(
-                "A learner that has loaded its state_dict() predicts differently, so that lacks something. Include "
-                "all that `observe` changes, such as the network, the optimizer, any memory and any counter."
-            )
-
-    def _predictions_after_steps(self, batch: Batch) -> Tensor:
-        """Return the outputs for `batch` now, and after each of a few steps on it."""
+    def outputs_along_steps(self, batch: Batch, steps: int) -> Tensor:
+        """Learn `batch` several times, and return the outputs for it before the first step and after each."""
         outputs = [self._outputs(batch.x)]
-        for _ in range(_STEPS_TO_COMPARE):
+        for _ in range(steps):
             with seeded_globally(self.seed, "step", self.steps):
                 self.learner.observe(batch.x.clone(), batch.y.clone())
             outputs.append(self._outputs(batch.x))
         return torch.cat(outputs)
 
     def _outputs(self, x: Tensor) -> Tensor:
-        with seeded_globally(self.seed, "predict", self.steps), in_training(self.network, layers=set()):
+        with seeded_globally(self.seed, "predict", self.steps), in_training(self.model.network, layers=set()):
             returned = self.learner.predict(x.clone())
         try:
             # It must be a copy, because the learner may return a buffer that it writes to again.

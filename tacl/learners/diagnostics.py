@@ -1,5 +1,6 @@
 """Reads a learner's diagnostics as plain numbers, and leaves the learner as it was."""
 
+import math
 import re
 from typing import Any
 
@@ -12,14 +13,16 @@ _NAME = re.compile(r"\w[\w .-]*(/\w[\w .-]*)*", re.ASCII)  # MLflow accepts thes
 _RESERVED_NAMES = ("online", "replay")  # The other curves of curves.parquet.
 
 
-def read_diagnostics(learner: StreamLearner, log: StepLog) -> dict[str, float]:
-    """Return a learner's diagnostics. Whatever user code changes as it computes them is undone.
-
-    Raises:
-        InputError: If a name or a value can't become a curve.
-    """
+def read_diagnostics(learner: StreamLearner, log: StepLog) -> tuple[dict[str, float], list[str]]:
+    """Return a learner's diagnostics, and why any were left out. Whatever user code changes meanwhile is undone."""
+    numbers, mistakes = {}, []
     with learner.user_state.preserved():
-        return {_checked_name(name): _as_number(name, value) for name, value in learner.diagnostics(log).items()}
+        for name, value in learner.diagnostics(log).items():
+            try:
+                numbers[_checked_name(name)] = math.nan if value is None else _as_number(name, value)
+            except InputError as error:
+                mistakes.append(str(error))
+    return numbers, mistakes
 
 
 def _checked_name(name: Any) -> str:
@@ -29,7 +32,7 @@ def _checked_name(name: Any) -> str:
             "signs _ . - /, as in 'rates/mean'."
         )
     if name in _RESERVED_NAMES:
-        raise InputError(f"{name!r} is the name of one of the run's own curves. Give the diagnostic another.")
+        raise InputError(f"{name!r} is reserved for one of the run's own curves. Give the diagnostic another.")
     return name
 
 

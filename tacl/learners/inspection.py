@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -47,19 +48,26 @@ class Inference:
 
     def changes(self) -> Params:
         """Return how far each tensor of the code has moved. One that the initial code lacks is left out."""
+        code = float_tensors(self.code)
         return {
-            name: self.code[name] - initial
-            for name, initial in self.initial_code.items()
-            if name in self.code and torch.is_tensor(initial) and self.code[name].shape == initial.shape
+            name: code[name] - initial
+            for name, initial in float_tensors(self.initial_code).items()
+            if name in code and code[name].shape == initial.shape
         }
 
     def diagnostics(self) -> dict[str, Any]:
         """Return the loss before and after inference, the distance that the code moves, and the What & How's own."""
         diagnostics: dict[str, Any] = {}
-        if self.code:
+        if float_tensors(self.code):
             diagnostics = {"inner_loss/before": self.loss(self.initial_code), "inner_loss/after": self.loss(self.code)}
         if changes := self.changes():
             diagnostics["code_distance"] = torch.stack([change.float().norm() for change in changes.values()]).norm()
-        if hasattr(self.what_how, "diagnostics"):
-            diagnostics |= self.what_how.diagnostics(self.model, self.meta, self.code)
+        if callable(own := getattr(self.what_how, "diagnostics", None)):
+            diagnostics |= own(self.model, self.meta, self.code)
         return diagnostics
+
+
+def float_tensors(code: Any) -> Params:
+    """Return the floating-point tensors of a task code. Only the What & How reads its code, so that may be anything."""
+    named = code if isinstance(code, Mapping) else {"code": code}
+    return {name: value for name, value in named.items() if torch.is_tensor(value) and value.is_floating_point()}

@@ -142,8 +142,8 @@ class OnlineLearner:
         with self.user_state.seeded(self.seed, "diagnostics", self.steps):
             if inference := self.inference():
                 diagnostics |= inference.diagnostics()
-            if hasattr(self.rule, "diagnostics"):
-                diagnostics |= self.rule.diagnostics({name: tensor.clone() for name, tensor in self.state.items()})
+            if callable(own := getattr(self.rule, "diagnostics", None)):
+                diagnostics |= own({name: tensor.clone() for name, tensor in self.state.items()})
         return diagnostics
 
     def inference(self) -> inspection.Inference | None:
@@ -153,7 +153,8 @@ class OnlineLearner:
         model = self._meta_model_for(self.context.x, None).inferring_model
         vector = self.rule.estimate(self.state).to(model.any_weight.dtype)
         if self.user_state:  # What it does to its arguments must not reach the learner.
-            vector = vector.clone()
+            vector, model = vector.clone(), copy.copy(model)
+            model.initial = {name: weight.clone() for name, weight in model.initial.items()}
         return inspection.Inference(model, self.what_how, self.meta_model.layout.unflatten(vector), self.context)
 
     def tensors(self) -> Params:
@@ -225,7 +226,7 @@ class OnlineLearner:
         noise = draw_noise(self.model, rng) if draw_noise else None
         # Until the memory can fill a draw, the number of examples changes from step to step. Passing no context then
         # rules out the compiled meta model, which would be compiled again for each number.
-        full_draw = min(getattr(self.memory, "capacity", math.inf), getattr(self.memory, "replay_size", math.inf))
+        full_draw = min(getattr(self.memory, size, None) or math.inf for size in ("capacity", "replay_size"))
         has_fixed_size = not self.memory or len(self.reservoir) >= full_draw
         meta_model = self._meta_model_for(batch.x, self.context if has_fixed_size else None)
         objective = Objective(meta_model, self.outer, self.context, examples, noise, loss, len(batch.y), norms)

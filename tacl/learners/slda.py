@@ -79,7 +79,10 @@ class SLDA:
         # S grows by DᵀD, so P shrinks by VᵀV, where V = L⁻¹·D·P and L·Lᵀ = I + D·P·Dᵀ.
         projected, weights = (torch.cat([deviations, self.means]) @ self.precision).split([len(y), len(self.means)])
         gram = projected @ deviations.T + torch.eye(len(y), device=y.device)
-        v = torch.linalg.solve_triangular(torch.linalg.cholesky(gram), projected, upper=False)
+        factor, has_failed = torch.linalg.cholesky_ex(gram)
+        if has_failed:
+            raise InputError("The inputs are too large for slda's arithmetic. Scale them, or raise `shrinkage`.")
+        v = torch.linalg.solve_triangular(factor, projected, upper=False)
         self.precision.addmm_(v.T, v, alpha=-1)
         self.weights = weights - self.means @ v.T @ v
 

@@ -38,7 +38,7 @@ def test_the_debugger_opens_before_the_step_that_diverged_or_at_an_exception(loc
     session = debug("p 'steps', learner.steps, tuple(x.shape)", "tbreak learner.observe", "continue", "continue")
     assert "('steps', 4, (8, 1))" in session.stdout
     assert "doubling.py(12)observe()" in session.stdout
-    assert "Diverged at step 5: the attribute 'network.0.bias' became infinite or NaN" in session.stdout
+    assert "Diverged at step 5: the network's '0.bias' became infinite or NaN" in session.stdout
     assert session.returncode == 0
 
     (tmp_path / "fixed").touch()

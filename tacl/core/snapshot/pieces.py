@@ -15,22 +15,18 @@ import numpy as np
 from tacl.core.lazy import Tensor, torch
 
 _MISSING = object()  # The value of a name that is not defined.
-_BYTES_PER_FLOAT = 8
 
 
 class Piece(ABC):
     """Some state, as it was when this object was made.
 
     Attributes:
-        address: Where the numbers are that it holds, if it holds any.
-        nbytes: The size of those numbers.
+        address: Where its values are, if it holds those of a tensor or an array.
+        nbytes: The size of those values.
     """
 
     address: int | None = None
-
-    @property
-    def nbytes(self) -> int:
-        return 0
+    nbytes = 0
 
     @abstractmethod
     def has_changed(self) -> bool:
@@ -62,19 +58,7 @@ class References(Piece):
         return len(now) != len(self.saved) or not all(map(operator.is_, now, self.saved))
 
 
-class _Container(References):
-    """A container, which may hold Python numbers."""
-
-    def __init__(self, owner: Any) -> None:
-        super().__init__(owner)
-        self.address = id(owner)
-
-    @property
-    def nbytes(self) -> int:
-        return _BYTES_PER_FLOAT * sum(isinstance(value, float) for value in self.saved)
-
-
-class Elements(_Container):
+class Elements(References):
     """The elements of a list, a deque or a set."""
 
     def read(self) -> list[Any]:
@@ -88,7 +72,7 @@ class Elements(_Container):
             self.owner.extend(self.saved)
 
 
-class Items(_Container):
+class Items(References):
     """The keys and values of a dict, in their order."""
 
     def read(self) -> list[Any]:
@@ -206,10 +190,7 @@ class Storage(Piece):
         self._bytes = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
         self._saved = self._bytes.clone()
         self.address = storage.data_ptr()
-
-    @property
-    def nbytes(self) -> int:
-        return len(self._saved)
+        self.nbytes = storage.nbytes()
 
     def has_changed(self) -> bool:
         return not torch.equal(self._bytes, self._saved)
@@ -241,10 +222,7 @@ class Array(Piece):
         self._array = array
         self._saved = array.copy()
         self.address = id(array)
-
-    @property
-    def nbytes(self) -> int:
-        return self._saved.nbytes
+        self.nbytes = array.nbytes
 
     def has_changed(self) -> bool:
         return self._array.shape != self._saved.shape or self._array.tobytes() != self._saved.tobytes()

@@ -18,6 +18,8 @@ from tacl.core.lazy import Tensor, torch
 from tacl.core.snapshot import kinds, pieces
 from tacl.core.snapshot.pickles import Pickles
 
+_BYTES_PER_FLOAT = 8
+
 
 class Snapshot:
     """The present state of `objects` and of all that they refer to.
@@ -79,7 +81,7 @@ class Snapshot:
                 with_replacements.restore()
 
     def bytes_changed_since(self, earlier: Snapshot) -> int:
-        """Return the size of the tensors, arrays and numbers here that are new or have changed since `earlier`.
+        """Return the size of the tensors, arrays and floats here that are new or have changed since `earlier`.
 
         Gradients are left out, because the next step does not need them.
         """
@@ -87,7 +89,14 @@ class Snapshot:
         autograd_states = [piece for piece in self._pieces if isinstance(piece, pieces.AutogradState)]
         gradients = [state.owner.grad for state in autograd_states if state.owner.grad is not None]
         ignored |= {grad.untyped_storage().data_ptr() for grad in gradients if grad.layout == torch.strided}
-        return sum(piece.nbytes for piece in self._pieces if piece.address not in ignored)
+        new_floats = len(self._float_ids() - earlier._float_ids())
+        return _BYTES_PER_FLOAT * new_floats + sum(
+            piece.nbytes for piece in self._pieces if piece.address not in ignored
+        )
+
+    def _float_ids(self) -> set[int]:
+        references = (piece for piece in self._pieces if isinstance(piece, pieces.References))
+        return {id(value) for piece in references for value in piece.saved if isinstance(value, float)}
 
     def _save(self, obj: Any) -> Iterable[object]:
         """Save the state that `obj` itself holds, and return the objects that it refers to."""

@@ -113,3 +113,27 @@ class PerRow(R2):
 def test_a_metric_that_does_not_fit_is_rejected(name, cause):
     with pytest.raises(InputError, match=cause):
         run_with(name, "adam", TINY_SINE)
+
+
+class Fussy(R2):
+    """Has no score for fewer rows than a task holds out."""
+
+    def score(self, outputs, y):
+        if len(y) < 100:
+            raise ValueError("too few rows")
+        return super().score(outputs, y)
+
+
+class Undefined(R2):
+    def score(self, outputs, y):
+        return float("nan")
+
+
+def test_a_metric_that_fails_is_blamed_and_costs_only_the_scores_that_need_it():
+    run = run_with(f"{__name__}:Fussy", "adam", TINY_SINE)
+    assert finished(run).score == finished(run_with(f"{__name__}:R2", "adam", TINY_SINE)).score
+    assert "ValueError: too few rows" in run.warnings[0]
+    with pytest.raises(InputError, match=r"gave no finite score.*too few rows"):
+        finished(run_with(f"{__name__}:Fussy", "adam", TINY_SINE, score="online"))
+    with pytest.raises(InputError, match="gave no finite score, although the predictions are finite"):
+        finished(run_with(f"{__name__}:Undefined", "adam", TINY_SINE))

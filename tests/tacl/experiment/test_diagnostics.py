@@ -36,14 +36,14 @@ def test_the_gradients_norm_and_the_clipped_share_are_those_of_the_steps_since_t
     learner, log = OnlineLearner(line(0), Plain(), SGD(lr=1e-9), OuterLoss(clip=5), seed=0), StepLog()
     for target in (1, 2, 10):  # The loss (w − y)² has the gradient −2y at w = 0.
         learner.learn(batch(target), log)
-    assert read_diagnostics(learner, log) == pytest.approx({"gradient_norm": 4, "clipped_share": 1 / 3})
+    assert read_diagnostics(learner, log)[0] == pytest.approx({"gradient_norm": 4, "clipped_share": 1 / 3})
 
 
 def test_the_inner_loss_and_the_codes_distance_match_a_step_by_hand():
     learner = OnlineLearner(line(0), MAML(lambda_in=0.25, inner_steps=1), SGD(lr=1e-9), OuterLoss(), seed=0)
     learner.learn(batch(4))  # w = 0 − 0.25 · (−8) = 2
     expected = {"inner_loss/before": 16, "inner_loss/after": 4, "code_distance": 2}
-    assert read_diagnostics(learner, StepLog()) == pytest.approx(expected)
+    assert read_diagnostics(learner, StepLog())[0] == pytest.approx(expected)
 
 
 def test_bgd_reports_sigma_against_its_initial_value():
@@ -78,13 +78,16 @@ class Counting:
         self.steps = 0
         if self.reports == "an error":
             raise KeyError("oops")
-        return {"a vector": torch.ones(2)} if self.reports == "a vector" else {self.reports: steps}
+        return {"a vector": torch.ones(2), "steps": steps} if self.reports == "a vector" else {self.reports: steps}
 
 
 @dataclass(frozen=True)
 class Meddling(MAML):
+    def how(self, model, meta, code):
+        return model.predictor({name: weight + model.initial[name] for name, weight in code.items()})
+
     def diagnostics(self, model, meta, code):
-        for weight in meta.values():
+        for weight in [*meta.values(), *model.initial.values()]:
             weight.zero_()
         return {"code_tensors": len(code)}
 
@@ -129,6 +132,7 @@ def test_a_mistake_in_the_diagnostics_is_a_warning_and_costs_no_result(reports, 
     run = new_run(f"{__name__}:Counting", SINE, reports=reports)
     assert finished(run) == finished(new_run(f"{__name__}:Counting", SINE, reports="nothing"))
     assert cause in run.warnings[0]
+    assert ("steps" in run.result().diagnostics) == (reports == "a vector")
 
 
 @pytest.mark.parametrize(("steps_per_sample", "samples"), [(0.1, 100), (20, 15), (1e6, 8)])

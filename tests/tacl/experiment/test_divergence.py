@@ -9,6 +9,7 @@ import torch
 from tacl.experiment import Result
 from tacl.experiment.divergence import STEPS_PER_GPU_CHECK
 from tacl.rules import SGD
+from tacl.what_how import Plain
 from tests.helpers import TINY_SINE, finished, new_run
 
 SINE = TINY_SINE | {"iterations": 60}
@@ -77,10 +78,10 @@ class Spoils:
 
 
 @pytest.mark.parametrize("score", ["adapted", "unadapted"])
-def test_a_custom_learners_overflow_names_its_attribute(score):
+def test_a_custom_learners_overflow_names_the_weight(score):
     run = new_run(f"{__name__}:Spoils", SINE, score=score)
     divergence = finished(run).divergence
-    assert divergence[:3] == ("overflow", 7, "the attribute 'network.2.weight'")
+    assert divergence[:3] == ("overflow", 7, "the network's '2.weight'")
     assert 0 < divergence.last_finite_loss < 50
 
 
@@ -94,3 +95,20 @@ def test_an_overflow_in_pretraining_has_a_step_of_zero_or_less():
     result = finished(new_run(f"plain+{__name__}:Poisoned", benchmark, at=4))
     assert (result.steps, result.divergence.step) == (0, -6)
     assert "in pretraining" in str(result.divergence)
+
+
+@dataclass(frozen=True)
+class OddCode(Plain):
+    is_bare: bool = False
+
+    def what(self, model, meta, context):
+        return torch.ones(2) if self.is_bare else {"mask": torch.ones(2, dtype=torch.bool)}
+
+
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_a_code_of_any_form_is_traced_and_sampled(is_bare):
+    run = new_run(f"{__name__}:OddCode+adam", SINE, is_bare=is_bare, lr=300)
+    result = finished(run)
+    assert result.divergence.tensor.startswith("the meta parameter")
+    assert "gradient_norm" in result.diagnostics
+    assert not run.warnings

@@ -1,14 +1,14 @@
 """A custom learner is told its shapes, and with `state_dict` it is checkpointed and saved without a pickle."""
 
 import pickle
-from collections import deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 import torch
 
-from tacl import InputError, Learner
+from tacl import Batch, InputError, Learner
 from tacl.contracts import check_learner
 from tacl.learners.state_tensors import from_tensors, to_tensors
 from tests.helpers import ROOT, TINY_SINE, finished, new_run
@@ -22,7 +22,7 @@ class NoisyAdam:
     forgets: str = ""
 
     def start(self, network, loss, rng, outputs, input_shape):
-        self.shapes = input_shape, outputs
+        self.shapes, self.steps = (input_shape, outputs), 0
         self.network, self.loss, self.rng = network, loss, rng
         self.optimizer = torch.optim.Adam(network.parameters(), lr=0.02)
 
@@ -31,16 +31,19 @@ class NoisyAdam:
 
     def observe(self, x, y):
         self.optimizer.zero_grad()
-        self.loss(self.network(x + 0.01 * torch.randn(x.shape, generator=self.rng)), y).backward()
+        self.steps += 1
+        self.last_loss = self.loss(self.network(x + 0.01 * torch.randn(x.shape, generator=self.rng)), y)
+        self.last_loss.backward()
         self.optimizer.step()
 
     def state_dict(self):
-        parts = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
+        parts = {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict(), "steps": self.steps}
         if self.forgets == "to convert":
             return {"network": self.network}
         return {name: state for name, state in parts.items() if name != self.forgets}
 
     def load_state_dict(self, state):
+        self.steps = state.pop("steps", 0)
         for name, part in state.items():
             getattr(self, name).load_state_dict(part)
 
@@ -71,8 +74,9 @@ def test_a_run_resumes_bit_for_bit_and_taking_the_checkpoint_changes_nothing(lea
 @pytest.mark.parametrize(
     ("forgets", "cause"),
     [
-        ("optimizer", "predicts differently"),
-        ("network", "predicts differently"),
+        ("optimizer", "is incomplete"),
+        ("network", "other values in 'network.0.weight'"),
+        ("steps", "other values in 'steps'"),
         ("to convert", r"state_dict()['network'] is a Sequential, which can't be stored without a pickle"),
     ],
 )
@@ -115,8 +119,31 @@ def test_every_kind_of_value_comes_back_as_it_was():
         "array": np.arange(6, dtype=np.int16).reshape(2, 3).T,
         "tensors": (torch.ones(2, dtype=torch.bfloat16), torch.empty(0, 3), torch.tensor(True)),
         "classes": {3},
+        "counts": [Counter([1, 1]), defaultdict(list, a=[1]), Batch(torch.ones(1), torch.zeros(1)), torch.Size([2])],
     }
     assert repr(from_tensors(to_tensors(state, CPU), CPU)) == repr(state)
+    with pytest.raises(InputError, match=r"state_dict\(\)\['means'\] is a defaultdict"):
+        to_tensors({"means": defaultdict(lambda: 1)}, CPU)
+
+
+class Accumulating(NoisyAdam):
+    """Keeps the graph of its losses, and differentiates their sum after every third batch."""
+
+    def observe(self, x, y):
+        self.steps += 1
+        self.total = getattr(self, "total", 0) + self.loss(self.network(x), y)
+        if self.steps % 3 == 0:
+            self.optimizer.zero_grad()
+            self.total.backward()
+            self.optimizer.step()
+            self.total = 0
+
+
+def test_trying_a_checkpoint_does_not_use_up_a_pending_graph():
+    run = advanced(new_run(f"{__name__}:Accumulating"), 8)
+    assert run.checkpoint() is None
+    assert "'total' holds an autograd graph" in run.warnings[0]
+    assert finished(run) == finished(new_run(f"{__name__}:Accumulating"))
 
 
 def test_the_bytes_of_state_count_what_learning_changes():

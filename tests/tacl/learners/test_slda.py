@@ -73,7 +73,10 @@ def test_it_is_saved_and_loaded_by_its_name_alone(tmp_path):
     assert torch.equal(Learner.load(tmp_path / "slda.safetensors").predict(x), learner.predict(x))
 
 
-def test_it_passes_the_contract_and_rejects_a_regression():
+def test_it_passes_the_contract_and_rejects_a_regression_and_huge_inputs():
     check_learner(SLDA(features=50), losses=("cross_entropy",))
     with pytest.raises(InputError, match="slda is a classifier"):
         new_run("slda").advance()
+    x, y = make_circles(200, random_state=0)
+    with pytest.raises(InputError, match="Scale them"):
+        trained(1e12 * x, y, 20)
