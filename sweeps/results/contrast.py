@@ -63,7 +63,7 @@ def _settings(results: Results, benchmark_name: str) -> Values:
 def _for_heading(value: Any) -> Any:
     """Return a value as a column heading shows it: "recurring 0.9" for a mapping, "300-100" for a list, 5 for 5.0."""
     if isinstance(value, dict):
-        return " ".join(f"{key} {item}" for key, item in value.items())
+        return ", ".join(f"{key} {item}" for key, item in value.items())
     if isinstance(value, list):
         return "-".join(map(str, value))
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e6:

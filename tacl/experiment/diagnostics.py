@@ -13,7 +13,7 @@ from tacl.learners.diagnostics import MAX_DIAGNOSTICS, read_diagnostics
 
 _SHARE_OF_TIME = 0.025
 _MIN_STRIDE = 10  # steps
-_MIN_SAMPLES = 4  # even if they take more than their share
+_MIN_SAMPLES = 3  # even if they take more than their share
 _SIGNIFICANT_DIGITS = 5
 
 Curves = dict[str, list[float | None]]
@@ -22,8 +22,8 @@ Curves = dict[str, list[float | None]]
 class DiagnosticsLog:
     """The diagnostics of one run so far.
 
-    Samples are taken at the multiples of a stride, and after the last step. The stride doubles while a sample takes
-    more than its share of the time, and halves again if it becomes cheap. So the runs of a learner share most steps.
+    Samples are taken at the multiples of a stride, and after the last step. The stride is doubled until the samples
+    take no more than their share of the time. So the runs of a learner share most of their steps.
 
     Args:
         total_steps: The length of the run, with any pretraining.
@@ -51,6 +51,7 @@ class DiagnosticsLog:
         self._min_stride = max(_MIN_STRIDE, math.ceil(total_steps / most_samples))
         self._max_stride = total_steps / _MIN_SAMPLES
         self._stride = self._min_stride
+        self._latest_seconds = 0.0
         self._warn = warn
         self._clock = clock
         self._step_log = StepLog()
@@ -78,12 +79,12 @@ class DiagnosticsLog:
             self._warn(f"Its diagnostics are left out where they fail. {mistake}")
         self._step_log = StepLog()
 
-        seconds = self._clock() - started
-        allowed = _SHARE_OF_TIME * self._stride * seconds_per_step
-        if seconds > allowed and 2 * self._stride <= self._max_stride:
+        # One slow sample, such as the first with its imports, must not thin out the rest.
+        earlier_seconds, self._latest_seconds = self._latest_seconds, self._clock() - started
+        seconds = min(earlier_seconds, self._latest_seconds)
+        self._stride = self._min_stride
+        while seconds > _SHARE_OF_TIME * self._stride * seconds_per_step and 2 * self._stride <= self._max_stride:
             self._stride *= 2
-        elif 2 * seconds < allowed and self._stride > self._min_stride:
-            self._stride //= 2
 
     def _record(self, step: int, values: dict[str, float]) -> None:
         if len(values.keys() | self.curves.keys()) > MAX_DIAGNOSTICS:

@@ -14,3 +14,4 @@ Neither runs the user's Python code at each step, so both must notice when it wo
 
 from tacl.fast.compiled import CompiledMetaModel
 from tacl.fast.hand_derived import best_meta_model
+from tacl.fast.hand_derived.plain import FastPlain

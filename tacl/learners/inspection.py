@@ -25,16 +25,19 @@ def gradient_diagnostics(norms: list[Tensor], clip: float | None) -> dict[str, A
 
 @dataclass(frozen=True)
 class Inference:
-    """One inference of a task from a context batch. It calls the What & How's own code, and never a faster form."""
+    """One inference of a task from a context batch. `known_code` is its result, if a faster way has given that."""
 
     model: Model
     what_how: WhatHow
     meta: Params
     context: Batch
+    known_code: Params | None = None
 
     @cached_property
     def code(self) -> Params:
         """The task code. It is empty for a learner that infers no task."""
+        if self.known_code is not None:
+            return self.known_code
         return self.what_how.what(self.model, self.meta, Batch(self.context.x.clone(), self.context.y.clone()))
 
     @cached_property

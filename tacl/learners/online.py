@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from tacl import networks
 from tacl.core import Tensor, example_losses, parameters_of, torch, traits_of
-from tacl.fast import CompiledMetaModel, best_meta_model
+from tacl.fast import CompiledMetaModel, FastPlain, best_meta_model
 from tacl.learners import inspection
 from tacl.learners.base import StepLog
 from tacl.learners.user_state import UserState
@@ -155,7 +155,8 @@ class OnlineLearner:
         if self.user_state:  # What it does to its arguments must not reach the learner.
             vector, model = vector.clone(), copy.copy(model)
             model.initial = {name: weight.clone() for name, weight in model.initial.items()}
-        return inspection.Inference(model, self.what_how, self.meta_model.layout.unflatten(vector), self.context)
+        code = self.meta_model.task_code(vector, self.context) if isinstance(self.meta_model, FastPlain) else None
+        return inspection.Inference(model, self.what_how, self.meta_model.layout.unflatten(vector), self.context, code)
 
     def tensors(self) -> Params:
         """Return everything that changes during learning, by name, in the form that `restore` takes.

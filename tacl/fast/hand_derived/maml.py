@@ -5,6 +5,7 @@ from tacl.fast.hand_derived import gram
 from tacl.fast.hand_derived.plain import FastPlain
 from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
 from tacl.fast.hand_derived.step_size import step_size
+from tacl.model import Params
 from tacl.what_how import MAML
 
 
@@ -24,6 +25,9 @@ class FastMAML(FastPlain):
     def adapted_weights(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Tensor:
         theta, _ = self._inner_loop(stack, meta, context)
         return theta
+
+    def adapted_code(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Params:
+        return self.layout.unflatten(self.adapted_weights(stack, meta, context)[0])
 
     def meta_gradients(
         self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None, batch: PreparedBatch

@@ -4,6 +4,7 @@ from tacl.core import Tensor, torch
 from tacl.fast.hand_derived.plain import FastPlain
 from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
 from tacl.fast.hand_derived.step_size import step_size
+from tacl.model import Params
 from tacl.what_how import MetaCoG
 
 
@@ -28,6 +29,11 @@ class FastMetaCoG(FastPlain):
 
     def adapted_weights(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Tensor:
         return meta * self._inner_loop(stack, meta, context)[0]
+
+    def adapted_code(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Params:
+        logits = torch.zeros_like(meta)
+        self._inner_loop(stack, meta, context, logits)
+        return self.layout.unflatten(logits[0])
 
     def meta_gradients(
         self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None, batch: PreparedBatch
@@ -56,10 +62,13 @@ class FastMetaCoG(FastPlain):
         return d_theta
 
     def _inner_loop(
-        self, stack: LayerStack, theta: Tensor, context: PreparedBatch | None
+        self, stack: LayerStack, theta: Tensor, context: PreparedBatch | None, logits: Tensor | None = None
     ) -> tuple[Tensor, list[tuple[GradientPass, Tensor, Tensor]]]:
-        """Return the adapted mask, and each step's gradient pass, mask and step size."""
-        logits = torch.zeros_like(theta)
+        """Return the adapted mask, and each step's gradient pass, mask and step size.
+
+        The steps update `logits` in place, if those are given. They must start at 0.
+        """
+        logits = torch.zeros_like(theta) if logits is None else logits
         mask = theta.new_full((), 0.5).expand_as(theta)  # σ(0)
         logit_gradient = torch.empty_like(theta)
         gamma = theta.new_ones(()) * self.what_how.gamma

@@ -6,6 +6,7 @@ from tacl.core import Tensor, torch
 from tacl.fast.hand_derived.plain import FastPlain
 from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
 from tacl.fast.hand_derived.step_size import step_size
+from tacl.model import Params
 from tacl.what_how import MetaELLA
 
 
@@ -33,6 +34,10 @@ class FastMetaELLA(FastPlain):
         dictionary = meta.view(len(meta), self.what_how.components, -1)
         code, _ = self._inner_loop(stack, dictionary, context)
         return _mix(code, dictionary)
+
+    def adapted_code(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Params:
+        code, _ = self._inner_loop(stack, meta.view(1, self.what_how.components, -1), context)
+        return {"s": code[0]}
 
     def meta_gradients(
         self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None, batch: PreparedBatch

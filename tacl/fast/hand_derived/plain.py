@@ -51,6 +51,10 @@ class FastPlain(MetaModel):
         """Return the network's weights [K, P] after the inner loop on `context`, for each row of `meta`."""
         return meta
 
+    def adapted_code(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Params:
+        """Return the task code, in the form that the What & How's `what` does, for the one row of `meta`."""
+        return {}
+
     def meta_gradients(
         self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None, batch: PreparedBatch
     ) -> Tensor:
@@ -59,6 +63,11 @@ class FastPlain(MetaModel):
         Both `meta` and the result have the shape [K, meta parameters].
         """
         return GradientPass(stack, meta, batch).gradient
+
+    def task_code(self, meta: Tensor, context: Batch) -> Params | None:
+        """Return the code that the What & How would infer from `context`, or None if the formulas don't apply."""
+        stack = self._stack_for(context.x, context)
+        return None if stack is None else self.adapted_code(stack, meta[None], self._prepare_context(stack, context))
 
     def frozen_predictor(self, meta: Tensor, context: Batch | None) -> Predictor:
         weights: dict[LayerStack, Tensor] = {}  # so that repeated predictions share one inner loop

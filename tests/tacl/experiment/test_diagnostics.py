@@ -46,6 +46,15 @@ def test_the_inner_loss_and_the_codes_distance_match_a_step_by_hand():
     assert read_diagnostics(learner, StepLog())[0] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("learner", ["metabgd", "metacog", "metaella"])
+def test_the_hand_derived_task_code_is_the_what_and_hows_own(learner):
+    run = new_run(learner)
+    run.advance()
+    inference = run.learner.inference()
+    expected = inference.what_how.what(inference.model, inference.meta, inference.context)
+    torch.testing.assert_close(inference.known_code, expected)
+
+
 def test_bgd_reports_sigma_against_its_initial_value():
     diagnostics = BGD(sigma_0=0.5).diagnostics({"mean": torch.zeros(3), "sigma": torch.tensor([0.25, 0.5, 1.5])})
     assert diagnostics == {"sigma_ratio/min": 0.5, "sigma_ratio/mean": 1.5, "sigma_ratio/max": 3}
@@ -135,7 +144,7 @@ def test_a_mistake_in_the_diagnostics_is_a_warning_and_costs_no_result(reports, 
     assert ("steps" in run.result().diagnostics) == (reports == "a vector")
 
 
-@pytest.mark.parametrize(("steps_per_sample", "samples"), [(0.1, 100), (20, 15), (1e6, 8)])
+@pytest.mark.parametrize(("steps_per_sample", "samples"), [(0.1, 100), (20, 14), (1e6, 6)])
 def test_costly_diagnostics_are_sampled_less_often(steps_per_sample, samples):
     ticks = itertools.count(step=steps_per_sample)
     log = DiagnosticsLog(10_000, 10_000, most_samples=100, warn=pytest.fail, clock=lambda: next(ticks))
@@ -145,7 +154,7 @@ def test_costly_diagnostics_are_sampled_less_often(steps_per_sample, samples):
         if log.is_due:
             log.sample(step, learner, seconds_per_step=1)
     assert log.steps[-1] == 10_000
-    assert len(log.steps) == pytest.approx(samples, abs=3)
+    assert len(log.steps) == pytest.approx(samples, abs=1)
 
 
 def test_a_resumed_run_keeps_the_samples_from_before_its_checkpoint():
