@@ -1,4 +1,4 @@
-# La-MAML against the built-in replay methods on a short Split MNIST, all tuned with the same budget and seeds. The
+# La-MAML on a short Split MNIST, against ER and MIR with the same search budget, and against streaming LDA. The
 # report draws its learned rates. Running this file executes the code in lamaml.py.
 benchmark:
   name: mnist

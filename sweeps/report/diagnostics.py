@@ -23,7 +23,7 @@ from tacl.core import counted
 
 _PANELS_PER_ROW = 3
 _MAX_PANELS = 24
-_LOG_AXIS_RATIO = 30  # Positive values that span more than this get a logarithmic axis.
+_LOG_AXIS_RATIO = 20  # Positive medians that span more than this get a logarithmic axis.
 _MARKERS_PER_CURVE = 4
 _DASHES: tuple[LineStyleType, ...] = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (1, 3)))
 _MAX_DIVERGED_ROWS = 20
@@ -106,9 +106,10 @@ def _draw_panel(ax: Axes, title: str, lines: list[_Line]) -> None:
         every = math.ceil(len(curve.steps) / _MARKERS_PER_CURVE)
         ax.plot(curve.steps, curve.medians, color=color, marker=marker, markevery=every, ls=dashes[part], linewidth=1)
         ax.fill_between(curve.steps, curve.lows, curve.highs, color=color, alpha=0.1, linewidth=0)
-    lowest = min(min(curve.lows) for *_, curve in lines)
-    if lowest > 0 and max(max(curve.highs) for *_, curve in lines) > _LOG_AXIS_RATIO * lowest:
+    medians = [median for *_, curve in lines for median in curve.medians]
+    if min(medians) > 0 and max(medians) > _LOG_AXIS_RATIO * min(medians):
         ax.set_yscale("log")
+        ax.tick_params(which="minor", labelleft=False)
     ax.set(title=style.shortened(title), xlabel="step")
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     if any(parts) and len(parts) <= len(_DASHES):

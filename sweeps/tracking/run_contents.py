@@ -23,7 +23,7 @@ from tacl.experiment import Result
 CurvePoint = tuple[str, int, float]  # The curve's name, the step and the value.
 
 REPORT_KEY = "report"
-DIAGNOSTICS_PREFIX = "diagnostics/"  # The UI puts the charts of such metrics into a section of their own.
+DIAGNOSTICS_PREFIX = "diagnostics/"  # It keeps a user's names apart from those of our metrics.
 _MAX_ERROR_LENGTH = 4000
 # A recovery from a blow-up would count as a large gain in these summaries.
 _SUMMARIES_OF_CHANGE = ("forgetting", "backward_transfer", "forward_transfer")

@@ -11,7 +11,7 @@ from tacl.core import InputError, describe_error
 from tacl.learners.base import StepLog, StreamLearner
 from tacl.learners.diagnostics import MAX_DIAGNOSTICS, read_diagnostics
 
-_SHARE_OF_TIME = 0.025
+_SHARE_OF_TIME = 0.035
 _MIN_STRIDE = 10  # steps
 _MIN_SAMPLES = 3  # even if they take more than their share
 _SIGNIFICANT_DIGITS = 5

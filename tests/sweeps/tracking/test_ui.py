@@ -109,6 +109,13 @@ def test_the_curves_view_has_the_median_of_each_learner_on_a_log_axis(swept, ope
     assert plot.evaluate("plot => plot.layout.yaxis.type") == "log"
 
 
+def test_the_diagnostics_view_has_a_chart_for_each_diagnostic(swept, open_link):
+    page = open_link("space-full", "Diagnostics")
+    names = {row["curve"] for row in table_rows(swept, "curves")} - {"online", "replay"}
+    expect(page.get_by_text(f"Diagnostics ({len(names)})")).to_be_visible()
+    expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .trace").first).to_be_attached()
+
+
 def test_a_search_view_draws_every_raced_config_across_the_page(open_link):
     page = open_link("raced", f"Search: {AWKWARD_LABEL}")
     chart = page.locator(".parcoords")

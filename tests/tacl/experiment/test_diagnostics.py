@@ -144,7 +144,7 @@ def test_a_mistake_in_the_diagnostics_is_a_warning_and_costs_no_result(reports, 
     assert ("steps" in run.result().diagnostics) == (reports == "a vector")
 
 
-@pytest.mark.parametrize(("steps_per_sample", "samples"), [(0.1, 100), (20, 14), (1e6, 6)])
+@pytest.mark.parametrize(("steps_per_sample", "samples"), [(0.1, 100), (25, 14), (1e6, 6)])
 def test_costly_diagnostics_are_sampled_less_often(steps_per_sample, samples):
     ticks = itertools.count(step=steps_per_sample)
     log = DiagnosticsLog(10_000, 10_000, most_samples=100, warn=pytest.fail, clock=lambda: next(ticks))
