@@ -223,7 +223,7 @@ class Learner:
         self._withheld.check("recall")
         context = self._checked_batch(x, y)
         online = self._online
-        if isinstance(online, CustomLearner):  # Its clones share their state, so it takes a new one.
+        if isinstance(online, CustomLearner):  # Its clones share their state, so only a new learner is a copy.
             tensors = online.tensors()
             online = self._new_learner(Model(self._network, self._loss), online.arguments)
             online.restore(tensors)
@@ -288,7 +288,6 @@ class Learner:
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
         network = restore_network(path, header, tensors, network)
         learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
-
         learner._restore(path, header, tensors)
         return learner
 

@@ -8,7 +8,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sweeps.store.run_logs import GAP, KEPT_AT_EACH_END
 
@@ -60,4 +60,5 @@ def show_info_logs() -> None:
 
 def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
-        stream.flush()
+        with suppress(AttributeError, ValueError):  # User code may have replaced it, or closed it.
+            stream.flush()

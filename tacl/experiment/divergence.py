@@ -62,9 +62,13 @@ class OverflowTracer:
 
     A copy of an `OnlineLearner` costs nothing but the memory of its state. A custom learner can't be copied cheaply, so
     only its state at the end is searched.
+
+    Args:
+        heartbeat: Called after each repeated step.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, heartbeat: Callable[[], None]) -> None:
+        self._heartbeat = heartbeat
         self._copies: deque[tuple[int, OnlineLearner]] = deque(maxlen=2)  # The older one has the last finite loss.
 
     def note(self, step: int, learner: StreamLearner) -> None:
@@ -92,6 +96,7 @@ class OverflowTracer:
             last_loss = loss if math.isfinite(loss) else last_loss
             learner, log = before.clone(), StepLog(is_last_step=True)
             learner.learn(batch, log)
+            self._heartbeat()
             if not learner.is_finite():
                 tensor = _overflow_within_step(before, outputs, loss, log) or _first_overflow(learner)
                 return Divergence("overflow", step, tensor, last_loss)

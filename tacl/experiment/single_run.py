@@ -252,7 +252,7 @@ class Run:
         self.step = step
         self._stream = self.batches_from(step)
         self._held_out_stream = held_out_stream(self.problem, self.schedule, self.seed, max(0, step))
-        self._overflows = OverflowTracer()
+        self._overflows = OverflowTracer(self._heartbeat)
         self._overflows.note(step, self.learner)
 
     def _take_step(self) -> Batch:
@@ -289,11 +289,8 @@ class Run:
 
     def _divergence(self, online: np.ndarray, is_online: bool) -> Divergence:
         """Return where a run with no usable score began to diverge. Raise an InputError if the metric is to blame."""
-        if (
-            not self.diverged
-            and isinstance(self.metric, CustomMetric)
-            and self.evaluator.predicts_finitely(self.learner)
-        ):
+        may_be_the_metric = isinstance(self.metric, CustomMetric) and not self.diverged
+        if may_be_the_metric and self.evaluator.predicts_finitely(self.learner):
             raise InputError(
                 f"The metric {self.metric.name} gave no finite score, although the predictions are finite. It must be "
                 f"defined on each task, even one with a single class. {self.online.error}".rstrip()

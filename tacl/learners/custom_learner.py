@@ -71,7 +71,7 @@ class CustomLearner:
         self.model = model
         self.initial_architecture = networks.architecture_of(model.network)
         weights = model.network.state_dict() if has_state_dict(type(learner)) else {}
-        self.initial_weights = {name: tensor.clone() for name, tensor in weights.items()}
+        self.initial_weights = {name: value.clone() for name, value in weights.items() if torch.is_tensor(value)}
         self.seed = seed
         self.arguments = dict(arguments or {})
         self.steps = 0
