@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -24,6 +25,14 @@ torch.set_num_threads(1)
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI"):
     os.environ.pop(name, None)
 os.environ.update(QUIET, AWS_EC2_METADATA_DISABLED="true")
+
+
+@pytest.fixture(autouse=True)
+def same_test_modules():
+    """Undo what loading a class of a test module as user code does, which is to import the package `tests` anew."""
+    modules = {name: module for name, module in sys.modules.items() if name.partition(".")[0] == "tests"}
+    yield
+    sys.modules.update(modules)
 
 
 @pytest.fixture(scope="session")

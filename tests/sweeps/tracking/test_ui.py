@@ -112,7 +112,7 @@ def test_the_curves_view_has_the_median_of_each_learner_on_a_log_axis(swept, ope
 def test_the_diagnostics_view_has_a_chart_for_each_diagnostic(swept, open_link):
     page = open_link("space-full", "Diagnostics")
     names = {row["curve"] for row in table_rows(swept, "curves")} - {"online", "replay"}
-    expect(page.get_by_text(f"Diagnostics ({len(names)})")).to_be_visible()
+    expect(page.get_by_text(re.compile(rf"Diagnostics\s*\({len(names)}\)")).first).to_be_visible()
     expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .trace").first).to_be_attached()
 
 
