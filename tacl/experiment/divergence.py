@@ -13,19 +13,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tacl.core import Tensor, example_losses
-from tacl.core.losses import are_usable
-from tacl.learners.attributes import numbers_in
+from tacl.benchmarks.base import Problem
+from tacl.core import example_losses
+from tacl.experiment import diverged_tensor
 from tacl.learners.base import StepLog, StreamLearner
-from tacl.learners.custom_learner import CustomLearner
-from tacl.learners.inspection import float_tensors
 from tacl.learners.online import OnlineLearner
-from tacl.model import Batch, Params
+from tacl.model import Batch
 
 # Reading a value from a GPU makes the host wait for it, so there a run checks for divergence only this often.
 STEPS_PER_GPU_CHECK = 50
 _STEPS_TO_RECOVER = 20  # An error that stays below the limit for this long has recovered.
-_OUTPUTS = "the outputs"
 
 BatchesFrom = Callable[[int], Iterator[tuple[int, Batch]]]  # from a step, to the stream's tasks and batches after it
 
@@ -57,124 +54,122 @@ class Divergence(NamedTuple):
         return f"Diverged at {when}: {self.tensor} {what}.{last}"
 
 
-class OverflowTracer:
-    """Traces an overflow to its first step, by repeating the latest steps one at a time from a copy of the learner.
+class _Repetition(NamedTuple):
+    """Some steps that were taken again: the learner after them, the error before each, and any overflow in them."""
 
-    A copy of an `OnlineLearner` costs nothing but the memory of its state. A custom learner can't be copied cheaply, so
-    only its state at the end is searched.
+    learner: StreamLearner
+    errors: list[float]
+    overflow: Divergence | None
+
+
+class DivergenceTracer:
+    """Finds where a run began to diverge by repeating steps, so that a run which doesn't diverge pays nothing for it.
+
+    The steps are repeated from a recent copy of the learner where that is enough, and otherwise from the first step. A
+    copy of an `OnlineLearner` costs only the memory of its state. A custom learner can't be copied cheaply.
 
     Args:
+        problem: Gives the loss and the metric.
+        first_step: The run's step count before its first batch, which is negative with pretraining.
+        restarted_learner: Returns the learner from before that batch, and takes any user code back there too.
+        batches_from: The run's stream.
         heartbeat: Called after each repeated step.
     """
 
-    def __init__(self, heartbeat: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        first_step: int,
+        restarted_learner: Callable[[], StreamLearner],
+        batches_from: BatchesFrom,
+        heartbeat: Callable[[], None],
+    ) -> None:
+        self._problem = problem
+        self._limit = problem.metric.divergence_limit
+        self._first_step = first_step
+        self._restarted_learner = restarted_learner
+        self._batches_from = batches_from
         self._heartbeat = heartbeat
         self._copies: deque[tuple[int, OnlineLearner]] = deque(maxlen=2)  # The older one has the last finite loss.
 
     def note(self, step: int, learner: StreamLearner) -> None:
         """Keep a copy of a learner that is finite after `step`, if one is due."""
-        if step == 0:  # Repeated steps would skip the end of pretraining.
-            self._copies.clear()
         if isinstance(learner, OnlineLearner) and (step % STEPS_PER_GPU_CHECK == 0 or not self._copies):
             self._copies.append((step, learner.clone()))
 
-    def trace(
-        self, step: int, learner: StreamLearner, batches_from: BatchesFrom, last_online_loss: float | None
-    ) -> Divergence:
-        """Return the start of the overflow that was noticed in `learner` after `step`."""
-        with learner.user_state.preserved():
-            found = self._repeat_steps(batches_from, until=step) if self._copies else None
-        return found or Divergence("overflow", step, _first_overflow(learner), last_online_loss)
+    def trace_overflow(self, learner: StreamLearner, step: int, loss_before: float | None) -> Divergence:
+        """Return the start of the overflow that was noticed in `learner` after `step`.
 
-    def _repeat_steps(self, batches_from: BatchesFrom, until: int) -> Divergence | None:
-        start, learner = self._copies[0]
+        Args:
+            learner: The learner that is not finite.
+            step: The run's last step.
+            loss_before: The last finite loss, if the run has predicted and checked at every step. Otherwise None.
+        """
+        found = None
+        with learner.user_state.preserved():
+            if self._copies:
+                found = self._repeat(*self._copies[0], until=step).overflow
+            if found is None and loss_before is None:
+                found = self._repeat_from_start(until=step).overflow
+        return found or Divergence("overflow", step, diverged_tensor.overflow_in_state(learner), loss_before)
+
+    def trace_score(self, learner: StreamLearner, step: int, online: np.ndarray, is_online: bool) -> Divergence:
+        """Return the start of the divergence of a run that reached its end, and whose score is not usable.
+
+        Args:
+            learner: The learner at the end of the stream.
+            step: The last step.
+            online: The online score of each step of the stream. Empty if not measured.
+            is_online: Whether the run's score is the online one, which a passing peak can spoil.
+        """
+        with learner.user_state.preserved():
+            unscored = self._repeat_from_start(until=step - len(online))
+            found = unscored.overflow
+            if found is None and math.isfinite(self._limit):
+                found = self._blow_up(np.concatenate([unscored.errors, online]), is_online)
+        return found or Divergence("evaluation", step, diverged_tensor.OUTPUTS)
+
+    def _blow_up(self, errors: np.ndarray, is_online: bool) -> Divergence | None:
+        """Return where the errors of all the run's steps passed the limit for the last time, unless they recovered."""
+        beyond = np.flatnonzero(~(errors <= self._limit))
+        if len(beyond) == 0 or (not is_online and len(errors) - beyond[-1] > _STEPS_TO_RECOVER):
+            return None
+        recoveries = np.flatnonzero(np.diff(beyond) > _STEPS_TO_RECOVER)
+        steps_before = int(beyond[recoveries[-1] + 1 if len(recoveries) else 0])
+        step = self._first_step + steps_before + 1
+        if steps_before == 0:
+            return Divergence("blow-up", step, diverged_tensor.OUTPUTS)
+
+        # A step predicts before it learns, so the weights to blame are those that the step before it has left.
+        learner = self._repeat_from_start(until=step - 2).learner
+        earlier_weights = diverged_tensor.weights_of(learner)
+        learner = self._repeat(step - 2, learner, until=step - 1).learner
+        tensor = diverged_tensor.blown_up(learner, earlier_weights)
+        return Divergence("blow-up", step, tensor, float(errors[steps_before - 1]))
+
+    def _repeat_from_start(self, until: int) -> _Repetition:
+        return self._repeat(self._first_step, self._restarted_learner(), until)
+
+    def _repeat(self, start: int, learner: StreamLearner, until: int) -> _Repetition:
+        """Take the steps after `start` up to `until` again, with a prediction before each. Stop at an overflow."""
+        errors = []
         last_loss = None
-        for step, (task, batch) in zip(range(start + 1, until + 1), batches_from(start), strict=False):
+        for step, (task, batch) in zip(range(start + 1, until + 1), self._batches_from(start), strict=False):
             before = learner.for_task(task)
-            outputs = before.predict(batch.x).detach()
-            loss = float(example_losses(before.model.loss, outputs, batch.y).mean())
-            last_loss = loss if math.isfinite(loss) else last_loss
+            outputs = before.preview(batch.x).detach()
+            loss = float(example_losses(self._problem.loss, outputs, batch.y).mean())
+            if math.isfinite(loss):
+                last_loss = loss
+            if math.isfinite(self._limit):
+                errors.append(float(self._problem.metric.score(outputs, batch.y)))
+
             learner, log = before.clone(), StepLog(is_last_step=True)
             learner.learn(batch, log)
             self._heartbeat()
             if not learner.is_finite():
-                tensor = _overflow_within_step(before, outputs, loss, log) or _first_overflow(learner)
-                return Divergence("overflow", step, tensor, last_loss)
-        return None  # User code has state of its own, so the steps went differently this time.
-
-
-def trace_blow_up(learner: StreamLearner, online: np.ndarray, limit: float, step: int, is_online: bool) -> Divergence:
-    """Return the start of the divergence of a run whose learner stayed finite, and whose score is not usable.
-
-    Args:
-        learner: The learner at the end of the stream.
-        online: The online score of each step. Empty if not measured.
-        limit: The metric's divergence limit.
-        step: The last step.
-        is_online: Whether the run's score is the online one, which a passing peak can spoil.
-    """
-    with learner.user_state.preserved():
-        tensor = _largest_tensor(learner) if math.isfinite(limit) else _OUTPUTS
-    beyond = np.flatnonzero(~(online <= limit)) if math.isfinite(limit) else np.array([], int)
-    has_recovered = len(beyond) == 0 or (not is_online and len(online) - beyond[-1] > _STEPS_TO_RECOVER)
-    if has_recovered:
-        return Divergence("evaluation", step, _OUTPUTS)
-    recoveries = np.flatnonzero(np.diff(beyond) > _STEPS_TO_RECOVER)
-    first = int(beyond[recoveries[-1] + 1 if len(recoveries) else 0])
-    return Divergence("blow-up", first + 1, tensor, float(online[first - 1]) if first else None)
-
-
-def _overflow_within_step(before: OnlineLearner, outputs: Tensor, loss: float, log: StepLog) -> str | None:
-    """Return the first value that a step computed on its way to the new state, and that was not finite."""
-    inference = before.inference()
-    if inference and (name := _first_not_finite(float_tensors(inference.code))):
-        return f"the task code {name!r}"
-    if not are_usable(before.model.loss, outputs):
-        return _OUTPUTS
-    if not math.isfinite(loss):
-        return "the loss"
-    if not all(norms.isfinite().all() for norms in log.norms):
-        return "the meta gradient"
-    return None
-
-
-def _first_overflow(learner: StreamLearner) -> str:
-    """Return the first tensor of a learner's state that is not finite."""
-    if isinstance(learner, CustomLearner):
-        return _first_overflow_of_custom_learner(learner)
-    assert isinstance(learner, OnlineLearner)
-    if key := _first_not_finite(learner.state):
-        state, layout = learner.state[key], learner.meta_model.layout
-        part = _first_not_finite(layout.unflatten(state)) if state.shape == (layout.size,) else None
-        return f"the rule's {key!r}" + (f" for {part!r}" if part else "")
-    if name := _first_not_finite(learner.buffers):
-        return f"the buffer {name!r}"
-    return "the fast weights"  # C-MAML has no other state.
-
-
-def _first_overflow_of_custom_learner(learner: CustomLearner) -> str:
-    """Look at the network first, and for NaN before infinity, which may be a mask or the start of a running minimum."""
-    if name := _first_not_finite(dict(learner.model.network.named_parameters())):
-        return f"the network's {name!r}"
-    numbers = numbers_in(learner.learner)
-    name = next((name for name, tensor in numbers.items() if tensor.isnan().any()), None) or _first_not_finite(numbers)
-    return f"the attribute {name!r}" if name else _OUTPUTS
-
-
-def _largest_tensor(learner: StreamLearner) -> str:
-    """Return the tensor that a blow-up is in: the task code if inference raises the loss, and otherwise a weight."""
-    inference = learner.inference() if isinstance(learner, OnlineLearner) else None
-    if inference is None:
-        return _OUTPUTS
-    changes = inference.changes()
-    if changes and not inference.loss(inference.code) <= inference.loss(inference.initial_code):
-        return f"the task code {_largest(changes)!r}"
-    return f"the meta parameter {_largest(inference.meta)!r}"
-
-
-def _largest(tensors: Params) -> str:
-    return max(tensors, key=lambda name: float(tensors[name].detach().abs().nan_to_num(math.inf).max()))
-
-
-def _first_not_finite(tensors: Params) -> str | None:
-    return next((name for name, value in tensors.items() if not value.isfinite().all()), None)
+                tensor = diverged_tensor.overflow_within_step(before, outputs, loss, log)
+                tensor = tensor or diverged_tensor.overflow_in_state(learner)
+                return _Repetition(learner, errors, Divergence("overflow", step, tensor, last_loss))
+            if step == 0:
+                learner.end_pretraining()
+        return _Repetition(learner, errors, overflow=None)

@@ -12,7 +12,7 @@ from tacl.benchmarks.base import Problem
 from tacl.core import Tensor, describe_error, example_losses, torch
 from tacl.model import Params
 
-_RECENT_STEPS = 100  # more than lie between two checks for divergence
+_RECENT_STEPS = 100  # A loss can overflow some steps before the learner's state does.
 _EXAMPLES_PER_POINT = 1000  # of a pooled curve
 
 

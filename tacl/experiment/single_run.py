@@ -16,7 +16,7 @@ from tacl.core import InputError, Values, saving
 from tacl.core.metrics import CustomMetric
 from tacl.experiment import costs, saved_state, summaries
 from tacl.experiment.diagnostics import DiagnosticsLog
-from tacl.experiment.divergence import STEPS_PER_GPU_CHECK, Divergence, OverflowTracer, trace_blow_up
+from tacl.experiment.divergence import STEPS_PER_GPU_CHECK, Divergence, DivergenceTracer
 from tacl.experiment.evaluation import Evaluator, Score, finite_or_none
 from tacl.experiment.evaluation_log import EvaluationLog
 from tacl.experiment.online_scores import OnlineScores
@@ -24,6 +24,7 @@ from tacl.experiment.pretraining import Pretraining
 from tacl.experiment.result import Result
 from tacl.experiment.setup import Experiment
 from tacl.experiment.stream import held_out_stream, stream
+from tacl.learners.base import StreamLearner
 from tacl.learners.online import OnlineLearner
 from tacl.model import Batch
 
@@ -73,7 +74,7 @@ class Run:
         self.learner = experiment.start_learner(problem)
         if isinstance(self.learner, OnlineLearner) and self.all_steps >= _MIN_STEPS_TO_COMPILE:
             self.learner.compiled_batch_sizes = {problem.batch_size}
-        self._initial_learner = self.learner.clone() if self.learner.user_state else None
+        self._initial_learner = self.learner.clone()
         self._initial_user_state = self.learner.user_state.snapshot()
 
         context_size = benchmark.stream_setting("context_size") or problem.batch_size
@@ -241,19 +242,24 @@ class Run:
 
     def _start_over(self) -> None:
         """Repeat the run of user code whose predictions turned out to change it. All of them are watched this time."""
-        assert self._initial_learner
-        self._initial_user_state.restore()
-        self.learner = self._initial_learner
+        self.learner = self._restarted_learner()
         self.learner.user_state.may_have_kept_a_change = False
         self._start()
+
+    def _restarted_learner(self) -> StreamLearner:
+        """Return the learner from before the first step. This takes the objects of user code back there too."""
+        self._initial_user_state.restore()
+        return self._initial_learner.clone()
 
     def _go_to(self, step: int) -> None:
         """Make the streams continue from `step`."""
         self.step = step
         self._stream = self.batches_from(step)
         self._held_out_stream = held_out_stream(self.problem, self.schedule, self.seed, max(0, step))
-        self._overflows = OverflowTracer(self._heartbeat)
-        self._overflows.note(step, self.learner)
+        self._tracer = DivergenceTracer(
+            self.problem, -self.pretraining.steps, self._restarted_learner, self.batches_from, self._heartbeat
+        )
+        self._tracer.note(step, self.learner)
 
     def _take_step(self) -> Batch:
         """Predict, learn from the next batch and check for divergence. Return that batch."""
@@ -283,7 +289,7 @@ class Run:
             self.diagnostics.sample(self.step, self.learner, self.timer.mean or self.timer.latest)
         if self.step == 0:
             self.learner.end_pretraining()
-        self._overflows.note(self.step, self.learner)
+        self._tracer.note(self.step, self.learner)
         for index in self._due_evaluations:
             self.log.evaluate_at_point(self.learner, index)
 
@@ -297,7 +303,8 @@ class Run:
             )
         # Tracing calls user code in a state that it may not expect, and the run has diverged whatever comes of that.
         with suppress(Exception):
-            if self.diverged:
-                return self._overflows.trace(self.step, self.learner, self.batches_from, self.online.last_finite_loss())
-            return trace_blow_up(self.learner, online, self.metric.divergence_limit, self.step, is_online)
+            if not self.diverged:
+                return self._tracer.trace_score(self.learner, self.step, online, is_online)
+            loss_before = self.online.last_finite_loss() if self._steps_per_check == 1 else None
+            return self._tracer.trace_overflow(self.learner, self.step, loss_before)
         return Divergence("overflow" if self.diverged else "evaluation", self.step, "the learner's state")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 import torch
 
-from tacl.experiment import Result
+from tacl.experiment import Result, Run
 from tacl.experiment.divergence import STEPS_PER_GPU_CHECK
 from tacl.rules import SGD
 from tacl.what_how import Plain
@@ -64,6 +64,7 @@ def test_an_inner_loop_that_blows_up_and_stays_finite_is_found_too():
 @dataclass
 class Spoils:
     what: str = "weight"
+    value: float | None = None
 
     def start(self, network, loss, rng):
         self.network, self.statistics, self.steps = network, {"scale": torch.ones(())}, 0
@@ -74,20 +75,67 @@ class Spoils:
     def observe(self, x, y):
         self.steps += 1
         if self.steps == 7:
-            (self.network[2].weight.data if self.what == "weight" else self.statistics["scale"]).fill_(math.inf)
+            (self.network[2].weight.data if self.what == "weight" else self.statistics["scale"]).fill_(
+                self.value or math.inf
+            )
 
 
-@pytest.mark.parametrize("score", ["adapted", "unadapted"])
-def test_a_custom_learners_overflow_names_the_weight(score):
-    run = new_run(f"{__name__}:Spoils", SINE, score=score)
+def search_run(method, benchmark=SINE, **values):
+    """Return a run that makes no prediction along the stream."""
+    experiment = new_run(method, benchmark, score="unadapted", **values).experiment
+    return Run(experiment, experiment.benchmark.load(None).arrays("test"), full_evaluation=False)
+
+
+@pytest.mark.parametrize("steps_per_check", [1, STEPS_PER_GPU_CHECK])
+@pytest.mark.parametrize("make_run", [new_run, search_run])
+@pytest.mark.parametrize(
+    ("what", "step", "tensor"),
+    [("weight", 7, "the network's '2.weight'"), ("scale", 8, "the attribute 'statistics.scale'")],
+)
+def test_a_custom_learners_overflow_is_found_in_any_kind_of_run(make_run, steps_per_check, what, step, tensor):
+    """State outside the network shows at the first prediction that it spoils."""
+    run = make_run(f"{__name__}:Spoils", SINE, what=what)
+    run._steps_per_check = steps_per_check
     divergence = finished(run).divergence
-    assert divergence[:3] == ("overflow", 7, "the network's '2.weight'")
+    assert divergence[:3] == ("overflow", step, tensor)
     assert 0 < divergence.last_finite_loss < 50
 
 
-def test_state_outside_the_network_is_found_at_the_first_prediction_that_it_spoils():
-    divergence = finished(new_run(f"{__name__}:Spoils", SINE, what="scale")).divergence
-    assert divergence[:3] == ("overflow", 8, "the attribute 'statistics.scale'")
+def test_a_custom_learners_overflow_in_pretraining_has_the_loss_of_its_batch():
+    benchmark = SINE | {"pretrain": {"tasks": 2, "iterations": 5}}
+    fresh = new_run(f"{__name__}:Spoils", benchmark)
+    _, (x, y) = next(fresh.batches_from(-4))
+    expected = torch.nn.functional.mse_loss(fresh.learner.predict(x), y)
+    divergence = finished(fresh).divergence
+    assert divergence == ("overflow", -3, "the network's '2.weight'", pytest.approx(float(expected)))
+
+
+@dataclass(frozen=True)
+class Kicked(Poisoned):
+    """Adds 100 to the output's bias at one step, and learns nothing from then on. Later it spoils a first weight."""
+
+    def step(self, state, objective, rng):
+        theta, t = state["theta"].clone(), state["t"] + 1
+        if t == self.at:
+            theta[-1] += 100
+        if t == self.at + 10:
+            theta[0] += 1000
+        return {"theta": theta, "t": t}
+
+
+@pytest.mark.parametrize("make_run", [new_run, search_run])
+@pytest.mark.parametrize(("pretraining", "at", "step"), [(0, 30, 31), (10, 4, -5), (10, 10, 1), (10, 30, 21)])
+def test_a_blow_up_is_found_in_the_tensor_that_began_it_and_not_in_the_largest(make_run, pretraining, at, step):
+    benchmark = SINE | ({"pretrain": {"tasks": 1, "iterations": pretraining}} if pretraining else {})
+    divergence = finished(make_run(f"plain+{__name__}:Kicked", benchmark, at=at)).divergence
+    assert divergence[:3] == ("blow-up", step, "the meta parameter '2.bias'")
+    assert 0 < divergence.last_finite_loss < 50
+
+
+@pytest.mark.parametrize("make_run", [new_run, search_run])
+def test_a_custom_learners_blow_up_names_the_weight_that_moved(make_run):
+    divergence = finished(make_run(f"{__name__}:Spoils", SINE, value=1e3)).divergence
+    assert divergence[:3] == ("blow-up", 8, "the network's '2.weight'")
 
 
 def test_an_overflow_in_pretraining_has_a_step_of_zero_or_less():
