@@ -95,6 +95,21 @@ class AcrossReport:
         table = ReportTable("comparison", title, self._main_note(), ["Method", *headings], rows, bold)
         return table if len(columns) <= _MAX_COLUMNS else _transposed(table)
 
+    def costs_table(self) -> ReportTable:
+        """Tabulate each learner's time for a step and the size of its state, in each sweep that has measured them."""
+        rows: list[list[Cell]] = []
+        csv_rows: list[list[Cell]] = []
+        for row in self.across.rows:
+            for index, entry in row.items():
+                if entry.seconds_per_step is not None:
+                    names = [row_name(row), self.headings[index]]
+                    rows.append([*names, cells.seconds(entry.seconds_per_step), cells.size(entry.state_bytes)])
+                    csv_rows.append([*names, entry.seconds_per_step, entry.state_bytes])
+        csv_table = ReportTable("costs", "", "", ["learner", "sweep", *cells.CSV_COST_HEADINGS], csv_rows)
+        note = f"{cells.COSTS_NOTE} Times can be compared only between sweeps that ran on the same kind of machine."
+        header = ["Method", "Sweep", "Step", "State"]
+        return ReportTable("costs", "What each learner costs", note, header, rows, csv_version=csv_table)
+
     def sweeps_table(self) -> ReportTable:
         """Tabulate the folder and the id of each sweep. `python -m sweeps ui` finds the sweeps in MLflow by the ids."""
         rows = [

@@ -16,6 +16,8 @@ from tacl.core.metrics.families import RateMetric
 
 COUNT_HEADINGS = ("n", "diverged")
 DIVERGED_A_AND_B = (Name("diverged A", "div. A"), Name("diverged B", "div. B"))
+CSV_COST_HEADINGS = ("seconds per step", "bytes of state")
+COSTS_NOTE = "Step is the time to predict and learn a batch, and State is the size of all that learning changes."
 FINISHED_SEEDS = "the n test seeds that finished without diverging"
 CONTEXT_NOTE = "A context batch is one batch of a task's training examples, from which a learner can infer the task."
 VERDICT_NOTE = (

@@ -120,7 +120,7 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
     if "Buffer" in header:
         yield "Buffer is the number of examples that a method may store."
     if "Step" in header:
-        yield "Step is the time to predict and learn a batch, and State is the size of all that learning changes."
+        yield cells.COSTS_NOTE
     yield from cells.ranking_notes([comparison])
     if results.provenance.no_change_score is not None:
         yield NO_CHANGE_NOTE
@@ -140,7 +140,7 @@ def _csv_table(comparison: Comparison) -> ReportTable:
         header += ["with context", "no context"]
     if comparison.results.provenance.no_change_score is not None:
         header.append("no change")
-    header += ["seconds per step", "bytes of state"]
+    header += cells.CSV_COST_HEADINGS
     rows = [_csv_row(comparison, entry) for entry in comparison.by_rank]
     return ReportTable("results", "", "", header, [[row.get(heading) for heading in header] for row in rows])
 

@@ -108,7 +108,9 @@ def write_comparison(comparison: AcrossReport, folder: Path) -> list[str]:
         title=folder.name,
         answer=comparison.answer(),
         warnings=[f"{results.folder.path.name}, {text}" for results in sweeps for text in audit.warnings(results)],
-        tables=report.add_tables(comparison.main_table(), comparison.differences_table(), comparison.sweeps_table()),
+        tables=report.add_tables(
+            comparison.main_table(), comparison.differences_table(), comparison.costs_table(), comparison.sweeps_table()
+        ),
         figures=report.add_figures(across_figure(comparison)),
         embedded_files=None,
     )

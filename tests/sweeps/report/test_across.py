@@ -6,6 +6,7 @@ import pytest
 
 from sweeps.report.across import AcrossReport
 from sweeps.report.across_figure import across_figure
+from sweeps.results import Results
 from sweeps.results.across import AcrossSweeps
 from tests.helpers import TINY_SINE
 from tests.sweeps.report.made_up import csv_rows, made_up_results, with_provenance, with_spec
@@ -65,3 +66,15 @@ def test_the_comparison_opens_with_the_best_score_and_its_sweep(sweeps):
     ranks, best = AcrossReport(AcrossSweeps(sweeps)).answer()
     assert ranks == "Of the 3 sweeps, the first rank goes to Adam in 3."
     assert best.endswith('of Adam in the sweep "batch size = 8, hidden = 8".')
+
+
+def test_costs_are_the_medians_of_the_sweeps_that_measured_them(sweeps, tmp_path):
+    measured = made_up_results(tmp_path, {"adam": {}}, benchmark=TINY_SINE | {"hidden": [2]}, final_seeds=3)
+    runs = measured.records.runs
+    for job, run in runs.items():
+        seconds = [0.001, 0.002, 0.9][job.seed % 3]
+        runs[job] = replace(run, result=replace(run.result, seconds_per_step=seconds, state_bytes=4000))
+    table = AcrossReport(AcrossSweeps([sweeps[0], Results.of(measured.sweep)])).costs_table()
+    assert table.text_rows() == [["Adam", "hidden = 2", "2 ms", "4 kB"]]
+    (row,) = csv_rows(table)
+    assert (float(row["seconds per step"]), float(row["bytes of state"])) == (0.002, 4000)
