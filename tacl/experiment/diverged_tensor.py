@@ -2,12 +2,12 @@
 
 import math
 
-from tacl.core import Tensor
+from tacl.core import Metric, Tensor
 from tacl.core.losses import are_usable
 from tacl.learners.attributes import numbers_in
 from tacl.learners.base import StepLog, StreamLearner
 from tacl.learners.custom_learner import CustomLearner
-from tacl.learners.inspection import float_tensors
+from tacl.learners.inspection import Inference, float_tensors
 from tacl.learners.online import OnlineLearner
 from tacl.model import Params
 
@@ -61,21 +61,29 @@ def weights_of(learner: StreamLearner) -> Params:
     return {f"the meta parameter {name!r}": value.detach().clone() for name, value in meta.items()}
 
 
-def blown_up(learner: StreamLearner, earlier_weights: Params) -> str:
-    """Return the tensor that a blow-up is in: the task code if inference raises the loss, and otherwise a weight.
+def blown_up(learner: StreamLearner, earlier_weights: Params, metric: Metric) -> str:
+    """Return the tensor that a blow-up is in: the task code if inference is to blame, and otherwise a weight.
 
     Args:
         learner: The learner that makes the first prediction beyond the limit.
         earlier_weights: Its `weights_of` from one step earlier.
+        metric: Gives the limit.
     """
     inference = learner.inference() if isinstance(learner, OnlineLearner) else None
-    if inference and (code_changes := inference.changes()):
-        lowers_the_loss = inference.loss(inference.code) <= inference.loss(inference.initial_code)
-        if not lowers_the_loss:
-            return f"the task code {_largest(code_changes)!r}"
+    if inference and inference.changes() and _is_to_blame(inference, metric):
+        return f"the task code {_largest(inference.changes())!r}"
     changes = {name: weight - earlier_weights[name] for name, weight in weights_of(learner).items()}
     moved = {name: change for name, change in changes.items() if change.any()}
     return _largest(moved) if moved else OUTPUTS
+
+
+def _is_to_blame(inference: Inference, metric: Metric) -> bool:
+    """Return whether inference raises the loss, from meta parameters that have not blown up themselves."""
+    x, y = inference.context
+    predict = inference.what_how.how(inference.model, inference.meta, inference.initial_code)
+    if metric.has_diverged(float(metric.score(predict(x).detach(), y))):
+        return False
+    return not inference.loss(inference.code) <= inference.loss(inference.initial_code)
 
 
 def _overflow_in_custom_learner(learner: CustomLearner) -> str:

@@ -144,7 +144,7 @@ class DivergenceTracer:
         learner = self._repeat_from_start(until=step - 2).learner
         earlier_weights = diverged_tensor.weights_of(learner)
         learner = self._repeat(step - 2, learner, until=step - 1).learner
-        tensor = diverged_tensor.blown_up(learner, earlier_weights)
+        tensor = diverged_tensor.blown_up(learner, earlier_weights, self._problem.metric)
         return Divergence("blow-up", step, tensor, float(errors[steps_before - 1]))
 
     def _repeat_from_start(self, until: int) -> _Repetition:

@@ -61,6 +61,12 @@ def test_an_inner_loop_that_blows_up_and_stays_finite_is_found_too():
     assert result.divergence.last_finite_loss == pytest.approx(result.online[0])
 
 
+def test_the_inner_loop_is_not_blamed_for_meta_parameters_that_have_blown_up():
+    divergence = finished(new_run("maml+adam", {"name": "sine", "tasks": 2, "iterations": 40}, lr=30)).divergence
+    assert (divergence.kind, divergence.step) == ("blow-up", 2)
+    assert divergence.tensor.startswith("the meta parameter")
+
+
 @dataclass
 class Spoils:
     what: str = "weight"
