@@ -51,5 +51,6 @@ def _stop_before(run: Run, step: int, terminal: Terminal) -> None:
 def _debug_step(run: Run, learner: object) -> None:
     """Take one step, in a frame that has `learner`, `x` and `y` for the user to look at."""
     _, (x, y) = next(run.batches_from(run.step))  # noqa: RUF059
-    breakpoint()
+    # Not `breakpoint()`: a process that has started Ray, such as a notebook, hands Ray's debugger to its children.
+    pdb.set_trace()
     run.advance(0)

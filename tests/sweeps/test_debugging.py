@@ -32,7 +32,8 @@ def debug(*commands):
 
 
 @pytest.mark.slow
-def test_the_debugger_opens_before_the_step_that_diverged_or_at_an_exception(local_sweep, tmp_path):
+def test_the_debugger_opens_before_the_step_that_diverged_or_at_an_exception(local_sweep, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONBREAKPOINT", "0")
     (tmp_path / "doubling.py").write_text(LEARNER)
     local_sweep(write_spec(tmp_path, learners={"mine": {"method": "doubling.py:Doubling"}}, final_seeds=1))
     session = debug("p 'steps', learner.steps, tuple(x.shape)", "tbreak learner.observe", "continue", "continue")
