@@ -1,6 +1,6 @@
 """Times one learning step of `tacl.Learner.observe`, and compares it with other implementations.
 
-    python -m benchmarks.step [--in-a-sweep] [--device cuda] [--only sine metabgd]
+    python -m benchmarks.step [--in-a-sweep] [--device cuda] [--precision tf32] [--only sine metabgd]
 
 The others are a plain PyTorch loop, our own step before it is compiled, and JAX if it is installed. All of them take
 turns in this process, on one core and on random batches, and each reports its best time.
@@ -147,6 +147,7 @@ def compare(steps: dict[str, Step], device: str, budget: float) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--precision", choices=["float32", "tf32"], default="float32", help="of products on a GPU")
     parser.add_argument("--in-a-sweep", action="store_true", help="use a sweep worker's allocator settings throughout")
     parser.add_argument("--seconds", type=float, default=3, help="the minimum time to spend on each row")
     parser.add_argument(
@@ -160,7 +161,7 @@ def main() -> None:
     torch.set_num_threads(1)
     if hasattr(os, "sched_setaffinity"):  # JAX has no setting for its number of threads, so pin to one core
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    set_precision("float32")
+    set_precision(arguments.precision)
     if arguments.in_a_sweep:
         reuse_large_allocations()
     print(f"torch {torch.__version__}, {arguments.device}. A ratio is the other implementation's time over ours.\n")
