@@ -1,9 +1,9 @@
-# Section 5.2 of He et al. 2019 at full scale, with the published values (their Table 2) and 5 test seeds instead of 10.
+# Section 5.2 of He et al. 2019 at full scale, with the published values (their Table 2) and 3 test seeds instead of 10.
 # It needs a GPU. `metaella_tuned` has the winner of mnist_metaella.yaml. ER is not in the paper, and is tuned.
 benchmark: mnist
 configs: 6
 seeds: 1
-final_seeds: 5
+final_seeds: 3
 resources: {cpu: 1, gpu: 0.25}
 learners:
   metabgd: {}

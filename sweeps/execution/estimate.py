@@ -16,7 +16,7 @@ from tacl.core import Values
 from tacl.experiment import Experiment
 
 # Milliseconds per step on a GPU at the paper's sizes, as in docs/performance.md: with an inner loop, and without.
-_GPU_STEP_MS = {"sine": (1.6, 1.7), "mnist": (4.0, 2.5), "omniglot": (19.4, 4.1)}
+_GPU_STEP_MS = {"sine": (1.3, 0.5), "mnist": (4.2, 1.0), "omniglot": (21.6, 2.6)}
 
 
 def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe) -> dict[str, Timing]:
@@ -79,4 +79,4 @@ def _documented_timing(workload: Workload, learner: LearnerSpec) -> Timing:
     with_inner_loop, without_inner_loop = _GPU_STEP_MS[workload.spec.benchmark]
     step_ms = without_inner_loop if learner.traits.context_steps else with_inner_loop
     steps = workload.spec.pretraining_steps + workload.provenance.steps
-    return Timing(step_ms / 1000 * steps, "the documented step times of an H200")
+    return Timing(step_ms / 1000 * steps, "the documented step times of an H100")

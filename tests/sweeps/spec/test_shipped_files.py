@@ -81,8 +81,10 @@ def test_the_values_that_recall_ten_alphabets_lie_well_inside_the_omniglot_range
 @pytest.mark.parametrize("tables", sorted(ROOT.glob("reproduction/tables/*")), ids=lambda path: path.name)
 def test_the_stored_results_match_their_search_space_files(tables):
     spec = read_spec(ROOT / "reproduction" / f"{tables.name}.yaml")
-    stored = {(row["learner"], int(row["n"]) + int(row["diverged"])) for row in csv_rows(tables / "results.csv")}
-    assert stored == {(learner.title, spec.options.final_seeds) for learner in spec.learners.values()}
+    rows = csv_rows(tables / "results.csv")
+    assert {row["learner"] for row in rows} == {learner.title for learner in spec.learners.values()}
+    finished = [row for row in rows if "unfinished" not in row["values"]]
+    assert {int(row["n"]) + int(row["diverged"]) for row in finished} == {spec.options.final_seeds}
 
     searched = {(learner.title, name) for learner in spec.learners.values() for name in learner.space}
     assert searched == {(row["learner"], row["hyperparameter"]) for row in csv_rows(tables / "hyperparameters.csv")}

@@ -59,9 +59,9 @@ def test_another_fixed_value_reruns_that_learner_alone(swept):
 
 
 def test_a_gpu_sweep_gets_an_estimate_on_a_machine_without_one(tmp_path):
-    file = write_spec(tmp_path, benchmark="sine", learners={"metacog": {}}, final_seeds=900, resources={"gpu": 0.25})
+    file = write_spec(tmp_path, benchmark="sine", learners={"metacog": {}}, final_seeds=720, resources={"gpu": 0.25})
     plan = cli("sweeps.run", file, "--output", tmp_path, "--dry-run")
-    assert " 4 GPU-hours of learning, from the documented step times" in plan  # 900 × 10,000 steps of 1.6 ms
+    assert " 2.6 GPU-hours of learning, from the documented step times" in plan  # 720 × 10,000 steps of 1.3 ms
 
 
 def test_a_new_range_with_no_budget_left_is_pointed_out(swept):
