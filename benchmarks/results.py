@@ -42,7 +42,7 @@ def write_finished_sweeps(output: Path, spec: dict[str, Any]) -> tuple[Path, lis
         workload = Workload(request.spec, request.profile, None)
         folder.write_spec(request.spec, workload.provenance)
         results = Results.of(replace(folder.open(), records=Journal(folder.records)))
-        planner = Planner(results, search_keys={label: workload.search_key(label) for label in request.spec.learners})
+        planner = Planner(results, search_key=workload.search_key)
         while job := planner.next_job():
             experiment = workload.experiment(job.learner, job.stage, results.records.config_of(job).values, job.seed)
             if job.stage not in results_by_stage:

@@ -100,7 +100,7 @@ class Objective:
 
     def run_test_seeds(self, values: Values) -> list[Result]:
         """Return a config's results on the test seeds, which don't count as `runs`."""
-        return [self._run(values, "final", seed) for seed in self.workload.spec.seeds("final")]
+        return [self._run(values, "final", seed) for seed in self.workload.spec.seeds.all_for_tests]
 
     def capped_score(self, result: Result) -> float:
         """Return the score that is reported, and that the other searchers are given.

@@ -38,12 +38,13 @@ class SweepResult:
         folder: The sweep's folder, with its report and its Parquet files. With `vary`, the folder of the comparison.
         complete: Whether everything that was planned has finished. If not, the same call resumes the sweep.
         runs: The table in runs.parquet, with one row for each run: `learner`, `stage` ("search", "final" or
-            "reference"), `config`, `seed`, `status`, `score`, each hyperparameter, and more. `score` is null
-            for a run that diverged or failed. `runs.to_pandas()` gives a DataFrame.
+            "reference"), `config`, `seed`, `search`, `status`, `score`, each hyperparameter, and more. `score` is
+            null for a run that diverged or failed. `runs.to_pandas()` gives a DataFrame.
         scores: The table in scores.parquet, with one row for each evaluation of a task in a run.
         best: The hyperparameters of the best config, both searched and fixed, by the learner's label. The best has
             the fewest diverged validation seeds, and then the best mean on the others, which for MSE is the geometric
             mean. A learner with nothing to search, or with no complete config that finished a seed, is left out.
+            With `searches`, it is the winner of the first.
     """
 
     folder: Path
@@ -54,7 +55,7 @@ class SweepResult:
     # The folder and the label of each learner that has a search, by a key like those of `best`.
     _searches: dict[str, tuple[SweepFolder, str]] = field(default_factory=dict, repr=False, compare=False)
 
-    def study(self, label: str) -> optuna.Study:
+    def study(self, label: str, search: int = 0) -> optuna.Study:
         """Return a learner's search as an Optuna study in memory, for Optuna's plots and importances.
 
         Each config that is not stale is one trial. Its value is its mean validation score, which for MSE is the
@@ -64,9 +65,10 @@ class SweepResult:
 
         Args:
             label: The learner's label. With `vary` it has the form "sweep/learner".
+            search: With `searches`, which of them, counting from 0.
 
         Raises:
-            tacl.InputError: If the sweep has no such learner, or that has nothing to search.
+            tacl.InputError: If the sweep has no such learner or search, or the learner has nothing to search.
         """
         from sweeps.results.study import study_of_search  # Optuna is slow to import.
 
@@ -75,7 +77,9 @@ class SweepResult:
             raise InputError(f"A study needs a learner with a search: {unknown('learner', label, self._searches)}")
         folder, label = self._searches[key]
         results = Results.of(folder.open())
-        return study_of_search(results, results.spec.learners[label])
+        if search not in results.spec.searches:
+            raise InputError(f"There is no search {search!r}. Choose one from 0 to {results.spec.searches[-1]}.")
+        return study_of_search(results, results.spec.learners[label], search)
 
 
 def run_sweep(

@@ -168,8 +168,8 @@ class _SweepDriver:
             timings = {}
             if any(learner.remaining for learner in progress):
                 timings = estimate.timings(results, workload, self.cache, probe)
-                self.terminal.say(announcement.estimate(self.spec, timings, progress, self.cluster.is_embedded) + "\n")
-        return _Plan(workload, stored_spec, Pace({label: timing.seconds for label, timing in timings.items()}))
+                self.terminal.say(announcement.estimate(results, timings, progress, self.cluster.is_embedded) + "\n")
+        return _Plan(workload, stored_spec, results.pace(timings))
 
     def _write_spec(self, plan: _Plan) -> None:
         for warning in self.folder.write_spec(plan.stored_spec, plan.workload.provenance):
@@ -197,7 +197,7 @@ class _SweepDriver:
             if kept := results.kept_runs(learner):
                 lines.append(announcement.kept_line(learner, kept))
             has_new_ranges = learner.space and learner.space != stored.spec.learners.get(label, learner).space
-            if has_new_ranges and len(results.searched(learner)) >= self.spec.budget(learner):
+            if has_new_ranges and min(map(len, results.searches(learner))) >= self.spec.budget(learner):
                 self.terminal.warn(f"{label} has new ranges, and no configs left to search them. Raise `configs`.")
         if workload.provenance.written_files:
             lines.append(announcement.written_files_line(workload.provenance.written_files))
@@ -220,7 +220,7 @@ class _SweepDriver:
             time_limit = TimeLimit(options.seconds_allowed, deadline, plan.pace)
         watch = FileWatch(workload, _learners_with_results(results))
         dispatcher = Dispatcher(
-            Planner(results, time_limit, reuse.search_keys),
+            Planner(results, time_limit, workload.search_key),
             reuse,
             self.folder,
             checkpoints,

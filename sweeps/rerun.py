@@ -12,10 +12,10 @@ from sweeps.results import Results
 from sweeps.spec import LearnerSpec, Spec, overlays
 from sweeps.store import RunIdentity, RunRecord, Sweep, resuming
 from sweeps.store.identity import texts_in
-from sweeps.store.provenance import BENCHMARKS_NETWORK, Revision, without_folders
+from sweeps.store.provenance import BENCHMARKS_NETWORK, Provenance, Revision, without_folders
 from sweeps.store.workload import Workload
 from tacl.catalog import SavedCode
-from tacl.core import InputError, listed, prepare_process, torch, unknown
+from tacl.core import InputError, Values, listed, prepare_process, torch, unknown
 from tacl.experiment import Result, Run
 
 _RELATIVE_TOLERANCE = 1e-4
@@ -130,12 +130,12 @@ def _spec_of_run(sweep: Sweep, run: RunRecord, data_dir: Path | None) -> Spec:
     named = set(texts_in(config.values.values()))
     files = sweep.provenance.benchmark_files | {text: revision.files[text] for text in named & revision.files.keys()}
     needed = [text for text, digest in files.items() if digest and text not in sweep.provenance.written_files]
-    for reference in [spec.benchmark, *learner.method.split("+"), learner.network or "", spec.options.metric or ""]:
+    optional = [spec.tune_on.benchmark, learner.network, spec.options.metric]
+    for reference in [spec.benchmark, *learner.method.split("+"), *filter(None, optional)]:
         location = reference.rpartition(":")[0]
         if location.endswith(".py") and reference not in saved:
             needed.append(location)
-    data_keys = ["path", "test_path"] if sweep.provenance.data else []
-    return _with_files_found(spec, needed, data_keys, data_dir)
+    return _with_files_found(spec, sweep.provenance, needed, data_dir)
 
 
 def _as_of_revision(learner: LearnerSpec, revision: Revision) -> LearnerSpec:
@@ -147,13 +147,13 @@ def _as_of_revision(learner: LearnerSpec, revision: Revision) -> LearnerSpec:
     return replace(learner, method=method, network=None if network == BENCHMARKS_NETWORK else network)
 
 
-def _with_files_found(spec: Spec, files: list[str], data_keys: list[str], data_dir: Path | None) -> Spec:
+def _with_files_found(spec: Spec, provenance: Provenance, files: list[str], data_dir: Path | None) -> Spec:
     """Return `spec` with the paths at which a run's files are now, or raise an InputError that names the missing ones.
 
     Args:
         spec: The run's spec.
+        provenance: Says which benchmarks load data. A file of theirs may also be directly in `data_dir`.
         files: The paths that user code needs. They must all be relative to one folder, which becomes `base_dir`.
-        data_keys: The benchmark's settings that name its data. Each may also be directly in `data_dir`.
         data_dir: The folder that the user has named.
     """
     given = [data_dir.expanduser().resolve()] if data_dir else []
@@ -161,20 +161,28 @@ def _with_files_found(spec: Spec, files: list[str], data_keys: list[str], data_d
     base_dir = max(folders, key=lambda folder: sum(_path_in(folder, file).exists() for file in files))
     missing = {file: _path_in(base_dir, file) for file in files if not _path_in(base_dir, file).exists()}
 
-    values = dict(spec.benchmark_values)
-    for key in data_keys:
-        if file := values.get(key):
-            candidates = [_path_in(folder, file) for folder in folders] + [folder / Path(file).name for folder in given]
-            if found := next(filter(Path.exists, candidates), None):
-                values[key] = str(found)
-            else:
-                missing[file] = candidates[0]
+    def with_data_found(settings: Values, loads_data: bool) -> Values:
+        values = dict(settings)
+        for key in ("path", "test_path") if loads_data else ():
+            if file := values.get(key):
+                candidates = [_path_in(folder, file) for folder in folders]
+                candidates += [folder / Path(file).name for folder in given]
+                if found := next(filter(Path.exists, candidates), None):
+                    values[key] = str(found)
+                else:
+                    missing[file] = candidates[0]
+        return values
+
+    values = with_data_found(spec.benchmark_values, bool(provenance.data))
+    tuning_values = with_data_found(spec.tune_on.benchmark_values, bool(provenance.validation_data))
     if missing:
         raise InputError(
             f"This run needs {listed(list(missing))}, which a sweep's folder does not keep. Copy that to "
             f"{listed([str(path) for path in missing.values()])}, or name a copy of your project with --data-dir."
         )
-    return replace(spec, base_dir=base_dir, benchmark_values=values)
+    return replace(
+        spec, base_dir=base_dir, benchmark_values=values, tune_on=replace(spec.tune_on, benchmark_values=tuning_values)
+    )
 
 
 def _path_in(folder: Path, file: str) -> Path:

@@ -25,7 +25,7 @@ import numpy as np
 from tacl.benchmarks.user_data.delimited_text import TableFile, column_key
 from tacl.benchmarks.user_data.examples import checked_path
 from tacl.benchmarks.user_data.images import read_image
-from tacl.benchmarks.user_data.preparation import apply_scale
+from tacl.benchmarks.user_data.scaling import apply_scale
 from tacl.benchmarks.user_data.table_cells import TableCells, normalise_label
 from tacl.benchmarks.user_data.table_files import read_table_file
 from tacl.core import InputError, Tensor, Values, listed, pyarrow

@@ -7,10 +7,12 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from sweeps.report.prose import is_custom
+from sweeps.report.protocol import tuning_stream
 from sweeps.results import Results, audit
 from sweeps.results.results import KeptRuns
 from sweeps.search.progress import EARLIER_RUNS, LearnerProgress, Timing
-from sweeps.spec import LearnerSpec, Spec
+from sweeps.spec import LearnerSpec
 from sweeps.store import Job, RunRecord, SweepFolder
 from sweeps.tracking import links
 from sweeps.tracking.mirror_process import MirrorProcess
@@ -28,6 +30,7 @@ def plan(results: Results) -> Iterator[str]:
     yield f"Benchmark  {spec.benchmark_summary()}: {results.provenance.steps:,} steps per run{pretraining}"
     for note in results.provenance.data_notes:
         yield f"           {note}"
+    yield from _tuning_lines(results)
     for learner in spec.learners.values():
         yield f"Learner    {learner.title}: {'; '.join(_describe_stages(results, learner))}"
     if spec.left_out:
@@ -87,26 +90,23 @@ def runs_line(progress: list[LearnerProgress], reused: list[RunRecord], folder: 
     return f"Runs       {', '.join(counts)}, in {folder}"
 
 
-def estimate(spec: Spec, timings: Mapping[str, Timing], progress: list[LearnerProgress], embedded: bool) -> str:
+def estimate(results: Results, timings: Mapping[str, Timing], progress: list[LearnerProgress], embedded: bool) -> str:
     """Return the plan's line about how much compute the remaining runs need.
 
     Args:
-        spec: The sweep's spec.
-        timings: The time of one run, by the learner's label. A learner without one gets the mean of the others.
+        results: The sweep.
+        timings: The time of a search's run, by the learner's label. A learner without one gets the mean of the others.
         progress: Each learner's progress.
         embedded: Whether Ray runs on this machine alone. Only then can the wall-clock time be estimated too.
     """
-    remaining = {item.learner.label: item.remaining for item in progress if item.remaining}
+    remaining = [item.learner.label for item in progress if item.remaining]
     known = [timings[label] for label in remaining if label in timings]
     if not known:
         return "Estimate   comes after the first runs, because a run can't be timed on this machine"
-    mean_seconds = sum(timing.seconds for timing in known) / len(known)
-    seconds = 0.0
-    for label, runs in remaining.items():
-        seconds += runs * (timings[label].seconds if label in timings else mean_seconds)
+    seconds = results.pace(timings).work_left(progress)
     sources = sorted({timing.source for timing in known})
 
-    resources = spec.resources
+    resources = results.spec.resources
     if resources.gpu:
         # A recorded run had only its share of a GPU. The other sources time a run that has a whole one.
         share = resources.gpu if sources == [EARLIER_RUNS] else 1
@@ -179,6 +179,19 @@ def command(*words: object) -> str:
     """Return the shell command `python -m WORDS`, with the interpreter's path if `python` would find another one."""
     python = "python" if shutil.which("python") == sys.executable else _display_path(Path(sys.executable))
     return shlex.join([python, "-m", *map(str, words)])
+
+
+def _tuning_lines(results: Results) -> Iterator[str]:
+    """Yield the plan's lines about the stream of the search, unless that is the default, and about repeating it."""
+    spec, stream = results.spec, results.provenance.search_stream
+    if stream and not spec.tune_on.is_default:
+        other = spec.with_search_benchmark()
+        settings = f", {other.benchmark_summary()}" if spec.tune_on.benchmark else ""
+        yield f"Tuning     on {tuning_stream(results)}{settings}: {stream.steps:,} steps per run"
+        if spec.tune_on.first_tasks and is_custom(other):
+            yield "           If your benchmark scales its data by all tasks, the later ones still reach the search."
+    if spec.options.searches > 1:
+        yield f"Searches   {spec.options.searches} for each learner, each with validation and test seeds of its own"
 
 
 def _describe_stages(results: Results, learner: LearnerSpec) -> Iterator[str]:

@@ -122,13 +122,9 @@ class Dispatcher:
             if share:
                 first_time, first_share = self._first_progress.setdefault(job, (now, share))
                 if share > first_share:
-                    self.pace.set_estimate(job.learner, (now - first_time) / (share - first_share))
-        history = self.planner.history
-        learners = [
-            LearnerProgress.of(history, plan.learner, list(plan.searched.values()))
-            for plan in self.planner.plans.values()
-        ]
-        self.show_progress(learners, history.metric.name, slots, self.pace.seconds_left(learners, slots))
+                    self.pace.set_estimate(job, (now - first_time) / (share - first_share))
+        learners = self.planner.progress()
+        self.show_progress(learners, self.planner.history.metric.name, slots, self.pace.seconds_left(learners, slots))
 
     def discard_checkpoints(self) -> None:
         """Remove the checkpoints of the runs that have been handed out and not recorded."""
@@ -145,7 +141,7 @@ class Dispatcher:
         if (log := self.folder.log(run.job)).exists():
             text += f"\nWhat it printed is in {log}"
         self.faults.report(text, kind=run.failure_signature)
-        plan = self.planner.plans[run.job.learner]
+        plan = self.planner.plan_of(run.job)
         if plan.abandoned and not plan.running:
             self.faults.report(f"every run of {run.job.learner} fails in the same way, so it gets no more.")
 

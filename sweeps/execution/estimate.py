@@ -1,4 +1,4 @@
-"""Estimates how long one run of each learner will take.
+"""Estimates how long one run of each learner's search will take.
 
 The sources, from best to worst, are: this sweep's finished runs, other sweeps' runs in the run cache, a few steps timed
 on this machine, and, for a GPU that this machine lacks, the step times in docs/performance.md.
@@ -42,17 +42,21 @@ def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe)
             estimates.setdefault(label, Timing(run_seconds, "a few steps on this machine"))
     if workload.device == "cuda" and workload.spec.benchmark in _GPU_STEP_MS:
         for label, learner in workload.spec.learners.items():
-            estimates.setdefault(label, _documented_timing(workload, learner))
+            estimates.setdefault(label, _documented_timing(results, learner))
     return estimates
 
 
 def _seconds_of_finished_runs(results: Results) -> dict[str, list[float]]:
-    """Return, by learner, the durations of the runs that went from the first step to the last and are not stale."""
+    """Return, by learner, the durations of the runs that went from the first step to the last and are not stale.
+
+    Those of test runs are scaled to the length of the search's runs.
+    """
     seconds: dict[str, list[float]] = {}
     for job in results.current():
         run = results.records.runs.get(job)
         if run and run.status == "ok" and not run.resumed_at_step:
-            seconds.setdefault(job.learner, []).append(run.seconds)
+            length = 1 if job.stage == "search" else results.test_length
+            seconds.setdefault(job.learner, []).append(run.seconds / length)
     return seconds
 
 
@@ -75,8 +79,8 @@ def _probe_seconds(experiments: dict[str, Experiment], workload: Workload, probe
     )
 
 
-def _documented_timing(workload: Workload, learner: LearnerSpec) -> Timing:
-    with_inner_loop, without_inner_loop = _GPU_STEP_MS[workload.spec.benchmark]
+def _documented_timing(results: Results, learner: LearnerSpec) -> Timing:
+    with_inner_loop, without_inner_loop = _GPU_STEP_MS[results.spec.benchmark]
     step_ms = without_inner_loop if learner.traits.context_steps else with_inner_loop
-    steps = workload.spec.pretraining_steps + workload.provenance.steps
+    steps = (results.spec.pretraining_steps + results.provenance.steps) / results.test_length
     return Timing(step_ms / 1000 * steps, "the documented step times of an H100")

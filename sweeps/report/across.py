@@ -8,7 +8,8 @@ from typing import Any
 from sweeps.report import cells
 from sweeps.report.main_table import NO_CHANGE_NAME, NO_CHANGE_NOTE, NOT_TUNED_NOTE, is_unexpectedly_untuned
 from sweeps.report.names import Name, entry_name, learner_name, setting_symbol
-from sweeps.report.prose import benchmark_name, describe_protocol, describe_score, finished_and_diverged, join_with_and
+from sweeps.report.prose import benchmark_name, describe_score, finished_and_diverged, join_with_and
+from sweeps.report.protocol import describe_protocol, describe_searches, describe_what_is_left_out, tuning_name
 from sweeps.report.report_table import Cell, Formatted, NumericText, ReportTable
 from sweeps.report.score_format import ScoreFormat
 from sweeps.results import Results
@@ -34,10 +35,10 @@ class AcrossReport:
     def __init__(self, across: AcrossSweeps) -> None:
         self.across = across
         self._benchmarks = [benchmark_name(results.spec) for results in across.sweeps]
-        self.differing = differing_settings(across.sweeps, self._benchmarks)
+        self.differing = differing_settings(across.sweeps, self._benchmarks, list(map(tuning_name, across.sweeps)))
         self.headings = _headings(across.sweeps, self.differing)
         # The number of seeds that a cell need not state. It is the largest, so such a cell lost none.
-        self._usual_seeds = max(results.spec.options.final_seeds for results in across.sweeps)
+        self._usual_seeds = max(len(results.spec.seeds.all_for_tests) for results in across.sweeps)
 
     @property
     def differ_in_one_number(self) -> bool:
@@ -66,7 +67,34 @@ class AcrossReport:
                     f"({metric.direction}), of {entry_name(bests[index]).proper} in the sweep "
                     f'"{self.headings[index].proper}".'
                 )
+        if "tune_on" in self.differing:
+            sentences += self._changes_of_ranking()
         return sentences
+
+    def _changes_of_ranking(self) -> list[str]:
+        """Say which learners change places between the first sweep and each other one, and how surely."""
+        if len(self.across.rows) < 2:
+            return []
+        sentences = []
+        names = [f'"{heading.proper}"' for heading in self.headings]
+        for swap in self.across.swaps():
+            ahead, behind = row_name(swap.ahead).proper, row_name(swap.behind).proper
+            where = ["neither", join_with_and([names[index] for index in swap.significant_in]), "both"]
+            sentences.append(
+                f"{ahead} ranks above {behind} with {names[0]}, but below it with {names[swap.sweep]} (significant "
+                f"with {where[len(swap.significant_in)]})."
+            )
+        return ["The ranking changes.", *sentences] if sentences else ["No two learners change places."]
+
+    def ranks_table(self) -> ReportTable:
+        """Tabulate each learner's rank among the learners of each sweep, if the sweeps differ in what they tune on."""
+        rows: list[list[Cell]] = []
+        for row in self.across.rows if "tune_on" in self.differing else ():
+            ranks = [self.across.rank_among_learners(row, index) for index in range(len(self.headings))]
+            if any(ranks):
+                rows.append([row_name(row), *ranks])
+        note = "Ranks are by the share of diverged seeds, and then by the mean. Reference configs are left out."
+        return ReportTable("ranks", "The ranking under each protocol", note, ["Method", *self.headings], rows)
 
     def main_table(self) -> ReportTable:
         """Tabulate each learner's mean and its spread in each sweep. Bold marks the leaders within a sweep."""
@@ -134,6 +162,9 @@ class AcrossReport:
             "the n seeds on which both finished; otherwise it is Welch's, on the n that each finished. The p-values "
             f"are Holm-corrected over all rows. Results that are identical are left out. {cells.VERDICT_NOTE}"
         )
+        if any(column.units.are_searches for column in self.across.columns):
+            note += " Where a sweep has several searches, the test is over those, and pairs need equally many."
+        note = " ".join([note, *filter(None, _unique(map(describe_what_is_left_out, self.across.sweeps)))])
         if not self.across.compares_all_pairs:
             note = f"With so many sweeps, each is compared only with the first that has the learner. {note}"
         header = ["learner", "A", "B", "A against B", "n A", "n B", *cells.DIVERGED_A_AND_B, "test", "p", "verdict"]
@@ -173,12 +204,24 @@ class AcrossReport:
             sentences.append(f"Of the learners' settings, the sweeps differ in {listed(owned)}.")
         if any(results.provenance.no_change_score is not None for results in self.across.sweeps):
             sentences.append(NO_CHANGE_NOTE)
-        protocols = _unique(map(describe_protocol, self.across.sweeps))
-        if len(protocols) == 1:
-            sentences += protocols
+        sentences += self._protocol_notes()
         if any(is_unexpectedly_untuned(entry) for column in columns for entry in column.entries):
             sentences.append(NOT_TUNED_NOTE)
         return " ".join(sentences)
+
+    def _protocol_notes(self) -> list[str]:
+        """Return what all the sweeps' protocols have in common. Where they tune on different streams, say which."""
+        sweeps = self.across.sweeps
+        sentences = []
+        for describe in (describe_protocol, describe_searches):
+            if len(texts := _unique(map(describe, sweeps))) == 1:
+                sentences += texts
+        if "tune_on" in self.differing:
+            sentences.append(
+                f"The sweeps were tuned on different streams: {listed(_unique(self.differing['tune_on']))}. All scores "
+                "are of test examples and other seeds."
+            )
+        return [sentence for sentence in sentences if sentence]
 
     def _describe_cells(self) -> str:
         """Say which statistics are shown, and for which metric if they differ."""
@@ -233,6 +276,8 @@ def _heading_from_settings(differing: dict[str, list[Any]], index: int) -> Name:
         plain.append(f"{name} = {values[index]}")
         if key == "benchmark":
             proper.append(str(values[index]))
+        elif key == "tune_on":
+            proper.append(f"tuned on {values[index]}")
         else:
             proper.append(f"{setting_symbol(name).proper.replace('_size', ' size')} = {values[index]}")
     return Name(", ".join(plain), ", ".join(proper))

@@ -13,7 +13,7 @@ from sweeps.report.line_styles import line_styles
 from sweeps.report.prose import join_sentences
 from sweeps.report.score_axis import ScoreAxis
 from sweeps.report.style import ReportFigure
-from sweeps.search.group import RunGroup
+from sweeps.results.entry import Entry
 
 # Sizes are in inches.
 _WIDTH = 8.0
@@ -34,6 +34,8 @@ def across_figure(report: AcrossReport) -> Iterator[ReportFigure]:
     style.add_legend(figure, handles)
     means = " or ".join(dict.fromkeys(results.metric.mean_name for results in across.sweeps))
     caption = f"The {means} and its standard error over the test seeds of each sweep that finished without diverging."
+    if any(column.units.are_searches for column in across.columns):
+        caption += " Where a sweep has several searches, the standard error is that between them."
     yield ReportFigure("comparison", join_sentences(caption, max(axis.note for axis in axes)), figure)
 
 
@@ -41,7 +43,7 @@ def _draw_panel(report: AcrossReport, ax: Axes, columns: list[int], handles: dic
     """Plot the sweeps with the indices `columns`, add the learners to the legend's handles, and return the axis."""
     rows = report.across.rows
     metric = report.across.sweeps[columns[0]].metric
-    bars = [np.array([_error_bar(row[column].group if column in row else None) for column in columns]) for row in rows]
+    bars = [np.array([_error_bar(row.get(column)) for column in columns]) for row in rows]
     axis = ScoreAxis(metric, (score for row_bars in bars for score in row_bars.flat), "x")
     styles = line_styles(entry.learner.label for row in rows for entry in row.values())
     for index, (row, row_bars) in enumerate(zip(rows, bars, strict=True)):
@@ -73,12 +75,12 @@ def _draw_panel(report: AcrossReport, ax: Axes, columns: list[int], handles: dic
     return axis
 
 
-def _error_bar(group: RunGroup | None) -> tuple[float, float, float]:
-    """Return the low end of a group's bar, its mean and the high end. With no finished seed, NaN draws nothing."""
-    if group is None or group.average is None:
+def _error_bar(entry: Entry | None) -> tuple[float, float, float]:
+    """Return the low end of an entry's bar, its mean and the high end. With no finished seed, NaN draws nothing."""
+    if entry is None or entry.group.average is None:
         return math.nan, math.nan, math.nan
-    low, high = group.metric.standard_error_limits(group.scores)
-    return low, group.average, high
+    low, high = entry.error_bar(entry.group.scores)
+    return low, entry.group.average, high
 
 
 def _label(report: AcrossReport, column: int) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from sweeps.report import cells
 from sweeps.report.names import describe_values, entry_name, main_values
 from sweeps.report.prose import join_with_and
+from sweeps.report.protocol import describe_what_is_left_out, tuning_stream
 from sweeps.report.result_tables import context_phrase
 from sweeps.report.score_format import ScoreFormat
 from sweeps.results.comparison import Comparison, Verdict
 from sweeps.results.difference import Difference
 from sweeps.results.entry import Entry
-from sweeps.results.statistics import MIN_SEEDS
+from sweeps.results.statistics import MIN_SEARCHES, MIN_SEEDS
 from tacl.core import counted
 
 _MAX_NAMES = 4  # In a longer list, only learners are named, and the other entries are counted.
@@ -20,6 +21,7 @@ _DOUBTS: dict[Verdict, str] = {
     "tied": "it is tied with {}",
     "not significantly worse": "its lead over {} is not significant",
     "too few seeds to tell": f"there are too few seeds to test its lead over {{}} (a test needs {MIN_SEEDS})",
+    "too few searches to tell": f"there are too few searches to test its lead over {{}} (a test needs {MIN_SEARCHES})",
     "better on shared seeds": "it is worse than {} on the seeds that both finished",
     "unfinished": "the results of {} are unfinished, and not ranked",
 }
@@ -34,6 +36,7 @@ def answer(comparison: Comparison) -> list[str]:
     paragraphs = [
         _certainty(comparison, best),
         _scores(comparison, best, score_format),
+        _luck(comparison, best, score_format),
         _context(comparison, best, score_format),
         _baselines(comparison, best, score_format),
     ]
@@ -79,20 +82,49 @@ def _scores(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> I
     """Yield the best entry's score and values, and how far it is ahead of the next learner."""
     metric, group = comparison.metric, best.group
     assert group.average is not None
+    searches = f" of {len(best.parts)} searches" if len(best.parts) > 1 else ""
     yield (
         f"{_name(best)} has a test {metric.name} of {score_format.with_unit(group.average)} ({metric.direction}) over "
-        f"{counted(len(group.scores), 'seed')}, {_when_scored(comparison)}."
+        f"{counted(len(group.scores), 'seed')}{searches}, {_when_scored(comparison)}."
     )
     if group.diverged:
         yield f"It diverged on {group.diverged} more."
     if values := describe_values(main_values(best)):
-        yield f"The search chose {values}." if best.kind == "tuned" else f"It ran untuned, with {values}."
+        yield _origin(comparison, best, values)
 
     rivals = [entry for entry in comparison.by_rank if entry in comparison.ranked and entry.learner is not best.learner]
     if rivals and (rival := rivals[0]).group.average is not None:
         yield f"The next learner is {_name(rival)}, at {score_format.with_unit(rival.group.average)}."
         if (p := comparison.p_against_best(rival)) is not None and comparison.verdict(rival) != "tied":
             yield _lead(comparison, Difference.paired(best, rival), p)
+
+
+def _origin(comparison: Comparison, best: Entry, values: str) -> str:
+    """Say which values the best entry has, and where they come from."""
+    if best.kind == "tuned earlier":
+        streams = dict.fromkeys(search.stream for search in best.learner.earlier_searches)
+        return f"It ran with {values}, after tuning on {join_with_and(list(streams))}."
+    if best.kind != "tuned":
+        return f"It ran untuned, with {values}."
+    results = comparison.results
+    search = "The first search" if comparison.units.are_searches else "The search"
+    stream = "" if results.spec.tune_on.is_default else f", on {tuning_stream(results)},"
+    return f"{search}{stream} chose {values}."
+
+
+def _luck(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
+    """Yield how far the best entry's searches differ, or else what the intervals leave out."""
+    means = sorted(part.average for part in best.parts if part.average is not None)
+    if len(means) > 1 and (interval := best.interval()):
+        lowest, highest, low, high = map(score_format.with_unit, (means[0], means[-1], *interval))
+        yield (
+            f"The searches of {_name(best)} ended between {lowest} and {highest}. Its 95% interval, {low} to {high}, "
+            "is over the searches, as the tests are."
+        )
+    if left_out := describe_what_is_left_out(comparison.results):
+        yield left_out
+        if comparison.results.has_tuned and not comparison.units.are_searches:
+            yield "To include it, set searches: 5."
 
 
 def _when_scored(comparison: Comparison) -> str:
@@ -111,7 +143,8 @@ def _lead(comparison: Comparison, difference: Difference, p: float) -> str:
     if (tests := sum(other.p_value is not None for other in comparison.differences)) > 1:
         details = f"uncorrected {interval}; {cells.describe_p(p)} after correcting for all {tests} tests"
     lead = metric.describe_effect(value, "that")
-    return f"Seed by seed, the {metric.name} of {_name(difference.first)} is {lead} ({details})."
+    pairing = "Search by search" if comparison.units.are_searches else "Seed by seed"
+    return f"{pairing}, the {metric.name} of {_name(difference.first)} is {lead} ({details})."
 
 
 def _context(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
@@ -154,7 +187,7 @@ def _baselines(comparison: Comparison, best: Entry, score_format: ScoreFormat) -
 
 def _is_same_config(first: Entry, second: Entry) -> bool:
     """Return whether two entries are one, or a winner and the reference values that its search chose."""
-    return first.learner is second.learner and first.group.config.values == second.group.config.values
+    return first.learner is second.learner and all(first.has_only(part.config.values) for part in second.parts)
 
 
 def _list_names(entries: list[Entry]) -> str:

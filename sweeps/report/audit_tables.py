@@ -1,6 +1,7 @@
 """The report's audit section: the search budgets, the optimism of selection, and the use of the test data."""
 
 from sweeps.report.names import Name, learner_name
+from sweeps.report.protocol import tuning_stream
 from sweeps.report.report_table import Cell, ReportTable
 from sweeps.report.score_format import ScoreFormat
 from sweeps.results import Results, audit
@@ -9,7 +10,7 @@ from tacl.core import counted
 
 
 def budget_table(results: Results) -> ReportTable:
-    """Tabulate what each learner's search has run."""
+    """Tabulate what each learner's searches have run."""
     rows: list[list[Cell]] = []
     for learner in results.spec.learners.values():
         effort = audit.search_effort(results, learner)
@@ -39,8 +40,10 @@ def selection_table(comparison: Comparison) -> ReportTable:
     results, score_format = comparison.results, ScoreFormat.of(comparison)
     rows: list[list[Cell]] = []
     for learner in results.spec.learners.values():
-        if selection := audit.selection(results, learner):
-            row: list[Cell] = [learner_name(learner), selection.test.config.number]
+        for selection in audit.selections(results, learner):
+            config = selection.test.config
+            search = [config.search_number] if comparison.units.are_searches else []
+            row: list[Cell] = [learner_name(learner), *search, config.number]
             for group in (selection.search, selection.test):
                 row += [score_format.cell(group.average), len(group.scores), group.diverged]
             rows.append([*row, score_format.cell(selection.optimism), selection.winners_tested])
@@ -51,9 +54,12 @@ def selection_table(comparison: Comparison) -> ReportTable:
         'bias, and also the effect of the other seeds and data. "Winners tested" is above 1 if a resumed search found '
         "a new winner."
     )
+    if not results.spec.tune_on.is_default:
+        note += f" Here the search ran on {tuning_stream(results)}, so its scores say nothing of optimism."
     in_search = ["in the search", "search n", "search diverged"]
     on_test_seeds = ["on test seeds", "test n", "test diverged"]
-    header = ["learner", "config", *in_search, *on_test_seeds, "optimism", "winners tested"]
+    winner = ["learner", "search", "config"] if comparison.units.are_searches else ["learner", "config"]
+    header = [*winner, *in_search, *on_test_seeds, "optimism", "winners tested"]
     return ReportTable("selection", title, note, header, rows)
 
 

@@ -10,7 +10,7 @@ from sweeps.results import Results
 from sweeps.results.comparison import Comparison
 from sweeps.results.difference import Difference
 from sweeps.results.entry import Entry
-from sweeps.results.statistics import ALPHA, MIN_SEEDS
+from sweeps.results.statistics import ALPHA
 from tacl.core import Metric, rounded
 from tacl.core.metrics.families import RateMetric
 
@@ -96,7 +96,10 @@ def verdict(difference: Difference) -> str:
         return f"{letters[difference.better]} is better"
     if difference.less_stable:
         return f"{letters[difference.less_stable]} diverged more"
-    return "too few seeds to tell" if difference.p_value is None else "can't tell"
+    if difference.p_value is not None:
+        return "can't tell"
+    untested = difference.second if difference.first.has_enough_for_a_test else difference.first
+    return f"too few {untested.units.plural} to tell"
 
 
 def reference_notes(entries: Sequence[Entry]) -> Iterator[str]:
@@ -125,8 +128,10 @@ def ranking_notes(comparisons: Sequence[Comparison]) -> Iterator[str]:
             f"Bold marks the best, and {others} unless it is worse at p < {ALPHA}. The p is that of a paired t-test of "
             f"{costs} against the best{seeds}, Holm-corrected."
         )
-    if any(comparison.best and not comparison.leaders() for comparison in comparisons):
-        yield f"With fewer than {MIN_SEEDS} finished seeds there are too few seeds for significance tests, or for bold."
+    untested = [comparison.units for comparison in comparisons if comparison.best and not comparison.leaders()]
+    for fewest, units in dict.fromkeys((units.fewest_for_a_test, units.plural) for units in untested):
+        too_few = f"too few {units} for significance tests, or for bold"
+        yield f"With fewer than {fewest} finished {units} there are {too_few}."
     if any(not entry.group.complete for entry in entries):
         yield "An unfinished result has seeds that failed or are still to run, and is not ranked."
     if any(entry.learner.traits.uses_task_id for entry in entries):

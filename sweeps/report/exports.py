@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sweeps.report.prose import finished_and_diverged
+from sweeps.report.protocol import tuning_stream
 from sweeps.results import Results
-from sweeps.spec import document, split_of
+from sweeps.spec import EarlierSearch, LearnerSpec, TuneOn, document, split_of
 from sweeps.store import Job
 from tacl.core import Values
 from tacl.experiment import Result
@@ -22,7 +23,7 @@ from tacl.experiment import Result
 FORMAT_VERSION = 3
 
 _JOB_COLUMNS = {"learner": pa.string(), "stage": pa.string(), "config": pa.int64(), "seed": pa.int64()}
-_FLAG_COLUMNS = {"oracle": pa.bool_(), "current": pa.bool_()}
+_FLAG_COLUMNS = {"oracle": pa.bool_(), "current": pa.bool_(), "search": pa.int64()}
 _RUN_COLUMNS = {
     **_JOB_COLUMNS,
     "status": pa.string(),
@@ -31,6 +32,7 @@ _RUN_COLUMNS = {
     "current": pa.bool_(),
     "config_state": pa.string(),
     "oracle": pa.bool_(),
+    "search": pa.int64(),
 }
 _DETAIL_COLUMNS = {
     "seconds_per_step": pa.float64(),
@@ -87,8 +89,8 @@ class Tables:
         for run in self._runs:
             # A diverged run's record has the baseline score, which a mean of this column must not take in.
             score = run.result.score if run.result and run.status == "ok" else None
-            is_oracle, is_current = self._flags(run.job)
-            outcome = (run.status, score, run.seconds, is_current, self._states.get(run.job), is_oracle)
+            is_oracle, is_current, search = self._flags(run.job)
+            outcome = (run.status, score, run.seconds, is_current, self._states.get(run.job), is_oracle, search)
             rows.append((*run.job, *outcome, *_details(run.result)))
         table = _table(_RUN_COLUMNS | _DETAIL_COLUMNS, rows)
         table = _with_columns(table, [run.result.summaries if run.result else {} for run in self._runs])
@@ -126,9 +128,10 @@ class Tables:
         ]
         return _table(_MATRIX_COLUMNS, rows).replace_schema_metadata(self._metadata)
 
-    def _flags(self, job: Job) -> tuple[bool, bool]:
+    def _flags(self, job: Job) -> tuple[bool, bool, int]:
         """Return the values of `_FLAG_COLUMNS`. `oracle` is true for every kind of upper bound."""
-        return self._results.spec.learners[job.learner].traits.is_bound, job in self._states
+        spec = self._results.spec
+        return spec.learners[job.learner].traits.is_bound, job in self._states, spec.seeds.search_of(job.seed)
 
 
 def _details(result: Result | None) -> tuple[Any, ...]:
@@ -162,13 +165,20 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def _best_file(results: Results) -> bytes | None:
-    """Return best.yaml, in which each learner is fixed to its best config. A search with no winner is left out."""
+    """Return best.yaml, in which each learner is fixed to its best config. A search with no winner is left out.
+
+    Of several searches it takes the first. They have different validation seeds, and to choose among them by their
+    test scores would be tuning on test data.
+    """
     folder = results.folder.path
     learners = {}
     comments = [f"# The best config of each learner in {folder.name}. Run it like any other file."]
+    if results.spec.options.searches > 1:
+        comments.append(f"# These are the winners of the first of {results.spec.options.searches} searches.")
     for label, learner in results.spec.learners.items():
         if best := results.best(results.searched(learner)):
-            learners[label] = replace(learner, fixed=best.config.values, space={}, reference=None)
+            tuned_on = (*learner.earlier_searches, *_origin(results, learner, best.config.values))
+            learners[label] = replace(learner, fixed=best.config.values, space={}, reference=None, tuned_on=tuned_on)
             score = f"{results.metric.mean_name} validation {results.metric.name} {best.average:.4g}"
             comment = f"# {learner.title}: config {best.config.number}, {score} ({finished_and_diverged(best)})"
             comments.append(comment if results.is_complete(learner) else f"{comment}, best so far")
@@ -177,5 +187,16 @@ def _best_file(results: Results) -> bytes | None:
 
     if not learners:
         return None
-    spec = replace(results.spec, name=f"{folder.name[:_MAX_NAME_PREFIX]}-best", learners=learners)
+    name, options = f"{folder.name[:_MAX_NAME_PREFIX]}-best", replace(results.spec.options, searches=1)
+    spec = replace(results.spec, name=name, learners=learners, tune_on=TuneOn(), options=options)
     return "\n".join([*comments, document.dump(spec.to_plain(folder))]).encode()
+
+
+def _origin(results: Results, learner: LearnerSpec, values: Values) -> list[EarlierSearch]:
+    """Describe the search that has chosen `values`. One that had only a single config has chosen nothing."""
+    if not results.is_tuned(learner):
+        return []
+    chosen = {key: values[key] for key in learner.space}
+    configs = [config for config in results.configs_proposed(learner) if config.search_number == 0]
+    tried = results.configs_run(learner, "search") & {config.number for config in configs}
+    return [EarlierSearch(tuning_stream(results), results.folder.path.name, len(tried), chosen)]

@@ -19,6 +19,8 @@ def searched_values_table(results: Results) -> ReportTable:
     """Tabulate each winner's searched values, and the fixed values in which it differs from its reference."""
     rows = [row for learner in results.spec.learners.values() for row in _searched_rows(results, learner)]
     note = "The values of each learner's best config, and the ranges that they were searched in."
+    if results.spec.options.searches > 1:
+        note += " They are those of the first search."
     table = ReportTable("hyperparameters", "Tuned hyperparameters", note, _HEADER, rows, digits=_DIGITS)
     if any(row[_PUBLISHED] is not None for row in rows):
         source = "The published values are from Table 2 of He et al. (2019), and are for their streams and networks."

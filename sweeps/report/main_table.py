@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from sweeps.report import cells
 from sweeps.report.names import Name, describe_values, entry_name, learner_name, main_values
-from sweeps.report.prose import benchmark_name, describe_protocol, describe_score
+from sweeps.report.prose import benchmark_name, describe_score
+from sweeps.report.protocol import describe_protocol, describe_searches
 from sweeps.report.report_table import Cell, ReportTable
 from sweeps.report.score_format import ScoreFormat
 from sweeps.results import statistics
@@ -24,6 +25,7 @@ _Row = dict[str, Cell]
 _CONTEXT_HEADINGS = {"adapted": "With context", "unadapted": "No context"}
 _OPTIONAL_HEADINGS = ("Buffer", "p", "Step", "State")  # Their columns are left out if they are empty.
 _ARITHMETIC_HEADING = "Mean ± SD"
+_GEOMETRIC_INTERVAL = ("geo. 95% low", "geo. 95% high")
 
 
 def main_table(comparison: Comparison, with_details: bool = False) -> ReportTable:
@@ -70,6 +72,8 @@ def _row(comparison: Comparison, score_format: ScoreFormat, entry: Entry) -> _Ro
     group = entry.group
     row: _Row = {"Method": _method(entry), "Buffer": entry.buffer_size}
     row[_score_heading(comparison)] = score_format.mean_and_spread(group.scores)
+    if comparison.units.are_searches:
+        row["95% interval"] = score_format.interval(entry.interval())
     if comparison.context_reveals_task:
         for score, heading in _CONTEXT_HEADINGS.items():
             row.setdefault(heading, score_format.mean_and_spread(entry.scores_at_end(adapted=score == "adapted")))
@@ -109,6 +113,8 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
     if comparison.context_reveals_task or (comparison.adapted and not results.is_in_row_order):
         yield cells.CONTEXT_NOTE
     yield describe_protocol(results)
+    if comparison.units.are_searches:
+        yield describe_searches(results)
     unit = f", in {metric.unit}," if metric.unit else ""
     if "Div." in header:
         yield f"Cells are the {cells.describe_cell(metric)}{unit} over {cells.FINISHED_SEEDS}."
@@ -117,6 +123,8 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
         yield f"Cells are the {cells.describe_cell(metric)}{unit} over n test seeds, of which none diverged."
     if _ARITHMETIC_HEADING in header:
         yield f'The geometric SD is a factor, and "{_ARITHMETIC_HEADING}" is arithmetic.'
+    if "Hyperparameters" in header and comparison.units.are_searches and results.has_tuned:
+        yield "The tuned hyperparameters are those of the first search."
     if "Buffer" in header:
         yield "Buffer is the number of examples that a method may store."
     if "Step" in header:
@@ -136,6 +144,8 @@ def _csv_table(comparison: Comparison) -> ReportTable:
     if metric.compares_by_ratio:
         header += ["mean", "SD"]
     header += ["95% low", "95% high"]
+    if comparison.units.are_searches:
+        header += ["searches", *(_GEOMETRIC_INTERVAL if metric.compares_by_ratio else ())]
     if comparison.context_reveals_task:
         header += ["with context", "no context"]
     if comparison.results.provenance.no_change_score is not None:
@@ -161,7 +171,9 @@ def _csv_row(comparison: Comparison, entry: Entry) -> _Row:
     }
     if group.scores:
         estimate = statistics.estimate(group.scores)
-        row |= {"mean": estimate.mean, "SD": estimate.sd, "95% low": estimate.low, "95% high": estimate.high}
+        over_units = statistics.estimate(entry.units.values(dict(zip(group.ok_results, group.scores, strict=True))))
+        row |= {"mean": estimate.mean, "SD": estimate.sd, "95% low": over_units.low, "95% high": over_units.high}
+        row |= {"searches": over_units.n, **dict(zip(_GEOMETRIC_INTERVAL, entry.interval() or (), strict=False))}
         row[metric.mean_heading] = group.average
     if len(group.scores) > 1:
         row[metric.spread_heading] = metric.spread(group.scores)

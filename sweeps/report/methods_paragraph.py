@@ -6,9 +6,10 @@ It describes the records, which may show more than the present spec does, such a
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from sweeps.report import protocol
 from sweeps.report.cells import describe_cell
-from sweeps.report.names import describe_values, setting_symbol, switched_on
-from sweeps.report.prose import describe_benchmark, describe_protocol, describe_score, join_with_and, seed_counts
+from sweeps.report.names import describe_values, switched_on
+from sweeps.report.prose import describe_benchmark, describe_score, join_sentences, join_with_and, seed_counts
 from sweeps.report.score_format import ScoreFormat
 from sweeps.results import Results, audit
 from sweeps.results.comparison import Comparison
@@ -34,7 +35,7 @@ def methods_paragraph(comparison: Comparison) -> str:
     """Describe the benchmark, the tuning, the testing and the software of a sweep."""
     results = comparison.results
     sentences = [describe_benchmark(results), *_tuning(results), *_fixed_values(results), *_testing(comparison)]
-    return " ".join([*sentences, _software(results)])
+    return join_sentences(*sentences, _software(results))
 
 
 def _fixed_values(results: Results) -> Iterator[str]:
@@ -77,7 +78,8 @@ def _tuning(results: Results) -> Iterator[str]:
     for learner in tuned:
         if not learner.space:  # It was searched under an earlier spec.
             yield f"The values of {learner.proper_title} were then fixed by hand."
-    if untuned := [learner.proper_title for learner in learners if not results.is_tuned(learner)]:
+    yield from protocol.describe_origins(results)
+    if untuned := [each.proper_title for each in learners if not (results.is_tuned(each) or each.tuned_on)]:
         yield f"{join_with_and(untuned)} {_was_or_were(len(untuned))} not tuned."
 
 
@@ -86,18 +88,24 @@ def _budgets(results: Results, tuned: list[LearnerSpec]) -> str:
     names_by_budget = defaultdict(list)
     for learner in tuned:
         configs = _configs_tried(results, learner)
-        budget = counted(len(configs), "configuration")
-        if hyperparameters := _searched_hyperparameters(learner, configs):
-            budget += f" of {join_with_and(hyperparameters)}"
+        counts = Counter(config.search_number for config in configs).values()
+        budget = counted(max(counts), "configuration")
+        if min(counts) < max(counts):
+            budget = f"{min(counts)} to {budget}"
+        if keys := _searched_hyperparameters(learner, configs):
+            budget += f" of {protocol.hyperparameter_names(keys)}"
         names_by_budget[budget].append(learner.proper_title)
     budgets = [
         f"{budget} for each of {join_with_and(names)}" if len(names) > 1 else f"{budget} for {names[0]}"
         for budget, names in names_by_budget.items()
     ]
-    data = (
-        "the first part of the stream" if results.is_in_row_order else "validation data held out from the training data"
-    )
-    return f"On {data}, we tried {'; '.join(budgets)}."
+    data = "validation data held out from the training data"
+    if not results.spec.tune_on.is_default:
+        data = protocol.tuning_stream(results)
+    elif results.is_in_row_order:
+        data = "the first part of the stream"
+    each = " in each search" if results.spec.options.searches > 1 else ""
+    return f"On {data}, we tried{each} {'; '.join(budgets)}."
 
 
 def _samplers(results: Results, tuned: list[LearnerSpec]) -> str:
@@ -107,7 +115,8 @@ def _samplers(results: Results, tuned: list[LearnerSpec]) -> str:
     if len(counts) == 1:
         return f"All were {next(iter(counts))}."
     shares = [f"{count} {_was_or_were(count)} {how}" for how, count in counts.most_common()]
-    return f"Of these, {join_with_and(shares)}."
+    opening = "Over all searches" if results.spec.options.searches > 1 else "Of these"
+    return f"{opening}, {join_with_and(shares)}."
 
 
 def _configs_tried(results: Results, learner: LearnerSpec) -> list[Config]:
@@ -117,17 +126,17 @@ def _configs_tried(results: Results, learner: LearnerSpec) -> list[Config]:
 
 
 def _searched_hyperparameters(learner: LearnerSpec, configs: list[Config]) -> list[str]:
-    """Name the hyperparameters that are searched now, or that varied under an earlier spec."""
+    """Return the hyperparameters that are searched now, or that varied under an earlier spec."""
     keys = list(learner.space)
     for key, value in configs[0].values.items():
         if key not in keys and any(config.values.get(key) != value for config in configs):
             keys.append(key)
-    return ["the learning rate" if key == "lr" else setting_symbol(key).proper for key in keys]
+    return keys
 
 
 def _selection(results: Results, tuned: list[LearnerSpec]) -> Iterator[str]:
     """Yield the sentences on racing, and on how the winners were chosen."""
-    searches = [results.searched(learner) for learner in tuned]
+    searches = [search for learner in tuned for search in results.searches(learner)]
     groups = [group for search in searches for group in search]
     rounds = sorted({len(group.costs) for group in groups if group.costs and group.is_healthy})
     if len(rounds) > 1 and any(group.dropped for group in groups):
@@ -152,7 +161,8 @@ def _testing(comparison: Comparison) -> Iterator[str]:
     seeds = seed_counts([len(entry.group.results) for entry in comparison.entries])
     yield f"We measured test {metric.name} {describe_score(results)}."
     yield f"We report its {describe_cell(metric)} over {seeds} that no search used, the same for every method."
-    yield describe_protocol(results)
+    yield protocol.describe_protocol(results)
+    yield protocol.describe_searches(results)
     if (no_change := results.provenance.no_change_score) is not None:
         score = ScoreFormat.of(comparison).with_unit(no_change)
         yield f"Predicting that each row has the target of the row before it scores {score} on the same rows."
@@ -171,6 +181,7 @@ def _testing(comparison: Comparison) -> Iterator[str]:
             f"Methods were compared by two-sided paired t-tests of {metric.cost_name} at the 5% level, with Holm's "
             f"correction{pairs}."
         )
+    yield protocol.describe_what_is_left_out(results)
 
 
 def _software(results: Results) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from sweeps.results import Results
 from sweeps.search.group import RunGroup
 from sweeps.spec import Spec
-from tacl.core import Values, counted, rounded
+from tacl.core import Values, counted
 from tacl.experiment import SCORE_DESCRIPTIONS
 
 _DATA_SETS = {
@@ -59,28 +59,6 @@ def describe_score(results: Results) -> str:
     return SCORE_DESCRIPTIONS[results.spec.options.score]
 
 
-def tuning_share(results: Results) -> float | None:
-    """Return the share of a stream with no tasks that is tuned on and not scored, if its settings say."""
-    share = results.spec.benchmark_values.get("tuning_share")
-    return share if isinstance(share, float) and results.is_in_row_order and not _is_custom(results.spec) else None
-
-
-def describe_protocol(results: Results) -> str:
-    """Say in one or two sentences which part of the stream was tuned on, and which was scored."""
-    has_tuned = any(map(results.is_tuned, results.spec.learners.values()))
-    if not results.is_in_row_order:
-        if has_tuned:
-            return (
-                "Tuning used the whole stream and validation examples. The scores are of test examples and other seeds."
-            )
-        return "Nothing was tuned, and the scores are of test examples."
-    share = tuning_share(results)
-    if share is None:
-        return "Each run saw the rows once, in order, and was scored on the last part of them."
-    scored = f"Test runs saw all rows once, in order, and were scored on the last {rounded(100 - 100 * share, 4)}%."
-    return f"Tuning saw only the first {rounded(100 * share, 4)}% of the rows. {scored}" if has_tuned else scored
-
-
 def describe_online_score(results: Results) -> str:
     """Return a clause that says what the online score of a test run measures."""
     if results.is_in_row_order:
@@ -101,7 +79,7 @@ def _runs_scored_on_training_batches(results: Results) -> int:
 
 def benchmark_name(spec: Spec) -> str:
     """Return a name such as "rotated MNIST", "plants data", or the class name of a custom benchmark."""
-    if _is_custom(spec):
+    if is_custom(spec):
         return spec.benchmark.rpartition(":")[2]
     scenario = _scenario(spec)
     return f"{scenario} {_data_name(spec)}" if scenario else _data_name(spec)
@@ -111,7 +89,7 @@ def describe_benchmark(results: Results) -> str:
     """Return the sentences of the methods paragraph on the stream, its schedule and the network."""
     spec = results.spec
     # The settings of a custom benchmark can mean anything, whatever their names.
-    settings = {} if _is_custom(spec) else spec.benchmark_values
+    settings = {} if is_custom(spec) else spec.benchmark_values
     return join_sentences(
         _stream(benchmark_name(spec), results.provenance.steps, settings),
         _schedule(spec.benchmark_values.get("schedule")),
@@ -120,7 +98,8 @@ def describe_benchmark(results: Results) -> str:
     )
 
 
-def _is_custom(spec: Spec) -> bool:
+def is_custom(spec: Spec) -> bool:
+    """Return whether the benchmark is the user's code."""
     return ":" in spec.benchmark
 
 

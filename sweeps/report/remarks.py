@@ -30,7 +30,7 @@ def _gain_from_tuning(comparison: Comparison, difference: Difference) -> str:
     title = difference.first.learner.proper_title
     tuned, reference = difference.first.group, difference.second.group
     values = "the published values" if difference.second.is_published else "the reference values"
-    if tuned.config.values == reference.config.values:
+    if difference.first.has_only(reference.config.values):
         return f"{title}: the search found nothing better than {values}."
 
     findings = []

@@ -13,7 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from sweeps.report import style
 from sweeps.report.line_styles import line_styles
 from sweeps.report.names import entry_name
-from sweeps.report.prose import describe_online_score, join_sentences, tuning_share
+from sweeps.report.prose import describe_online_score, join_sentences
+from sweeps.report.protocol import tuning_share
 from sweeps.report.result_tables import context_phrase
 from sweeps.report.score_axis import ScoreAxis
 from sweeps.report.style import ReportFigure
@@ -90,7 +91,8 @@ class ResultFigures:
 
     def _online(self, steps: Sequence[int]) -> ReportFigure:
         caption = f"The score along the stream: {describe_online_score(self.comparison.results)}."
-        share = tuning_share(self.comparison.results)
+        results = self.comparison.results
+        share = tuning_share(results.spec) if results.is_in_row_order else None
         if share:
             caption += " Only the steps to the right of the dashed line count towards the score."
         online = self._over_time("online", caption, "step", "online", steps, lambda result: result.online)
@@ -102,7 +104,7 @@ class ResultFigures:
     def _by_task(self, name: str, caption: str, curves: dict[str, Curve]) -> ReportFigure:
         """Plot the mean of each task's score with its standard error, in a row of panels for each of `curves`."""
         bars = {
-            (entry, curve_name): self._means_and_errors(scores)
+            (entry, curve_name): self._means_and_errors(entry, scores)
             for curve_name, curve in curves.items()
             for entry in self.comparison.entries
             if (scores := entry.curves(curve)).size
@@ -126,14 +128,15 @@ class ResultFigures:
                 ax.set_ylabel(f"{ax.get_ylabel()}\n{curve_name}")
                 _label(ax, title if row is axes[0] else "", "task")
         style.add_legend(figure, handles)
-        return _captioned(name, caption, f"The {self.metric.mean_name} and its standard error", axis, figure)
+        error = "standard error between the searches," if self.comparison.units.are_searches else "standard error"
+        return _captioned(name, caption, f"The {self.metric.mean_name} and its {error}", axis, figure)
 
-    def _means_and_errors(self, scores: np.ndarray) -> np.ndarray:
+    def _means_and_errors(self, entry: Entry, scores: np.ndarray) -> np.ndarray:
         """Return the low ends, the means and the high ends of the error bars, from `[seeds, tasks]` scores."""
         bars = np.full((3, scores.shape[1]), np.nan)
         for task, column in enumerate(scores.T.tolist()):
             if all(map(math.isfinite, column)):
-                low, high = self.metric.standard_error_limits(column)
+                low, high = entry.error_bar(column)
                 bars[:, task] = low, self.metric.average(column), high
         return bars
 

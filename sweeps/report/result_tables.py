@@ -6,6 +6,7 @@ from sweeps.report import cells
 from sweeps.report.cells import COUNT_HEADINGS, FINISHED_SEEDS
 from sweeps.report.names import Name, entry_name
 from sweeps.report.prose import describe_online_score, describe_score, join_sentences, join_with_and
+from sweeps.report.protocol import describe_searches, describe_what_is_left_out
 from sweeps.report.report_table import Cell, Formatted, ReportTable
 from sweeps.report.score_format import ScoreFormat
 from sweeps.results import statistics
@@ -176,6 +177,7 @@ def differences_table(comparison: Comparison) -> ReportTable:
         f"finished. The p-values are from paired t-tests of {metric.cost_name}, Holm-corrected over all rows; the "
         f"intervals are not corrected. {cells.VERDICT_NOTE}"
     )
+    note = join_sentences(note, describe_searches(comparison.results), describe_what_is_left_out(comparison.results))
     header = ["A", "B", metric.effect_heading, "95% low", "95% high", "n", *cells.DIVERGED_A_AND_B, "p", "verdict"]
     title = f"Paired {metric.effect_name} test {metric.name}"
     return ReportTable("differences", title, note, header, rows)

@@ -68,6 +68,15 @@ class ScoreFormat:
         estimate = statistics.estimate(scores)
         return NumericText(" ± ".join(self.text(part) for part in (estimate.mean, estimate.sd) if part is not None))
 
+    def interval(self, ends: tuple[float, float] | None) -> NumericText | None:
+        """Return a cell such as "0.41 to 0.62"."""
+        return None if ends is None else NumericText(" to ".join(map(self.text, ends)))
+
+    def spread_cell(self, sd_of_costs: float) -> Formatted:
+        """Return an SD of costs as the metric's spread, which for an error is a factor."""
+        spread = abs(self.metric.score_from_cost(sd_of_costs))
+        return Formatted(spread, self._spread_text(spread))
+
     def note(self, rows: Iterable[Sequence[Cell]]) -> str:
         """Return the sentence that explains a cell such as "> 42", or "" if the rows have none."""
         if any(isinstance(cell, Formatted) and self._has_blown_up(cell) for row in rows for cell in row):

@@ -1,6 +1,7 @@
 """The report's first figure: each row of the main table with its test seeds, its mean and the mean's interval."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +14,6 @@ from sweeps.report.score_axis import ScoreAxis
 from sweeps.report.style import ReportFigure
 from sweeps.results.comparison import Comparison
 from sweeps.results.entry import Entry
-from sweeps.results.statistics import MIN_SEEDS
 
 _WIDTH = 8.0  # in inches
 _ROW_HEIGHT = 0.24
@@ -31,7 +31,7 @@ def scores_figure(comparison: Comparison) -> Iterator[ReportFigure]:
         baselines["no change"] = results.provenance.no_change_score
     scores = [score for entry in entries for score in entry.group.scores]
     for entry in entries:
-        if len(entry.group.scores) >= MIN_SEEDS:  # With fewer, an interval is so wide that it would squeeze the seeds.
+        if entry.has_enough_for_a_test:  # With fewer, an interval is so wide that it would squeeze the seeds.
             scores += entry.interval() or []
     axis = ScoreAxis(metric, [*scores, *baselines.values()], "x")
 
@@ -51,9 +51,12 @@ def scores_figure(comparison: Comparison) -> Iterator[ReportFigure]:
 
     caption = (
         f"Each small dot is a test seed that finished without diverging. The large marker is their {metric.mean_name}, "
-        "and the bar is its 95% t interval. The tests compare seed by seed, so rows can differ significantly though "
-        "their bars overlap."
     )
+    if comparison.units.are_searches:
+        caption += "each tick that of one search's seeds, and the bar the 95% t interval over the searches. "
+    else:
+        caption += "and the bar is its 95% t interval. "
+    caption += "The tests compare in pairs, so rows can differ significantly though their bars overlap."
     yield ReportFigure("scores", join_sentences(caption, axis.note), figure)
 
 
@@ -64,6 +67,10 @@ def _draw_row(ax: Axes, axis: ScoreAxis, row: int, entry: Entry, line_style: Lin
     heights = row + np.array([style.dodge(index, len(scores), _SEED_SPREAD) for index in range(len(scores))])
     ax.plot(scores, heights, "o", color=color, alpha=0.4, markersize=3.5, markeredgewidth=0)
     axis.mark_off_chart(ax, heights, scores, color)
+    if entry.units.are_searches:
+        by_search = entry.units.by_search(entry.ok_costs)
+        means = [entry.group.metric.score_from_cost(fmean(costs)) for costs in by_search]
+        ax.plot(means, [row] * len(means), "|", color="black", markersize=9, markeredgewidth=0.8, zorder=3)
     if interval := entry.interval():
         ax.plot(interval, [row, row], color=color, linewidth=2, solid_capstyle="butt")
         axis.mark_off_chart(ax, [row, row], interval, color)

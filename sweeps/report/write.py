@@ -17,7 +17,7 @@ from pathlib import Path
 import jinja2
 import matplotlib
 
-from sweeps.report import audit_tables, latex, result_tables, style
+from sweeps.report import audit_tables, latex, result_tables, searches_tables, style
 from sweeps.report.across import AcrossReport
 from sweeps.report.across_figure import across_figure
 from sweeps.report.answer import answer
@@ -54,6 +54,8 @@ def write_report(comparison: Comparison) -> list[str]:
         main_table(comparison),
         result_tables.recall_table(comparison),
         result_tables.differences_table(comparison),
+        searches_tables.spread_table(comparison),
+        searches_tables.chosen_values_table(comparison),
         result_tables.summaries_table(comparison),
         result_tables.transfer_table(comparison),
         result_tables.matrix_table(comparison),
@@ -109,7 +111,11 @@ def write_comparison(comparison: AcrossReport, folder: Path) -> list[str]:
         answer=comparison.answer(),
         warnings=[f"{results.folder.path.name}, {text}" for results in sweeps for text in audit.warnings(results)],
         tables=report.add_tables(
-            comparison.main_table(), comparison.differences_table(), comparison.costs_table(), comparison.sweeps_table()
+            comparison.main_table(),
+            comparison.ranks_table(),
+            comparison.differences_table(),
+            comparison.costs_table(),
+            comparison.sweeps_table(),
         ),
         figures=report.add_figures(across_figure(comparison)),
         embedded_files=None,

@@ -27,6 +27,22 @@ class RowInTwoSweeps(NamedTuple):
     second: int
 
 
+class Swap(NamedTuple):
+    """Two learners that rank one way in the first sweep, and the other way in another.
+
+    Attributes:
+        sweep: The index of the other sweep.
+        ahead: The row of the learner that ranks higher in the first sweep.
+        behind: The row of the one that ranks higher in the other.
+        significant_in: The indices of those of the two sweeps in which the learners differ significantly.
+    """
+
+    sweep: int
+    ahead: Row
+    behind: Row
+    significant_in: list[int]
+
+
 class AcrossSweeps:
     """Several sweeps side by side.
 
@@ -75,11 +91,35 @@ class AcrossSweeps:
         pairs = [pair for pair in pairs if pair.row[pair.first].group.costs != pair.row[pair.second].group.costs]
         return list(zip(pairs, holm_corrected([self._difference(*pair) for pair in pairs]), strict=True))
 
+    def swaps(self) -> list[Swap]:
+        """Return the pairs of learners whose order in some sweep is the opposite of that in the first sweep."""
+        swaps = []
+        for other in range(1, len(self.sweeps)):
+            rows = [row for row in self.rows if all(self._is_ranked_learner(row, index) for index in (0, other))]
+            rows.sort(key=lambda row: row[0].group.rank_key)
+            for ahead, behind in combinations(rows, 2):
+                keys = {index: [row[index].group.rank_key for row in (ahead, behind)] for index in (0, other)}
+                if keys[0][0] < keys[0][1] and keys[other][0] > keys[other][1]:
+                    significant = [index for index in keys if self.columns[index].differ(ahead[index], behind[index])]
+                    swaps.append(Swap(other, ahead, behind, significant))
+        return swaps
+
+    def rank_among_learners(self, row: Row, index: int) -> int | None:
+        """Return a row's rank in one sweep among the entries that represent their learners, or None if it has none."""
+        if not self._is_ranked_learner(row, index):
+            return None
+        keys = [other[index].group.rank_key for other in self.rows if self._is_ranked_learner(other, index)]
+        return 1 + sum(key < row[index].group.rank_key for key in keys)
+
+    def _is_ranked_learner(self, row: Row, index: int) -> bool:
+        return index in row and row[index].is_main and row[index] in self.columns[index].ranked
+
     def _difference(self, row: Row, first: int, second: int) -> Difference:
         """Compare a row's entries in two sweeps, in pairs if both show the same batches for a seed."""
         identity_a, identity_b = (
             self.sweeps[index].sweep.learner_identity(row[index].learner.label) for index in (first, second)
         )
-        if identity_a.has_same_batches(identity_b):
+        has_same_searches = row[first].units.seeds.searches == row[second].units.seeds.searches
+        if identity_a.has_same_batches(identity_b) and has_same_searches:
             return Difference.paired(row[first], row[second])
         return Difference.unpaired(row[first], row[second])

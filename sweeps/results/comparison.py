@@ -6,7 +6,8 @@ from typing import Literal
 from sweeps.results.difference import Difference, holm_corrected
 from sweeps.results.entry import Entry, entries_of
 from sweeps.results.results import Results
-from sweeps.results.statistics import ALPHA, MIN_SEEDS
+from sweeps.results.statistics import ALPHA
+from sweeps.results.units import Units
 from sweeps.search.group import RankKey
 from tacl.experiment import Result
 
@@ -19,6 +20,7 @@ Verdict = Literal[
     "diverged more often",
     "diverged",
     "too few seeds to tell",
+    "too few searches to tell",
     "better on shared seeds",
     "unfinished",
     "upper bound",
@@ -31,6 +33,7 @@ class Comparison:
     Entries are ranked by their share of diverged seeds, and then by the mean that the tables print.
 
     Attributes:
+        units: What the intervals and the tests are over.
         entries: Every config that has a result on the test seeds. Those that still lack seeds are shown, but are left
             out of the ranks and the tests.
         ranked: The complete entries that have a finished seed, without the oracles and the bounds.
@@ -41,6 +44,7 @@ class Comparison:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.metric = results.metric
+        self.units = Units(results.spec.seeds)
         self.entries = [entry for learner in results.spec.learners.values() for entry in entries_of(results, learner)]
         complete = [entry for entry in self.entries if entry.group.complete]
         self.ranked = [entry for entry in complete if entry.group.can_win and not entry.learner.traits.is_bound]
@@ -84,7 +88,7 @@ class Comparison:
         """
         if entry not in self._contenders():
             return None
-        difference = self._difference_from_best(entry)
+        difference = self._difference(self.best, entry)
         if difference is None or (difference.is_significant and difference.better is not self.best):
             return None
         return difference.p_value
@@ -101,9 +105,9 @@ class Comparison:
             return "diverged more often" if self.best else "diverged"
         if self.rank(entry) == 1:
             return "tied"
-        difference = self._difference_from_best(entry)
+        difference = self._difference(self.best, entry)
         if difference is None or difference.p_value is None:
-            return "too few seeds to tell"
+            return "too few searches to tell" if self.units.are_searches else "too few seeds to tell"
         if not difference.is_significant:
             return "not significantly worse"
         return "significantly worse" if difference.better is self.best else "better on shared seeds"
@@ -111,9 +115,9 @@ class Comparison:
     def leaders(self) -> list[Entry]:
         """Return the entries to print in bold: the best, and those that neither divergence nor a test puts behind it.
 
-        There are none if the best has too few finished seeds for a test.
+        There are none if the best has too few finished seeds or searches for a test.
         """
-        if self.best is None or len(self.best.ok_runs) < MIN_SEEDS:
+        if self.best is None or not self.best.has_enough_for_a_test:
             return []
         return [entry for entry in self._contenders() if (p := self.p_against_best(entry)) is None or p >= ALPHA]
 
@@ -133,9 +137,13 @@ class Comparison:
             for a, b in permutations(with_context.keys() & without_context.keys(), 2)
         )
 
-    def _difference_from_best(self, entry: Entry) -> Difference | None:
-        pairs = (other for other in self.differences if {other.first, other.second} == {entry, self.best})
-        return next(pairs, None)
+    def differ(self, first: Entry, second: Entry) -> bool:
+        """Return whether a test has found one of two entries significantly better."""
+        difference = self._difference(first, second)
+        return difference is not None and difference.better is not None
+
+    def _difference(self, first: Entry | None, second: Entry) -> Difference | None:
+        return next((each for each in self.differences if {each.first, each.second} == {first, second}), None)
 
     def _contenders(self) -> list[Entry]:
         """Return the ranked entries with the lowest share of diverged seeds."""

@@ -7,22 +7,25 @@ from sweeps.results.results import Results
 from sweeps.store.identity import benchmark_settings
 from tacl.core import Values
 
-_SEARCH_OPTIONS = ("score", "configs", "seeds", "sampler", "racing", "search_seed", "precision", "time_limit")
+_OPTIONS = ("score", "configs", "seeds", "searches", "sampler", "racing", "search_seed", "precision", "time_limit")
 _DIGEST_CHARACTERS = 6
 
 
-def differing_settings(sweeps: Sequence[Results], benchmark_names: Sequence[str]) -> dict[str, list[Any]]:
+def differing_settings(
+    sweeps: Sequence[Results], benchmark_names: Sequence[str], tuning_names: Sequence[str]
+) -> dict[str, list[Any]]:
     """Return the settings that set the sweeps apart, each with its value in every sweep.
 
     Args:
         sweeps: The sweeps.
         benchmark_names: What to call each sweep's benchmark.
+        tuning_names: What to call the stream that each sweep was tuned on.
 
     Returns:
         The values by keys such as "configs", "benchmark.batch_size" and "bgd.eta". A setting is left out if another
         one already explains the difference.
     """
-    settings = [_settings(results, name) for results, name in zip(sweeps, benchmark_names, strict=True)]
+    settings = [_settings(*each) for each in zip(sweeps, benchmark_names, tuning_names, strict=True)]
     differing = {}
     for key in settings[0]:
         values = [each[key] for each in settings if key in each]
@@ -30,7 +33,7 @@ def differing_settings(sweeps: Sequence[Results], benchmark_names: Sequence[str]
             differing[key] = values
 
     if "benchmark" in differing and len(set(benchmark_names)) == len(sweeps):
-        return {key: values for key, values in differing.items() if key in ("benchmark", "score")}
+        return {key: values for key, values in differing.items() if key in ("benchmark", "score", "tune_on")}
     differing = _without_repeats(differing)
     if len(differing) > 1:
         differing.pop("data", None)  # The data's digest is a last resort, since it tells a reader nothing.
@@ -42,13 +45,18 @@ def setting_name(key: str) -> str:
     return key.rpartition(".")[2]
 
 
-def _settings(results: Results, benchmark_name: str) -> Values:
+def _settings(results: Results, benchmark_name: str, tuning_name: str) -> Values:
     """Return all the settings of a sweep that can affect its scores, in one flat mapping."""
     spec, provenance = results.spec, results.provenance
     settings: Values = {"benchmark": benchmark_name, "data": provenance.data[:_DIGEST_CHARACTERS]}
-    for key, value in benchmark_settings(spec, provenance).items():
+    for key, value in benchmark_settings(spec, has_data=bool(provenance.data)).items():
         settings[f"benchmark.{key}"] = value
-    for key in _SEARCH_OPTIONS:
+    settings["tune_on"] = tuning_name
+    if results.is_in_row_order and not spec.tune_on.benchmark:
+        settings.pop("benchmark.tuning_share", None)  # The name has it.
+    if spec.tune_on.benchmark:
+        settings |= {f"tune_on.benchmark.{key}": value for key, value in spec.tune_on.benchmark_values.items()}
+    for key in _OPTIONS:
         settings[key] = getattr(spec.options, key)
     settings["metric"] = provenance.metric_key
     for label, learner in spec.learners.items():

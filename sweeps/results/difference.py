@@ -24,13 +24,15 @@ class Effect(NamedTuple):
 class Difference:
     """A comparison of two entries with the same metric. No seed that diverged or failed enters it.
 
+    With several searches, its interval and its test are over those, and not over the seeds.
+
     Attributes:
         first: One entry.
         second: The other.
         is_paired: Whether it uses the seeds on which both finished, in pairs. Otherwise it uses each one's own.
         seed_counts: How many seeds of the first and of the second it uses.
         effect: The first's score against the second's. It has no value if there are no seeds to use.
-        p_value: The two-sided p-value of a t-test of the costs, or None if there are too few seeds.
+        p_value: The two-sided p-value of a t-test of the costs, or None if there are too few seeds or searches.
     """
 
     first: Entry
@@ -45,22 +47,25 @@ class Difference:
         """Compare two entries that saw the same batches for each seed."""
         a, b = first.group, second.group
         seeds = sorted(a.ok_results.keys() & b.ok_results.keys())
-        gaps = [without_rounding_error(a.costs[seed] - b.costs[seed]) for seed in seeds]
+        gaps = first.units.values({seed: without_rounding_error(a.costs[seed] - b.costs[seed]) for seed in seeds})
         effect = Effect()
         if gaps:
             estimate = statistics.estimate(gaps)
             ends = [_as_effect(first, end) for end in (estimate.low, estimate.high) if end is not None]
             effect = Effect(_as_effect(first, estimate.mean), *sorted(ends))
-        return cls(first, second, True, (len(seeds), len(seeds)), effect, statistics.paired_p_value(gaps))
+        p_value = statistics.paired_p_value(gaps, first.units.fewest_for_a_test)
+        return cls(first, second, True, (len(seeds), len(seeds)), effect, p_value)
 
     @classmethod
     def unpaired(cls, first: Entry, second: Entry) -> Difference:
         """Compare two entries that saw different streams, by Welch's test."""
-        a, b = ([entry.group.costs[seed] for seed in entry.group.ok_results] for entry in (first, second))
+        a, b = first.unit_costs, second.unit_costs
         effect = Effect()
         if a and b:
             effect = Effect(_as_effect(first, statistics.estimate(a).mean - statistics.estimate(b).mean))
-        return cls(first, second, False, (len(a), len(b)), effect, statistics.unpaired_p_value(a, b))
+        can_be_tested = first.has_enough_for_a_test and second.has_enough_for_a_test
+        p_value = statistics.unpaired_p_value(a, b) if can_be_tested else None
+        return cls(first, second, False, (len(first.ok_runs), len(second.ok_runs)), effect, p_value)
 
     @property
     def is_significant(self) -> bool:

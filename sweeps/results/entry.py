@@ -8,13 +8,15 @@ import numpy as np
 
 from sweeps.results import statistics
 from sweeps.results.results import Results
+from sweeps.results.units import Units
 from sweeps.search.group import RunGroup
 from sweeps.spec import LearnerSpec
 from tacl.catalog import paper
+from tacl.core import Values
 from tacl.experiment import Result
 
 # Where an entry's hyperparameters come from, as the "values" column of results.csv spells it.
-EntryKind = Literal["tuned", "not tuned", "fixed", "reference", "Table 2"]
+EntryKind = Literal["tuned", "not tuned", "tuned earlier", "fixed", "reference", "Table 2"]
 # Picks a sequence of scores from a run's result.
 Curve = Callable[[Result], Sequence[float | None]]
 
@@ -29,14 +31,18 @@ class Entry:
     Attributes:
         learner: The learner.
         kind: Where the config's values come from.
-        group: The config's runs on the test seeds.
+        group: The runs on the test seeds of all the searches. Its config is that of the first of `parts`.
         is_main: Whether the entry represents its learner. That is the winner if the learner has one.
+        parts: The same runs by config: those of each search's winner, or of the one reference.
+        units: What its intervals and tests are over.
     """
 
     learner: LearnerSpec
     kind: EntryKind
     group: RunGroup
     is_main: bool
+    parts: list[RunGroup]
+    units: Units
 
     @property
     def is_published(self) -> bool:
@@ -51,8 +57,8 @@ class Entry:
     @property
     def buffer_size(self) -> int | None:
         """The largest number of examples that the learner stores, or None if it has no setting for that."""
-        sizes = [self.group.config.values.get(key) for key in BUFFER_SETTINGS]
-        return sum(size for size in sizes if isinstance(size, int)) or None
+        sizes = [[part.config.values.get(key) for key in BUFFER_SETTINGS] for part in self.parts]
+        return max(sum(size for size in own if isinstance(size, int)) for own in sizes) or None
 
     @property
     def seconds_per_step(self) -> float | None:
@@ -64,12 +70,36 @@ class Entry:
         """The median over the finished runs, or None if they did not record it."""
         return _median([result.state_bytes for result in self.ok_runs])
 
+    @property
+    def ok_costs(self) -> dict[int, float]:
+        """The cost of each finished seed."""
+        return {seed: self.group.costs[seed] for seed in self.group.ok_results}
+
+    @property
+    def unit_costs(self) -> list[float]:
+        """The costs that its intervals rest on: one for each finished seed, or for each search."""
+        return self.units.values(self.ok_costs)
+
+    @property
+    def has_enough_for_a_test(self) -> bool:
+        return len(self.unit_costs) >= self.units.fewest_for_a_test
+
+    def has_only(self, values: Values) -> bool:
+        """Return whether all its runs had these hyperparameters."""
+        return all(part.config.values == values for part in self.parts)
+
+    def error_bar(self, scores: Sequence[float]) -> tuple[float, float]:
+        """Return the ends of one standard error around the mean of `scores`, which has one for each finished seed."""
+        metric = self.group.metric
+        costs = self.units.values(dict(zip(self.group.ok_results, map(metric.cost, scores), strict=True)))
+        return metric.standard_error_limits([metric.score_from_cost(cost) for cost in costs])
+
     def interval(self) -> tuple[float, float] | None:
-        """Return the 95% t interval of the mean that ranks the entry, or None if fewer than two seeds finished."""
+        """Return the 95% t interval of the mean that ranks the entry, or None if it has fewer than two units."""
         group = self.group
-        if len(group.scores) < 2:
+        if len(self.unit_costs) < 2:
             return None
-        estimate = statistics.estimate([group.costs[seed] for seed in group.ok_results])
+        estimate = statistics.estimate(self.unit_costs)
         low, high = sorted(
             group.metric.score_from_cost(end) for end in (estimate.low, estimate.high) if end is not None
         )
@@ -98,19 +128,26 @@ class Entry:
 
 def entries_of(results: Results, learner: LearnerSpec) -> list[Entry]:
     """Return the entries of a learner's winner and its reference config, as far as they have results."""
-    final, reference = results.final(learner), results.reference(learner)
-    groups: dict[EntryKind, RunGroup | None] = {}
+    finals, reference = results.finals(learner), results.reference(learner)
+    configs: dict[EntryKind, list[RunGroup]] = {}
     if results.is_tuned(learner):
-        groups["tuned"] = final
-    elif not (final and reference and reference.complete and final.config.values == reference.config.values):
-        groups["not tuned"] = final  # The search tried a single config, which the reference does not already show.
-    groups[_reference_kind(results, learner)] = reference
+        configs["tuned"] = finals
+    elif not (reference and reference.complete and all(f.config.values == reference.config.values for f in finals)):
+        configs["not tuned"] = finals  # The search tried a single config, which the reference does not already show.
+    configs[_reference_kind(results, learner)] = [reference] if reference else []
 
-    scored = [(kind, group) for kind, group in groups.items() if group and group.results]
-    return [Entry(learner, kind, group, is_main=index == 0) for index, (kind, group) in enumerate(scored)]
+    entries: list[Entry] = []
+    seeds = results.spec.seeds
+    for kind, parts in configs.items():
+        if any(part.results for part in parts):
+            group = RunGroup.pooled(parts, seeds.all_for_tests)
+            entries.append(Entry(learner, kind, group, is_main=not entries, parts=parts, units=Units(seeds)))
+    return entries
 
 
 def _reference_kind(results: Results, learner: LearnerSpec) -> EntryKind:
+    if learner.earlier_searches and not learner.space:
+        return "tuned earlier"
     published = paper.published_values(results.spec.benchmark, learner.method)
     reference = results.spec.reference_values(learner) or {}
     if published and published.items() <= reference.items():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sweeps.search.history import History
-from sweeps.search.progress import LearnerProgress
+from sweeps.search.progress import LearnerProgress, Pace, Timing
 from sweeps.spec import LearnerSpec, Stage
 from sweeps.store import Config, OnChange, Provenance, RunRecord, Sweep, SweepFolder
 from tacl.core import Values, counted
@@ -31,7 +33,8 @@ class Results(History):
     @classmethod
     def of(cls, sweep: Sweep) -> Results:
         """Return the view of a sweep. It follows the sweep's records as they grow."""
-        return cls(sweep.spec, sweep.records, sweep.metric, sweep.provenance.revision, sweep=sweep)
+        provenance = sweep.provenance
+        return cls(sweep.spec, sweep.records, sweep.metric, provenance.revision, provenance.search_metric, sweep=sweep)
 
     @property
     def folder(self) -> SweepFolder:
@@ -50,15 +53,41 @@ class Results(History):
     @property
     def is_in_row_order(self) -> bool:
         """Whether the stream is data with no tasks, which is scored online whatever the spec says."""
-        return any(run.result and run.result.task_scores("online") for run in self.records.runs.values())
+        runs = self.records.runs.values()
+        if self.spec.tune_on.benchmark:
+            return any(run.result and run.result.task_scores("online") for run in runs if run.job.stage != "search")
+        stream = self.provenance.search_stream
+        has_no_tasks = stream is not None and not stream.tasks
+        return has_no_tasks or any(run.result and run.result.task_scores("online") for run in runs)
+
+    @property
+    def has_tuned(self) -> bool:
+        """Whether any learner's search has had more than one config to choose from."""
+        return any(map(self.is_tuned, self.spec.learners.values()))
+
+    @property
+    def test_length(self) -> float:
+        """How many times as many steps a test run has as a run of the search."""
+        stream = self.provenance.search_stream
+        return (self.spec.pretraining_steps + self.provenance.steps) / stream.steps if stream else 1.0
+
+    def pace(self, timings: Mapping[str, Timing]) -> Pace:
+        """Return the expected length of each learner's runs, given that of a run of its search."""
+        return Pace({label: timing.seconds for label, timing in timings.items()}, self.test_length)
 
     def progress(self, learner: LearnerSpec) -> LearnerProgress:
         """Count the learner's configs and runs, without the stale ones."""
         return LearnerProgress.of(self, learner)
 
     def is_tuned(self, learner: LearnerSpec) -> bool:
-        """Return whether the learner's search has had more than one config to choose from."""
-        return len(self.configs_run(learner, "search")) > 1
+        """Return whether a search of the learner has had more than one config to choose from."""
+        return self.most_configs_run(learner, "search") > 1
+
+    def most_configs_run(self, learner: LearnerSpec, stage: Stage) -> int:
+        """Return the most configs that any one of the learner's searches has run in a stage, including stale ones."""
+        configs = self.records.configs[learner.label]
+        by_search = Counter(configs[number].search_number for number in self.configs_run(learner, stage))
+        return max(by_search.values(), default=0)
 
     def fixed_values(self, learner: LearnerSpec) -> Values:
         """Return the values that the learner's search leaves alone, or all its values if it has nothing to search."""
@@ -73,7 +102,7 @@ class Results(History):
         return {run.job.config for run in self.recorded_runs(learner, stage)}
 
     def configs_proposed(self, learner: LearnerSpec) -> list[Config]:
-        """Return all the configs that the learner's search has proposed, including those of earlier ranges."""
+        """Return all the configs that the learner's searches have proposed, including those of earlier ranges."""
         return [config for config in self.records.configs[learner.label] if config.origin != "reference"]
 
     def kept_runs(self, learner: LearnerSpec) -> KeptRuns | None:

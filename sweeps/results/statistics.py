@@ -1,7 +1,8 @@
-"""Confidence intervals and significance tests over seeds, as pure functions."""
+"""Confidence intervals and significance tests over seeds or searches, as pure functions."""
 
+import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import fmean, pvariance, stdev, variance
 from typing import NamedTuple
 
 from scipy import stats
@@ -11,6 +12,8 @@ from tacl.core.metrics import without_rounding_error
 ALPHA = 0.05
 # A t-test assumes normality, which fewer seeds than this give no way to judge.
 MIN_SEEDS = 5
+# A search's result is already a mean over its test seeds, and so is closer to normal than a single seed's.
+MIN_SEARCHES = 3
 
 
 class Estimate(NamedTuple):
@@ -38,6 +41,53 @@ def estimate(values: Sequence[float]) -> Estimate:
     return Estimate(mean, sd, n, float(low), float(high))
 
 
+def one_per_search(values_by_search: Sequence[Sequence[float]]) -> list[float]:
+    """Return one value for each search, such that their `estimate` is that of the mean of all the values.
+
+    The test seeds of one search share its winner, so only the searches are independent. If all have equally many
+    values, the result is their means. Otherwise each mean's distance from the overall mean is weighted by its count,
+    which gives the cluster-robust standard error.
+    """
+    searches = [values for values in values_by_search if values]
+    if not searches:
+        return []
+    mean = fmean(value for values in searches for value in values)
+    usual_count = fmean(map(len, searches))
+    return [mean + len(values) / usual_count * (fmean(values) - mean) for values in searches]
+
+
+class Spread(NamedTuple):
+    """The standard deviation of a search's result, which is its mean over the test seeds, and its two sources.
+
+    Attributes:
+        total: The SD of the searches' results.
+        of_seeds: The SD that the test seeds alone would give them, if all searches had equally good winners.
+        of_search: The SD that the luck of the search adds. The squares of the two add up to that of `total`, unless
+            the results lie closer together than their seeds explain, in which case this is 0.
+    """
+
+    total: float
+    of_seeds: float
+    of_search: float
+
+    @property
+    def share_of_search(self) -> float:
+        """The search's share of the variance."""
+        return (self.of_search / self.total) ** 2 if self.total else 0.0
+
+
+def spread(values_by_search: Sequence[Sequence[float]]) -> Spread | None:
+    """Split the spread of the searches' means by a one-way analysis of variance, or return None for too few values."""
+    searches = [values for values in values_by_search if values]
+    degrees_of_freedom = sum(len(values) - 1 for values in searches)
+    if len(searches) < 2 or not degrees_of_freedom:
+        return None
+    within = sum(len(values) * pvariance(values) for values in searches) / degrees_of_freedom
+    of_seeds = within * fmean(1 / len(values) for values in searches)
+    total = variance(fmean(values) for values in searches)
+    return Spread(math.sqrt(total), math.sqrt(of_seeds), math.sqrt(max(0, total - of_seeds)))
+
+
 def finite_means(scores_by_run: Sequence[Sequence[float | None]]) -> list[float]:
     """Return each run's mean score, or [] if a run has no scores, or one that was not finite and so is None.
 
@@ -52,19 +102,17 @@ def finite_means(scores_by_run: Sequence[Sequence[float | None]]) -> list[float]
     return means
 
 
-def paired_p_value(differences: Sequence[float]) -> float | None:
+def paired_p_value(differences: Sequence[float], fewest: int = MIN_SEEDS) -> float | None:
     """Return the two-sided p-value of a t-test that the differences have mean 0, or None if there are too few."""
-    if len(differences) < MIN_SEEDS:
+    if len(differences) < fewest:
         return None
     if estimate(differences).sd == 0:  # The t statistic is undefined.
         return 1.0 if differences[0] == 0 else 0.0
     return float(stats.ttest_1samp(differences, 0).pvalue)
 
 
-def unpaired_p_value(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """Return the two-sided p-value of Welch's test for equal means, or None if either sample is too small."""
-    if min(len(first), len(second)) < MIN_SEEDS:
-        return None
+def unpaired_p_value(first: Sequence[float], second: Sequence[float]) -> float:
+    """Return the two-sided p-value of Welch's test for equal means. Each sample needs two values or more."""
     a, b = estimate(first), estimate(second)
     if a.sd == 0 and b.sd == 0:  # The t statistic is undefined.
         return 1.0 if first[0] == second[0] else 0.0

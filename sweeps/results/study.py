@@ -14,9 +14,9 @@ from sweeps.search.proposer import distribution_of, quiet_optuna
 from sweeps.spec import Choice, Dimension, LearnerSpec
 
 
-def study_of_search(results: Results, learner: LearnerSpec) -> optuna.Study:
-    """Return a study in memory with a trial for each of the learner's configs that compete, and that have a run."""
-    groups = results.searched(learner)
+def study_of_search(results: Results, learner: LearnerSpec, search: int) -> optuna.Study:
+    """Return a study in memory with a trial for each of a search's configs that compete, and that have a run."""
+    groups = results.searched(learner, search)
     winner = results.best(groups)
     direction = StudyDirection.MAXIMIZE if results.metric.higher_is_better else StudyDirection.MINIMIZE
     with quiet_optuna():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ class RunGroup:
     config: Config
     stage: Stage
     metric: Metric
-    seeds: range
+    seeds: Sequence[int]
     results: dict[int, Result]
     costs: dict[int, float]
     seed_budget: int
@@ -148,6 +148,13 @@ class RunGroup:
             any(score is None or self.metric.has_diverged(score) for score in run.task_scores("learned", adapted))
             for run in self.ok_results.values()
         )
+
+    @classmethod
+    def pooled(cls, groups: Sequence["RunGroup"], seeds: Sequence[int]) -> "RunGroup":
+        """Return the test runs of several searches' winners as one group, which carries the first one's config."""
+        results = {seed: result for group in groups for seed, result in group.results.items()}
+        costs = {seed: cost for group in groups for seed, cost in group.costs.items()}
+        return replace(groups[0], seeds=seeds, results=results, costs=costs, seed_budget=len(seeds))
 
     def job(self, seed: int) -> Job:
         return Job(self.config.learner, self.stage, self.config.number, seed)

@@ -1,11 +1,13 @@
-"""Takes one learner through its stages: the search, the test of the winner, and the test of the reference."""
+"""Takes one search of a learner through its stages: the search, the test of the winner, and that of the reference."""
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from sweeps.search import proposer
 from sweeps.search.group import RunGroup
 from sweeps.search.history import History
+from sweeps.search.scheduler import Scheduler
 from sweeps.spec import LearnerSpec
 from sweeps.store import Config, Job, Origin, RunRecord
 from tacl.core import Values
@@ -17,26 +19,28 @@ _BAD_CONFIGS_BEFORE_CORNERS = 2
 
 
 class LearnerPlan:
-    """Offers a learner's next jobs, and records their runs.
+    """Offers the next jobs of one of a learner's searches, and records their runs.
 
     Its only state besides the records is which jobs are running, and which have failed in this invocation.
 
     Attributes:
+        search: The number of the search.
         searched: The competing configs, by number.
         open: Those of them that have seeds due.
-        reference: The reference's group, once it has a config.
+        reference: The reference's runs on this search's test seeds, once it has a config.
         running: The jobs that have been handed out and have not ended.
     """
 
-    def __init__(self, learner: LearnerSpec, history: History, search_key: str = "") -> None:
+    def __init__(self, learner: LearnerSpec, search: int, history: History, search_key: str = "") -> None:
         self.learner = learner
+        self.search = search
         self.history = history
         self.options = history.spec.options
         self._search_key = search_key
         self.searched: dict[int, RunGroup] = {}
         self.open: dict[int, RunGroup] = {}
         self.reload()
-        self.reference = history.reference(learner)
+        self.reference = history.reference(learner, search)
         self.running: set[Job] = set()
 
         self._tried = {proposer.point_key(learner.space, group.config.values) for group in self.searched.values()}
@@ -47,8 +51,12 @@ class LearnerPlan:
         self._has_result = any(group.results for group in history.groups(learner))
 
     @property
+    def scheduler(self) -> Scheduler:
+        return self.history.scheduler(self.learner, self.search)
+
+    @property
     def has_configs_to_propose(self) -> bool:
-        return len(self.searched) < self.history.budget(self.learner).configs
+        return len(self.searched) < self.scheduler.budget.configs
 
     @property
     def has_finished_searching(self) -> bool:
@@ -98,7 +106,8 @@ class LearnerPlan:
             return None
         values, origin = proposal
         sampler = self.options.sampler if origin == "model" else None
-        return self.add_search_config(self.learner.fixed | values, origin, sampler).job(0)
+        group = self.add_search_config(self.learner.fixed | values, origin, sampler)
+        return group.job(group.seeds[0])
 
     def final_job(self) -> Job | None:
         """Return a test run of the best config, once the search has finished."""
@@ -119,7 +128,7 @@ class LearnerPlan:
 
     def add_search_config(self, values: Values, origin: Origin, sampler: str | None) -> RunGroup:
         """Record a config of the search, and return its group."""
-        config = self._add_config(values, origin, sampler, self._search_key)
+        config = self._add_config(values, origin, sampler=sampler, search=self._search_key, search_number=self.search)
         self._tried.add(proposer.point_key(self.learner.space, values))
         self._refresh(config)
         return self.searched[config.number]
@@ -128,7 +137,9 @@ class LearnerPlan:
         """Record the reference's config, if there is a reference and that has not been done."""
         values = self.history.spec.reference_values(self.learner)
         if self.reference is None and values is not None:
-            self.reference = self.history.group(self._add_config(values, "reference", None, ""), "reference")
+            if not self.history.reference(self.learner):  # All the learner's searches share it.
+                self._add_config(values, "reference")
+            self.reference = self.history.reference(self.learner, self.search)
 
     def record(self, run: RunRecord) -> None:
         """Add a run that has ended to the records."""
@@ -142,19 +153,19 @@ class LearnerPlan:
         else:
             self._failures[job] = run.failure_signature
         if job.stage == "reference":
-            self.reference = self.history.group(records.config_of(job), job.stage)
+            self.reference = self.history.reference(self.learner, self.search)
         elif job.stage == "search":
             self._refresh(records.config_of(job))
 
     def reload(self) -> None:
         """Read the search from the records, as is needed after its budget has changed."""
-        self.searched = {group.config.number: group for group in self.history.searched(self.learner)}
+        self.searched = {group.config.number: group for group in self.history.searched(self.learner, self.search)}
         self.open = {number: group for number, group in self.searched.items() if group.due}
 
     def _refresh(self, config: Config) -> None:
         """Read one config's runs again, and let the scheduler react to them."""
         self.searched[config.number] = self.history.group(config, "search")
-        for group in self.history.scheduler(self.learner).schedule(list(self.searched.values())):
+        for group in self.scheduler.schedule(list(self.searched.values())):
             number = group.config.number
             # A search may have thousands of configs, so skip those that the scheduler has left alone.
             if group is self.searched[number] and number != config.number:
@@ -174,8 +185,9 @@ class LearnerPlan:
 
     def _proposal(self) -> tuple[Values, Origin] | None:
         """Return the next values to try, or None if it is better to wait for the scores of running configs."""
-        space = self.learner.space
-        reference = self.history.spec.reference_values(self.learner)
+        space, spec = self.learner.space, self.history.spec
+        # Values such as the published ones come from the whole stream, which `tune_on` keeps from the search.
+        reference = spec.reference_values(self.learner) if spec.tune_on.is_default else None
         if reference and self.learner.admits(reference) and not self.has_tried(reference):
             return reference, "start"
         if self.options.sampler == "grid":
@@ -183,8 +195,10 @@ class LearnerPlan:
         if self._all_diverged_or_failed() and (corner := self._untried_corner()):
             return corner, "corner"  # A model has nothing to go by, and the ends are the likeliest to be different.
 
-        seed_parts = (self.options.search_seed, self.learner.label, len(self.searched))
-        startup_configs = proposer.startup_configs(self.history.budget(self.learner).configs)
+        seed_parts: tuple[str | int, ...] = (self.options.search_seed, self.learner.label, len(self.searched))
+        if self.search:  # The first search keeps the proposals that it has without `searches`.
+            seed_parts += (f"search {self.search}",)
+        startup_configs = proposer.startup_configs(self.scheduler.budget.configs)
         if self.options.sampler != "random" and len(self.searched) >= startup_configs:
             observations = [
                 proposer.Observation(group.config.values, self.history.sampler_cost(group))
@@ -211,10 +225,10 @@ class LearnerPlan:
                 return corner
         return None
 
-    def _add_config(self, values: Values, origin: Origin, sampler: str | None, search_key: str) -> Config:
+    def _add_config(self, values: Values, origin: Origin, **details: Any) -> Config:
         records, label = self.history.records, self.learner.label
         revision = self.history.present_revision(self.learner)
-        config = Config(label, len(records.configs[label]), values, origin, revision, sampler, search_key)
+        config = Config(label, len(records.configs[label]), values, origin, revision, **details)
         records.add(config)
         return config
 

@@ -2,10 +2,11 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable
 
 from sweeps.search.history import History
 from sweeps.search.learner_plan import LearnerPlan
+from sweeps.search.progress import LearnerProgress
 from sweeps.search.time_limit import TimeLimit
 from sweeps.store import Job, RunRecord
 
@@ -31,16 +32,20 @@ class Planner:
     Args:
         history: The sweep so far.
         time_limit: The clock to fit the searches into, if any.
-        search_keys: For each learner, the key under which other sweeps find its configs.
+        search_key: Returns the key under which other sweeps find the configs of a learner's search.
     """
 
     def __init__(
-        self, history: History, time_limit: TimeLimit | None = None, search_keys: Mapping[str, str] | None = None
+        self,
+        history: History,
+        time_limit: TimeLimit | None = None,
+        search_key: Callable[[str, int], str] = lambda label, search: "",
     ) -> None:
         self.history = history
         self.time_limit = time_limit
         self.plans = {
-            label: LearnerPlan(learner, history, search_keys[label] if search_keys else "")
+            (label, search): LearnerPlan(learner, search, history, search_key(label, search))
+            for search in history.spec.searches
             for label, learner in history.spec.learners.items()
         }
         self._worker_failures: Counter[Job] = Counter()
@@ -62,12 +67,24 @@ class Planner:
                     return job
         return None
 
+    def plan_of(self, job: Job) -> LearnerPlan:
+        return self.plans[job.learner, self.history.spec.seeds.search_of(job.seed)]
+
+    def progress(self) -> list[LearnerProgress]:
+        """Count each learner's configs and runs, without reading its searches from the records again."""
+        spec = self.history.spec
+        progress = []
+        for label, learner in spec.learners.items():
+            searches = [list(self.plans[label, search].searched.values()) for search in spec.searches]
+            progress.append(LearnerProgress.of(self.history, learner, searches))
+        return progress
+
     def record(self, run: RunRecord) -> None:
-        self.plans[run.job.learner].record(run)
+        self.plan_of(run.job).record(run)
 
     def give_back(self, job: Job) -> None:
         """Take back a job that has not run, to hand it out again."""
-        self.plans[job.learner].running.discard(job)
+        self.plan_of(job).running.discard(job)
 
     def worker_died(self, job: Job, message: str, origin: str = "") -> RunRecord | None:
         """Hand out `job` again or, after `ATTEMPTS` worker failures, record it as failed and return the record."""

@@ -26,13 +26,9 @@ class Reuse:
     workload: Workload
     folder: SweepFolder | None
 
-    @property
-    def search_keys(self) -> dict[str, str]:
-        return {label: self.workload.search_key(label) for label in self.workload.spec.learners}
-
     def add_cached_runs(self, history: History) -> list[RunRecord]:
         """Record the configs of any identical search, and every due run that the cache has. Return those runs."""
-        planner = Planner(history, search_keys=self.search_keys)
+        planner = Planner(history, search_key=self.workload.search_key)
         for plan in planner.plans.values():
             self._add_cached_configs(plan)
             if self._has_reference_runs(plan):
@@ -70,7 +66,7 @@ class Reuse:
 
     def _add_cached_configs(self, plan: LearnerPlan) -> None:
         """Copy an identical search's configs. Proposals depend on which runs end first, so they would not recur."""
-        for config in self.cache.configs(self.workload.search_key(plan.learner.label)):
+        for config in self.cache.configs(self.workload.search_key(plan.learner.label, plan.search)):
             if plan.has_configs_to_propose and not plan.has_tried(config.values):
                 plan.add_search_config(config.values, config.origin, config.sampler)
 
@@ -79,7 +75,7 @@ class Reuse:
         values = spec.reference_values(plan.learner)
         if values is None:
             return False
-        for seed in spec.seeds("reference"):
+        for seed in spec.seeds.of("reference", plan.search):
             identity = self.workload.run_identity(label, self.workload.experiment(label, "reference", values, seed))
             if any(self.cache.runs(identity.cache_key)):
                 return True

@@ -56,10 +56,10 @@ class TimeLimit:
         return searching * self.pace.seconds(label, "search") + tests * self.pace.seconds(label, "final")
 
     def _set_budget(self, plan: LearnerPlan, budget: Budget) -> None:
-        if budget != plan.history.budget(plan.learner):
-            learner = plan.learner
+        if budget != plan.scheduler.budget:
+            learner, (configs, seeds) = plan.learner, budget
             revision = plan.history.present_revision(learner)
-            cut = OutOfTime(learner.label, budget.configs, self.seconds_allowed, budget.seeds, revision, learner.fixed)
+            cut = OutOfTime(learner.label, configs, self.seconds_allowed, seeds, revision, learner.fixed, plan.search)
             plan.history.records.add(cut)
             plan.reload()
 
@@ -70,18 +70,20 @@ class _Search:
     def __init__(self, plan: LearnerPlan, pace: Pace) -> None:
         label = plan.learner.label
         self.plan = plan
-        self.scheduler = plan.history.scheduler(plan.learner)
+        self.scheduler = plan.scheduler
         self.full = plan.history.full_budget(plan.learner)
         self.seconds_per_run = pace.seconds(label, "search")
         self.seconds_per_test = pace.seconds(label, "final")
         jobs = (job for job in (*plan.history.records.runs, *plan.running) if job[:2] == (label, "search"))
-        self._started = Counter(job.seed for job in set(jobs) if job.config in plan.searched)
+        runs_by_config = Counter(job.config for job in set(jobs) if job.config in plan.searched)
+        # How many configs have started their first seed, their second, and so on.
+        self._started = Counter(place for runs in runs_by_config.values() for place in range(runs))
         self._failed = sum(bool(group.failed) for group in plan.searched.values())
         self.seconds_spent = self._started.total() * self.seconds_per_run
         self.seconds_planned = 0.0
         self.budget = Budget(min(max(1, len(plan.searched)), self.full.configs), 1)
         if plan.has_finished_searching:
-            self.budget = plan.history.budget(plan.learner)
+            self.budget = plan.scheduler.budget
 
     def larger_budget(self) -> Budget | None:
         """Return the next budget after the present one, or None if that is the spec's."""

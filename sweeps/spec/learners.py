@@ -7,7 +7,7 @@ from typing import Literal
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
 from sweeps.spec.document import Node
-from sweeps.spec.resolved import LearnerSpec
+from sweeps.spec.learner_spec import EarlierSearch, LearnerSpec
 from tacl.benchmarks import BENCHMARKS
 from tacl.catalog import Method, SavedCode, paper
 from tacl.catalog.stream_settings import STREAM_SETTINGS
@@ -61,6 +61,8 @@ def _read_learner(
         if reserved := method.settings.keys() & _RESERVED_KEYS:
             node.fail(f"the field {min(reserved)!r} has the name of a key of the search-space file. Rename it.")
 
+    # A custom learner's own hyperparameter of that name takes precedence.
+    tuned_on = () if "tuned_on" in method.settings else _read_tuned_on(entries.pop("tuned_on", None))
     given = {name: dimensions.read(entry, _setting_of(method, name, entry)) for name, entry in entries.items()}
     space = {name: value for name, value in given.items() if isinstance(value, Dimension)}
     # Filling in the defaults takes a complete config, so each searched hyperparameter gets its first value.
@@ -84,6 +86,7 @@ def _read_learner(
         space=space,
         reference=reference,
         network=method.network.name if method.network else None,
+        tuned_on=tuned_on,
         traits=method.traits,
     )
 
@@ -124,6 +127,24 @@ def _read_reference(
     with node.locating_errors():
         values = method.values(fixed | given, benchmark)
     return {key: value for key, value in values.items() if key in given or key in space}
+
+
+def _read_tuned_on(node: Node | None) -> tuple[EarlierSearch, ...]:
+    """Return the searches that a best.yaml gives as the origin of a learner's values."""
+    if node is None or node.value is None:
+        return ()
+    if not isinstance(node.value, list):
+        node.fail("is where best.yaml lists the origin of its values. To choose the stream of a search, use `tune_on`.")
+    return tuple(map(_read_earlier_search, node.value))
+
+
+def _read_earlier_search(node: Node) -> EarlierSearch:
+    example = "{stream: the whole stream of MNIST, sweep: mnist-full, configs: 40, values: {lr: 0.1}}"
+    entries, settings = node.entries(example), settings_of(EarlierSearch)
+    if entries.keys() != settings.keys():
+        node.fail(f"must have the keys of {example}. Restore it from the sweep's best.yaml, or remove it.")
+    values = {key: entry.plain() for key, entry in entries.pop("values").entries("{lr: 0.1}").items()}
+    return EarlierSearch(**{key: entry.validate(settings[key]) for key, entry in entries.items()}, values=values)
 
 
 def _setting_of(method: Method, key: str, node: Node) -> Setting:

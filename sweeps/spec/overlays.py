@@ -38,7 +38,7 @@ def with_profile(base: Node, profile: Node, path: tuple[str, ...] = ()) -> Node:
     Mappings merge key by key, except that a hyperparameter or a schedule is replaced as a whole. So is the benchmark,
     if the profile names a different one.
     """
-    if path == ("benchmark",):
+    if path == ("benchmark",) or (path == ("tune_on", "benchmark") and profile.value is not None):
         base = benchmark_as_mapping(base)
         profile = benchmark_as_mapping(profile)
         if "name" in profile.value and "name" in base.value and profile.value["name"].value != base.value["name"].value:
@@ -49,7 +49,8 @@ def with_profile(base: Node, profile: Node, path: tuple[str, ...] = ()) -> Node:
     if profile.value is None and null_is_empty:
         return base
 
-    is_replaced_whole = len(path) == _HYPERPARAMETER_DEPTH or path == ("benchmark", "schedule")
+    is_hyperparameter = len(path) == _HYPERPARAMETER_DEPTH and path[0] != "tune_on"
+    is_replaced_whole = is_hyperparameter or path[-2:] == ("benchmark", "schedule")
     are_mappings = isinstance(base.value, dict) and isinstance(profile.value, dict)
     if is_replaced_whole or not are_mappings:
         return profile
@@ -81,7 +82,7 @@ def _assign(base: Node, assignment: Node, remaining_key: str) -> Node:
     if not remaining_key:
         return assignment
     parent_prefix = assignment.key.removesuffix(remaining_key)
-    if parent_prefix == "benchmark.":
+    if parent_prefix in ("benchmark.", "tune_on.benchmark."):
         base = benchmark_as_mapping(base)
     entries = dict(base.value) if isinstance(base.value, dict) else {}
     name = _first_name(remaining_key, entries, is_learner=parent_prefix == "learners.")

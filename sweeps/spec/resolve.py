@@ -10,11 +10,14 @@ from pathlib import Path
 from sweeps.spec import overlays
 from sweeps.spec.document import Node, optional_value
 from sweeps.spec.durations import parse_duration
+from sweeps.spec.learner_spec import LearnerSpec
 from sweeps.spec.learners import is_benchmark_setting, read_learners
-from sweeps.spec.resolved import FORMAT_VERSION, LearnerSpec, Options, Resources, Spec, absolute_storage_path
+from sweeps.spec.protocol import FIRST_FINAL_SEED, SEEDS_PER_SEARCH
+from sweeps.spec.resolved import FORMAT_VERSION, Options, Resources, Spec, absolute_storage_path
 from sweeps.spec.secret_settings import reject_secrets
+from sweeps.spec.streams import read_benchmark, read_tune_on
 from sweeps.spec.variations import MAX_SUFFIX_LENGTH, read_variations
-from tacl.catalog import BenchmarkChoice, MetricChoice, SavedCode
+from tacl.catalog import MetricChoice, SavedCode
 from tacl.core import Count, Setting, check_values, settings_of, unknown
 
 FULL = "full"  # the profile that is the top level of the file
@@ -23,6 +26,7 @@ _MAX_NAME_BYTES = 100
 _RACING_CONFIGS_IN_FLIGHT = 8  # above the usual default, because a raced config starts with a single run
 _TOP_LEVEL_KEYS = [
     "benchmark",
+    "tune_on",
     "learners",
     *settings_of(Options),
     "resources",
@@ -72,12 +76,13 @@ def resolve(
     name = _read_name(entries["name"]) if "name" in entries else path.stem
     base_dir = _read_path(entries["base_dir"], path.parent) if "base_dir" in entries else path.parent.resolve()
     saved_code = _read_saved_code(entries.get("saved_code"), path.parent)
-    benchmark, network = _read_benchmark(entries["benchmark"], base_dir, saved_code)
+    benchmark, network = read_benchmark(entries["benchmark"], base_dir, saved_code)
+    tune_on = read_tune_on(entries.get("tune_on"), benchmark, base_dir, saved_code)
     learners = read_learners(entries["learners"], benchmark.name, network, base_dir, saved_code)
     # A default in user code is stored like any other value.
     plain_learners = {label: learner.to_plain() for label, learner in learners.items()}
-    filled_in = {"benchmark": benchmark.values, "learners": plain_learners}
-    reject_secrets({key: Node.of(values, entries[key].where, key) for key, values in filled_in.items()})
+    filled_in = {"benchmark": benchmark.values, "tune_on": tune_on.to_plain(), "learners": plain_learners}
+    reject_secrets({key: Node.of(filled_in[key], entries[key].where, key) for key in filled_in if key in entries})
     options = _read_options(entries, base_dir, saved_code)
     selected = _select_learners(learners, entries.get("only"))
     if options.sampler == "grid":
@@ -91,6 +96,7 @@ def resolve(
         options=options,
         resources=_read_resources(entries.get("resources")),
         base_dir=base_dir,
+        tune_on=tune_on,
         left_out=tuple(label for label in learners if label not in selected),
         saved_code=saved_code,
     )
@@ -181,19 +187,6 @@ def _read_saved_code(node: Node | None, folder: Path) -> SavedCode:
     return SavedCode({name: _read_path(entry, folder) for name, entry in entries.items()})
 
 
-def _read_benchmark(node: Node, base_dir: Path, saved_code: SavedCode) -> tuple[BenchmarkChoice, Node | None]:
-    """Return the benchmark with its settings, and its `network` entry, which is the learners' default network."""
-    node = overlays.benchmark_as_mapping(node)
-    entries = dict(node.value)
-    if "name" not in entries:
-        node.fail("needs a name, as in {name: sine}.")
-    name = entries.pop("name").validate(Setting("name", str))
-    network = entries.pop("network", None)
-    given = {key: entry.plain() for key, entry in entries.items()}
-    with node.locating_errors():
-        return BenchmarkChoice.named(name, given, base_dir, saved_code), network
-
-
 def _read_options(entries: dict[str, Node], base_dir: Path, saved_code: SavedCode) -> Options:
     values = {key: entries[key].validate(setting) for key, setting in settings_of(Options).items() if key in entries}
     if "storage_path" in values:
@@ -207,7 +200,10 @@ def _read_options(entries: dict[str, Node], base_dir: Path, saved_code: SavedCod
     if values.get("time_limit") is not None:
         with entries["time_limit"].locating_errors():
             parse_duration(values["time_limit"])  # This only validates it: the spec keeps the text.
-    return Options(**values)
+    options = Options(**values)
+    if options.searches > 1 and options.final_seeds > (most := SEEDS_PER_SEARCH - FIRST_FINAL_SEED):
+        entries["final_seeds"].fail(f"with several searches, each can have up to {most:,} test seeds. Lower it.")
+    return options
 
 
 def _read_resources(node: Node | None) -> Resources:
@@ -252,6 +248,6 @@ def _check_run_count(spec: Spec, root: Node) -> None:
     """Raise an error if the sweep is too large, at the key that most likely has a typo."""
     runs = sum(spec.max_runs(learner) for learner in spec.learners.values())
     if runs > MAX_RUNS:
-        key = "configs" if spec.options.configs >= spec.options.final_seeds else "final_seeds"
+        key = max(["configs", "final_seeds", "searches"], key=lambda name: getattr(spec.options, name))
         node = root.value.get(key, root)
         node.fail(f"the sweep would take {runs:,} runs, but the limit is {MAX_RUNS:,}. Use fewer configs or seeds.")

@@ -7,17 +7,16 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sweeps.spec import dimensions
-from sweeps.spec.dimensions import Dimension
 from sweeps.spec.durations import parse_duration
+from sweeps.spec.learner_spec import LearnerSpec
+from sweeps.spec.protocol import FIRST_FINAL_SEED, Seeds, TuneOn
 from tacl.benchmarks import PUBLIC_BENCHMARKS
-from tacl.benchmarks.base import Split
 from tacl.catalog import (
     BenchmarkChoice,
     BreakingChange,
@@ -27,24 +26,14 @@ from tacl.catalog import (
     breaking_changes_of,
     paper,
     parts_by_name,
-    proper_name,
 )
-from tacl.core import Count, NonNegative, Positive, Precision, Traits, Values
+from tacl.core import Count, NonNegative, Positive, Precision, Values
 from tacl.core.uri_secrets import redacted_data, without_secrets
 from tacl.experiment import ScoreName
 
 FORMAT_VERSION = 3
-# Search seeds count from 0 and test seeds from here, so the two never overlap, however many are added later.
-FIRST_FINAL_SEED = 1000
 
-# What a run is for: scoring a config of the search, testing the search's winner, or testing the reference values.
-Stage = Literal["search", "final", "reference"]
 Sampler = Literal["gp", "tpe", "random", "grid"]
-
-
-def split_of(stage: Stage) -> Split:
-    """Return the data split on which the runs of a stage are scored."""
-    return "validation" if stage == "search" else "test"
 
 
 @dataclass(frozen=True)
@@ -71,6 +60,7 @@ class Options:
         configs: The number of configs to search for each learner.
         seeds: The number of seeds for each config of the search.
         final_seeds: The number of test seeds for each winner and each reference.
+        searches: How often each learner's search is repeated, each time with validation and test seeds of its own.
         score: The score that is optimized and reported.
         metric: How predictions are scored, such as "mae" or "mine.py:Mine", or None for the default of the loss.
         sampler: How Optuna proposes configs.
@@ -87,6 +77,7 @@ class Options:
     configs: Count = 40
     seeds: Annotated[int, Field(ge=1, le=FIRST_FINAL_SEED)] = 10
     final_seeds: Count = 10
+    searches: Annotated[int, Field(ge=1, le=1000)] = 1
     score: ScoreName = "adapted"
     metric: str | None = None
     sampler: Sampler = "tpe"
@@ -106,71 +97,6 @@ class Options:
 
 
 @dataclass(frozen=True)
-class LearnerSpec:
-    """One learner of a sweep. `fixed` and `space` together hold all its hyperparameters.
-
-    Attributes:
-        label: Its name in the results, which is `method` unless the user chose another.
-        method: The name of its method, such as "metabgd" or "mine.py:Mine+bgd".
-        fixed: The values of the hyperparameters that are not searched, including defaults.
-        space: The range or choice of each hyperparameter that is searched.
-        reference: The untuned config that is tested beside the winner: values that override `fixed`, "paper" for the
-            published values (He et al., Table 2), or None.
-        network: The name of its custom network, or None for the benchmark's own.
-        traits: The method's traits, from its code or from a stored sweep's provenance.
-    """
-
-    label: str
-    method: str
-    fixed: Values
-    space: dict[str, Dimension]
-    reference: Values | Literal["paper"] | None = None
-    network: str | None = None
-    traits: Traits = field(default_factory=Traits, compare=False)
-
-    @property
-    def title(self) -> str:
-        """The label for display, marked "(oracle)" or "(bound)" if the learner does not compete."""
-        return self.traits.title(self.label)
-
-    @property
-    def proper_title(self) -> str:
-        """The title as a paper prints it, such as "MetaBGD". A label that the user chose stays as it is."""
-        return self.traits.title(proper_name(self.method) if self.label == self.method else self.label)
-
-    def admits(self, values: Values) -> bool:
-        """Return whether the search could have proposed `values`."""
-        if values.keys() != self.fixed.keys() | self.space.keys():
-            return False
-        return all(
-            value in self.space[key] if key in self.space else value == self.fixed[key] for key, value in values.items()
-        )
-
-    def to_plain(self) -> dict[str, Any]:
-        """Return the learner's entry in a search-space file."""
-        plain: dict[str, Any] = {"method": self.method}
-        if self.network:
-            plain["network"] = self.network
-        plain |= {key: dimension.to_plain() for key, dimension in self.space.items()}
-        plain |= self.fixed
-        if self.reference is not None:
-            plain["reference"] = self.reference
-        return plain
-
-    @classmethod
-    def from_plain(cls, label: str, plain: dict[str, Any]) -> LearnerSpec:
-        """Return the learner that `to_plain` wrote, with default traits."""
-        entries = dict(plain)
-        method = entries.pop("method")
-        network = entries.pop("network", None)
-        reference = entries.pop("reference", None)
-        hyperparameters = {key: dimensions.from_plain(value) for key, value in entries.items()}
-        space = {key: value for key, value in hyperparameters.items() if isinstance(value, Dimension)}
-        fixed = {key: value for key, value in hyperparameters.items() if key not in space}
-        return cls(label, method, fixed, space, reference, network)
-
-
-@dataclass(frozen=True)
 class Spec:
     """The complete, validated description of one sweep.
 
@@ -182,6 +108,7 @@ class Spec:
         options: The settings of the search and of its execution.
         resources: What each run reserves.
         base_dir: The absolute folder that paths to user data and code are relative to.
+        tune_on: The stream of the search.
         left_out: The labels of the file's other learners, which `only` or `--learner` excludes.
         saved_code: Copies to load where user code is missing.
     """
@@ -193,13 +120,14 @@ class Spec:
     options: Options
     resources: Resources
     base_dir: Path
+    tune_on: TuneOn = field(default_factory=TuneOn)
     left_out: tuple[str, ...] = field(default=(), compare=False)
     saved_code: SavedCode = field(default_factory=SavedCode, compare=False)
 
     @property
     def has_user_data(self) -> bool:
         """Whether the runs see any data that is not generated or public."""
-        return self.benchmark not in PUBLIC_BENCHMARKS
+        return any(spec.benchmark not in PUBLIC_BENCHMARKS for spec in (self, self.with_search_benchmark()))
 
     @property
     def pretraining(self) -> Values | None:
@@ -211,11 +139,20 @@ class Spec:
     def pretraining_steps(self) -> int:
         return self.pretraining["tasks"] * self.pretraining["iterations"] if self.pretraining else 0
 
-    def seeds(self, stage: Stage) -> range:
-        """Return the seeds on which a config runs in `stage`."""
-        if stage == "search":
-            return range(self.options.seeds)
-        return range(FIRST_FINAL_SEED, FIRST_FINAL_SEED + self.options.final_seeds)
+    @property
+    def seeds(self) -> Seeds:
+        return Seeds(self.options.seeds, self.options.final_seeds, self.options.searches)
+
+    @property
+    def searches(self) -> range:
+        """The numbers of each learner's searches."""
+        return range(self.options.searches)
+
+    def with_search_benchmark(self) -> Spec:
+        """Return this spec with the benchmark that the search runs on in place of the one that is tested on."""
+        if not self.tune_on.benchmark:
+            return self
+        return replace(self, benchmark=self.tune_on.benchmark, benchmark_values=self.tune_on.benchmark_values)
 
     def budget(self, learner: LearnerSpec) -> int:
         """Return the number of configs to search: `configs`, or the whole space if that is smaller or is a grid."""
@@ -241,7 +178,7 @@ class Spec:
         return {key: value for key, value in learner.fixed.items() if reference[key] != value}
 
     def test_runs(self, learner: LearnerSpec) -> int:
-        """Return the number of the learner's runs on test seeds: those of its winner and of its reference."""
+        """Return the number of the learner's runs on one search's test seeds, for its winner and its reference."""
         tested_configs = 1 if learner.space else 0
         if self.reference_values(learner) is not None:
             tested_configs += 1
@@ -249,12 +186,12 @@ class Spec:
 
     def max_runs(self, learner: LearnerSpec) -> int:
         """Return the number of the learner's runs if neither racing nor a time limit saves any."""
-        return self.budget(learner) * self.options.seeds + self.test_runs(learner)
+        return self.options.searches * (self.budget(learner) * self.options.seeds + self.test_runs(learner))
 
     def breaking_changes(self, learner: LearnerSpec, since: int = 1) -> list[BreakingChange]:
         """Return the library's changes after results version `since` that affect the learner's scores."""
         # A custom benchmark may bring its own network.
-        has_custom_network = _is_user_code(self.benchmark) or _is_user_code(learner.network)
+        has_custom_network = any(map(_is_user_code, [self.benchmark, self.tune_on.benchmark, learner.network]))
         return breaking_changes_of(parts_by_name(learner.method), has_custom_network, since)
 
     def method(self, learner: LearnerSpec) -> Method:
@@ -301,15 +238,16 @@ class Spec:
         if stores_in_project:
             options["storage_path"] = str(storage_path.relative_to(self.base_dir))
         names = [name for learner in self.learners.values() for name in (learner.method, learner.network)]
-        has_user_code = any(map(_is_user_code, [self.benchmark, self.options.metric, *names]))
+        has_user_code = any(map(_is_user_code, [self.benchmark, self.tune_on.benchmark, self.options.metric, *names]))
 
         plain: dict[str, Any] = {"format": FORMAT_VERSION, "name": self.name}
-        if has_user_code or stores_in_project or "path" in self.benchmark_values:
+        if has_user_code or stores_in_project or "path" in self.benchmark_values | self.tune_on.benchmark_values:
             plain["base_dir"] = path_text(self.base_dir)
         if self.saved_code.entries:
             plain["saved_code"] = {name: path_text(path) for name, path in self.saved_code.entries.items()}
         return plain | {
             "benchmark": {"name": self.benchmark, **self.benchmark_values},
+            "tune_on": self.tune_on.to_plain(),
             **options,
             "resources": asdict(self.resources),
             "learners": {label: learner.to_plain() for label, learner in self.learners.items()},
@@ -334,6 +272,7 @@ class Spec:
             options=Options(**options),
             resources=Resources(**plain["resources"]),
             base_dir=base_dir,
+            tune_on=TuneOn.from_plain(plain.get("tune_on")),
         )
 
 

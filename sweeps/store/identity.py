@@ -36,6 +36,7 @@ ON_CHANGE = {
     "setup": OnChange.REJECT,
     "data": OnChange.REJECT,
     "benchmark_code": OnChange.REJECT,
+    "tuning": OnChange.REJECT,
     "score": OnChange.REJECT,
     "learner": OnChange.STALE,
     "learner_code": OnChange.STALE,
@@ -50,6 +51,9 @@ ON_CHANGE = {
 
 # The parts that decide which batches a seed gives.
 _PARTS_OF_THE_BATCHES = ("stream", "data", "benchmark_code")
+# The parts that describe the benchmark that is tested on.
+_PARTS_OF_THE_BENCHMARK = (*_PARTS_OF_THE_BATCHES, "setup")
+_RAW_FORM = "the naming or scaling of the data"
 # These settings of a built-in benchmark shape its network, and leave the batches as they are.
 _NETWORK_SETTINGS = {"hidden", "activation", "init", "channels", "kernel"}
 
@@ -85,6 +89,7 @@ class RunIdentity:
         setup: The benchmark's other settings: its network, the size of the context batch, and any pretraining.
         data: The arrays that the benchmark loads, and the other files that its settings name.
         benchmark_code: A custom benchmark's code.
+        tuning: The stream and the data of the search. A test run does not depend on it.
         score: What is measured, by which metric, and in which precision.
         learner: The names of the method and the network, and whether the stream is shuffled for it.
         learner_code: The learner's user code, with all that it imports from its folder or a checkout.
@@ -101,6 +106,7 @@ class RunIdentity:
     setup: Values
     data: Values
     benchmark_code: Values
+    tuning: Values
     score: Values
     learner: Values
     learner_code: Values
@@ -116,19 +122,17 @@ class RunIdentity:
     def of(cls, spec: Spec, provenance: Provenance, revision: Revision, environment: Environment) -> RunIdentity:
         """Return the identity of a learner's revision, from stored data alone. No user code is imported."""
         stream, setup = _stream_and_setup(spec, provenance)
-        data: Values = {"the data": Digest(provenance.data)}
-        if provenance.validation_data:
-            data["the validation data"] = Digest(provenance.validation_data)
         library: Values = {"the source of tacl": Digest(environment.tacl_code), **environment.packages}
         if environment.raw_form is not None:
-            library["the naming or scaling of the data"] = Digest(environment.raw_form)
+            library[_RAW_FORM] = Digest(environment.raw_form)
         score = {"score": spec.options.score, "precision": spec.options.precision, "the loss": provenance.loss}
         metric_code = provenance.chosen_metric.code if provenance.chosen_metric else []
         return cls(
             stream=stream,
             setup=setup,
-            data=data | _input_files(provenance.benchmark_files, provenance),
+            data={"the data": Digest(provenance.data)} | _input_files(provenance.benchmark_files, provenance),
             benchmark_code=_code("the benchmark's code", provenance.benchmark_code),
+            tuning=_tuning(spec, provenance),
             score=score | {"metric": provenance.metric_key} | _code("the metric's code", metric_code),
             learner={"method": revision.method, "network": revision.network, "shuffled": revision.traits["shuffled"]},
             learner_code=_code("its code", revision.code),
@@ -149,7 +153,17 @@ class RunIdentity:
         """Return the identity of one run of this learner. Only the files that its own values name belong to it."""
         names = {_file_entry(text) for text in texts_in(values.values())}
         named_files = {name: digest for name, digest in self.named_files.items() if name in names}
-        return replace(self, values=values, named_files=named_files, seed_and_split={"seed": seed, "split": split})
+        seed_and_split = {"seed": seed, "split": split}
+        return replace(self._for_split(split), values=values, named_files=named_files, seed_and_split=seed_and_split)
+
+    def _for_split(self, split: Split) -> RunIdentity:
+        """Leave out the stream that the runs on `split` don't see, so that sweeps that differ in it share them."""
+        if split == "test":
+            return replace(self, tuning={})
+        if self.tuning["tune_on.benchmark"]:
+            library = {name: value for name, value in self.library.items() if name != _RAW_FORM}
+            return replace(self, library=library, **{part: {} for part in _PARTS_OF_THE_BENCHMARK})
+        return self
 
     def differences(self, other: RunIdentity, *effects: OnChange) -> list[Difference]:
         """Return what differs in `other`, within the parts whose change has one of these effects, or within all.
@@ -174,15 +188,17 @@ class RunIdentity:
     def timing_key(self) -> str:
         """A key that runs of about the same length share. Of the values, only integers such as sizes affect it."""
         sizes = {name: value for name, value in self.values.items() if isinstance(value, int)}
-        return self._digest(["stream", "setup", "learner"], sizes, self.machine["the device"])[:8]
+        tune_on = {name: value for name, value in self.tuning.items() if name.startswith("tune_on.") and value}
+        return self._digest(["stream", "setup", "learner"], sizes, tune_on, self.machine["the device"])[:8]
 
-    def search_key(self, spec: Spec, learner: LearnerSpec) -> str:
+    def search_key(self, spec: Spec, learner: LearnerSpec, search: int) -> str:
         """Return the key under which another sweep with the same search may reuse this learner's configs."""
         options = spec.options
         space = {name: dimension.to_plain() for name, dimension in learner.space.items()}
-        procedure = (options.sampler, options.search_seed, options.seeds, options.racing)
+        procedure = (options.sampler, options.search_seed, search, options.seeds, options.racing)
         # The run cache finds keys by their two-part shape. A search has no timing key to put first.
-        return f"0-{self._digest(ON_CHANGE, learner.fixed, space, learner.reference, procedure)}"
+        identity = self._for_split("validation")
+        return f"0-{identity._digest(ON_CHANGE, learner.fixed, space, learner.reference, procedure)}"
 
     def checkpoint_name(self, added_benchmark_values: Values, added_values: Values) -> str:
         """Return the name of this run's checkpoint, which stays valid exactly as long as a finished run would count.
@@ -200,6 +216,7 @@ class RunIdentity:
             values=without_items(self.values, added_values),
             # A path that does not exist yet may turn out to be an output, which must not change the name.
             data={name: content for name, content in self.data.items() if content is not None},
+            tuning={name: content for name, content in self.tuning.items() if content is not None},
             named_files={name: content for name, content in self.named_files.items() if content is not None},
             opened_files={},  # They become known as runs end, so a checkpoint lists its own.
         )
@@ -232,7 +249,7 @@ def without_items(values: Values, items: Values) -> Values:
     return {name: value for name, value in values.items() if (name, value) not in items.items()}
 
 
-def benchmark_settings(spec: Spec, provenance: Provenance) -> Values:
+def benchmark_settings(spec: Spec, has_data: bool) -> Values:
     """Return the benchmark's settings as they are compared between sweeps.
 
     Settings that were added after the sweep was stored have their defaults. The path of data that is loaded is left
@@ -244,17 +261,30 @@ def benchmark_settings(spec: Spec, provenance: Provenance) -> Values:
     added = {
         name: setting.check(setting.default) for name, setting in known.items() if name not in spec.benchmark_values
     }
-    return spec.settings_without_paths(has_data=bool(provenance.data)) | added
+    return spec.settings_without_paths(has_data) | added
 
 
 def _stream_and_setup(spec: Spec, provenance: Provenance) -> tuple[Values, Values]:
     stream: Values = {"benchmark.name": without_folders(spec.benchmark)}
     setup: Values = {}
-    for name, value in benchmark_settings(spec, provenance).items():
+    for name, value in benchmark_settings(spec, has_data=bool(provenance.data)).items():
         is_of_network = spec.benchmark in BENCHMARKS and name in _NETWORK_SETTINGS
         part = setup if is_of_network or name in ("context_size", "pretrain") else stream
         part[f"benchmark.{name}"] = value
     return stream, setup
+
+
+def _tuning(spec: Spec, provenance: Provenance) -> Values:
+    tuning: Values = {"tune_on.first_tasks": spec.tune_on.first_tasks, "tune_on.benchmark": None}
+    if provenance.validation_data:
+        tuning["the validation data"] = Digest(provenance.validation_data)
+    if spec.tune_on.benchmark and provenance.search_stream:
+        tuning["tune_on.benchmark"] = without_folders(spec.tune_on.benchmark)
+        settings = benchmark_settings(spec.with_search_benchmark(), has_data=bool(provenance.validation_data))
+        tuning |= {f"tune_on.benchmark.{name}": value for name, value in settings.items()}
+        tuning |= _code("the code of tune_on.benchmark", provenance.search_stream.code)
+        tuning |= _input_files(provenance.benchmark_files, provenance)
+    return tuning
 
 
 def _code(name: str, digests: list[str]) -> Values:

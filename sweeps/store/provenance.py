@@ -2,7 +2,7 @@
 
 import platform
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
@@ -93,6 +93,23 @@ class StoredMetric:
 
 
 @dataclass(frozen=True)
+class SearchStream:
+    """What is known of the stream that the search's runs get.
+
+    Attributes:
+        steps: The length of a run, with any pretraining.
+        tasks: The number of tasks of the benchmark, also those beyond `first_tasks`. It is 0 for data with no tasks.
+        baseline: The metric's baseline score there. That of the test runs would tell the search about their data.
+        code: The digest of a custom benchmark that `tune_on` names, or nothing.
+    """
+
+    steps: int
+    tasks: int
+    baseline: float
+    code: list[str]
+
+
+@dataclass(frozen=True)
 class Provenance:
     """All that a sweep notes about itself.
 
@@ -123,6 +140,8 @@ class Provenance:
             before it. It is None until a sweep from an earlier release is resumed.
         chosen_metric: The metric that the file names, if it names one.
         majority_accuracy: If the classes are imbalanced, the accuracy of predicting each task's largest class.
+        search_stream: The stream of the search. It is None if nothing is searched, and until a sweep from an earlier
+            release is resumed.
     """
 
     sweep_id: str
@@ -149,6 +168,7 @@ class Provenance:
     no_change_score: float | None = None
     chosen_metric: StoredMetric | None = None
     majority_accuracy: float | None = None
+    search_stream: SearchStream | None = None
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
@@ -160,11 +180,18 @@ class Provenance:
         fields["environments"] = {name: Environment(**values) for name, values in plain["environments"].items()}
         if plain.get("chosen_metric"):
             fields["chosen_metric"] = StoredMetric(**plain["chosen_metric"])
+        if plain.get("search_stream"):
+            fields["search_stream"] = SearchStream(**plain["search_stream"])
         return cls(**fields)
 
     @property
     def metric(self) -> Metric:
         return self.chosen_metric.as_metric() if self.chosen_metric else default_metric(self.loss, self.trivial_score)
+
+    @property
+    def search_metric(self) -> Metric:
+        """The metric with the baseline of the search's own stream."""
+        return replace(self.metric, baseline=self.search_stream.baseline) if self.search_stream else self.metric
 
     @property
     def metric_key(self) -> str:

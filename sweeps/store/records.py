@@ -39,6 +39,7 @@ class Config:
         revision: The revision of the learner that it belongs to.
         sampler: The sampler that proposed it, if its origin is "model".
         search: The key under which another sweep with the same search finds it.
+        search_number: Which of the learner's searches proposed it.
     """
 
     learner: str
@@ -48,6 +49,7 @@ class Config:
     revision: int = 0
     sampler: str | None = None
     search: str = ""
+    search_number: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class OutOfTime:
         seeds: How many validation seeds it gets, or None for all.
         revision: The revision of the learner whose speed this rests on.
         fixed: The fixed hyperparameters that it rests on.
+        search_number: Which of the learner's searches it is.
     """
 
     learner: str
@@ -78,6 +81,7 @@ class OutOfTime:
     seeds: int | None = None
     revision: int = 0
     fixed: Values = field(default_factory=dict)
+    search_number: int = 0
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ def resume(stored: Sweep, workload: Workload) -> tuple[Spec, Provenance]:
         environments=old.environments | new.environments,
         environment=old.environment | new.environment,
         written_files=old.written_files,
+        search_stream=new.search_stream or old.search_stream,
         added_values=added_values,
     )
     return replace(spec, learners=kept | spec.learners), provenance

@@ -19,11 +19,13 @@ from sweeps.store.provenance import (
     Environment,
     Provenance,
     Revision,
+    SearchStream,
     StoredMetric,
     commit_of,
     package_versions,
     without_folders,
 )
+from sweeps.store.streams import Streams
 from tacl.benchmarks import class_balance
 from tacl.benchmarks.base import Problem
 from tacl.catalog import RESULTS_VERSION, Component
@@ -40,33 +42,31 @@ class Workload:
 
     Attributes:
         spec: The spec, with only the learners of this invocation.
-        benchmark: Its benchmark.
+        streams: Its benchmarks for the test runs and for the search.
+        benchmark: The former.
         metric: The metric that it names, if any.
         methods: The method of each learner, by label.
-        dataset: What the benchmark has loaded.
+        dataset: What the benchmarks have loaded.
         named_files: The files that the settings of user code name.
         provenance: At first that of a new sweep. `resuming.resume` gives the one for an existing folder.
     """
 
     def __init__(self, spec: Spec, profile: str, data_dir: Path | None) -> None:
         self.spec = spec
-        self.benchmark = spec.benchmark_choice()
         self.metric = spec.metric_choice()
         self.methods = {label: spec.method(learner) for label, learner in spec.learners.items()}
         self.threads = spec.resources.threads
         self.device = spec.resources.device
         try:
-            self.dataset = self.benchmark.load(data_dir)
-            problem = self.benchmark.build(0, "test", self.dataset.test)  # The report describes this one.
-            self.benchmark.spare_tasks(0, "test", self.dataset.test)  # It raises if there are too few.
-            if self.metric:
-                problem = replace(problem, chosen_metric=self.metric.for_problem(problem))
+            self.streams = Streams(spec, self.metric, data_dir)
         except SystemExit as exit_:
             raise InputError(
                 f"The benchmark {spec.benchmark} called sys.exit({exit_.code!r}). Remove that call."
             ) from None
+        self.benchmark = self.streams.test
+        self.dataset = self.streams.dataset
         self.named_files = NamedFiles(spec.base_dir)
-        self.provenance = self._new_provenance(profile, problem)
+        self.provenance = self._new_provenance(profile, self.streams.test_problem)
 
     @property
     def user_components(self) -> list[Component]:
@@ -79,9 +79,8 @@ class Workload:
         """Return what a worker needs to compute one run."""
         method = self.methods[label]
         all_values = method.values(values, self.benchmark.name)
-        return Experiment(
-            self.benchmark, method, all_values, seed, split_of(stage), self.spec.options.score, self.metric
-        )
+        benchmark = self.streams.of(stage)
+        return Experiment(benchmark, method, all_values, seed, split_of(stage), self.spec.options.score, self.metric)
 
     def learner_identity(self, label: str) -> RunIdentity:
         return RunIdentity.of_learner(self.spec, self.provenance, label)
@@ -89,8 +88,8 @@ class Workload:
     def run_identity(self, label: str, experiment: Experiment) -> RunIdentity:
         return self.learner_identity(label).for_run(experiment.values, experiment.seed, experiment.split)
 
-    def search_key(self, label: str) -> str:
-        return self.learner_identity(label).search_key(self.spec, self.spec.learners[label])
+    def search_key(self, label: str, search: int) -> str:
+        return self.learner_identity(label).search_key(self.spec, self.spec.learners[label], search)
 
     def checkpoint_names(self, label: str, experiment: Experiment) -> list[str]:
         """Return the name that a run writes its checkpoint under, and any that an earlier release would have used."""
@@ -124,8 +123,13 @@ class Workload:
 
     @property
     def _shared_components(self) -> list[Component]:
-        """The benchmark and any chosen metric, which all learners share."""
-        return [self.benchmark.component, *([self.metric.component] if self.metric else [])]
+        """The benchmarks and any chosen metric, which all learners share."""
+        components = [self.benchmark.component]
+        if self.spec.tune_on.benchmark:
+            components.append(self.streams.search.component)
+        if self.metric:
+            components.append(self.metric.component)
+        return components
 
     def _new_provenance(self, profile: str, problem: Problem) -> Provenance:
         environments = {label: self._environment(label) for label in self.methods}
@@ -142,6 +146,7 @@ class Workload:
             data_notes=[*self.dataset.notes, *class_balance.notes(problem, self.dataset)],
             majority_accuracy=class_balance.majority_accuracy(problem),
             chosen_metric=self._stored_metric(problem.metric),
+            search_stream=self._search_stream(),
             benchmark_code=_code_digests([self.benchmark.component]),
             benchmark_files=self.named_files.digests(self._benchmark_paths()),
             benchmark_saved_code=_saved_code(self._shared_components),
@@ -153,6 +158,14 @@ class Workload:
             environments={ids[label]: environment for label, environment in environments.items()},
             environment=ids,
         )
+
+    def _search_stream(self) -> SearchStream | None:
+        problem = self.streams.search_problem
+        if problem is None:
+            return None
+        steps = self.spec.with_search_benchmark().pretraining_steps + sum(problem.task_steps)
+        code = _code_digests([self.streams.search.component]) if self.spec.tune_on.benchmark else []
+        return SearchStream(steps, self.streams.search_tasks, float(problem.metric.baseline), code)
 
     def _stored_metric(self, metric: Metric) -> StoredMetric | None:
         if not self.metric:
@@ -184,7 +197,11 @@ class Workload:
 
     def _benchmark_paths(self) -> dict[str, Setting]:
         settings = self.spec.settings_without_paths(has_data=bool(self.dataset.test))
-        return possible_paths([self.benchmark.component], settings.items())
+        paths = possible_paths([self.benchmark.component], settings.items())
+        if self.spec.tune_on.benchmark:
+            settings = self.spec.with_search_benchmark().settings_without_paths(bool(self.dataset.validation))
+            paths |= possible_paths([self.streams.search.component], settings.items())
+        return paths
 
     def _learner_paths(self, learner: LearnerSpec) -> dict[str, Setting]:
         values = [*learner.fixed.items(), *(self.spec.reference_values(learner) or {}).items()]

@@ -101,7 +101,8 @@ class Mirror:
     def _searched_groups(self) -> dict[GroupKey, RunGroup]:
         """Return the configs that compete in each learner's search, with the scheduler's decisions applied."""
         learners = self._results.spec.learners.values()
-        return {GroupKey.of_group(group): group for learner in learners for group in self._results.searched(learner)}
+        searches = [search for learner in learners for search in self._results.searches(learner)]
+        return {GroupKey.of_group(group): group for search in searches for group in search}
 
     def _write_summary(self, with_unfinished: bool) -> None:
         """Write each learner's result in place of its earlier ones, and the experiment's description and views."""

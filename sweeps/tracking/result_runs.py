@@ -12,6 +12,7 @@ from sweeps.report import cells
 from sweeps.report.line_styles import line_styles
 from sweeps.report.main_table import NO_CHANGE_NAME
 from sweeps.report.names import describe_values, entry_name, main_values
+from sweeps.report.protocol import tuning_name
 from sweeps.results import Results
 from sweeps.results.comparison import Comparison
 from sweeps.results.entry import BUFFER_SETTINGS, Curve, Entry
@@ -95,11 +96,12 @@ def _content(comparison: Comparison, entry: Entry) -> RunContent:
         "learner": learner.label,
         "metric": results.metric.name,
         "values": describe_values(values),
-        "config_run": f"{learner.title} #{group.config.number} {group.stage}",
+        "config_run": ", ".join(f"{learner.title} #{part.config.number} {part.stage}" for part in entry.parts),
+        "tune_on": _tuned_on(results, entry),
         "mlflow.runColor": line_styles(results.spec.learners)[learner.label].color,
     }
     version = digest([tags["config_run"], tags["values"], metrics, curves])[:_DIGEST_LENGTH]
-    finished_at = max(results.records.runs[group.job(seed)].finished_at for seed in group.costs)
+    finished_at = max(results.records.runs[part.job(seed)].finished_at for part in entry.parts for seed in part.costs)
     return RunContent(
         key=f"{KEY_PREFIX}{file_name(learner.label)}/{version}",
         version=version,
@@ -112,6 +114,13 @@ def _content(comparison: Comparison, entry: Entry) -> RunContent:
         metrics=metrics,
         curves=curves,
     )
+
+
+def _tuned_on(results: Results, entry: Entry) -> str:
+    if entry.kind == "tuned":
+        return tuning_name(results)
+    streams = dict.fromkeys(search.stream.removeprefix("the ") for search in entry.learner.earlier_searches)
+    return ", ".join(streams) or "not tuned"
 
 
 def _metrics(comparison: Comparison, entry: Entry) -> dict[str, float]:
@@ -128,6 +137,8 @@ def _metrics(comparison: Comparison, entry: Entry) -> dict[str, float]:
                 scores[name] = metric.average(at_end)
     shortened = {name: float(rounded(score, _DIGITS)) for name, score in scores.items()}
     costs = {"seconds_per_step": entry.seconds_per_step, "state_bytes": entry.state_bytes}
+    if comparison.units.are_searches:
+        shortened["searches"] = len(entry.unit_costs)
     return (
         shortened
         | {name: cost for name, cost in costs.items() if cost is not None}

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple
 
+from sweeps.report.protocol import tuning_name
 from sweeps.results import Results
 from sweeps.results.diagnostics import diagnostic_curves
 from sweeps.search.group import RunGroup
@@ -119,8 +120,11 @@ def config_content(results: Results, group: RunGroup, runs: Sequence[RunRecord])
     config = group.config
     name = f"{results.spec.learners[config.learner].title} #{config.number}"
     tags = _group_tags(results, group) | {"kind": "config", "origin": config.origin}
+    if group.stage != "reference":
+        tags["search_number"] = str(config.search_number)
     if group.stage == "search":
-        tags["search"] = file_name(config.learner)
+        # A search's view selects by this tag, and the searches' scores are of different seeds.
+        tags["search"] = file_name(config.learner) + (f"/{config.search_number}" if config.search_number else "")
     else:
         name += f" {group.stage}"
     ok_results = list(group.ok_results.values()) if group.complete else []
@@ -148,6 +152,7 @@ def seed_content(results: Results, group: RunGroup, run: RunRecord) -> RunConten
         costs = {"seconds_per_step": run.result.seconds_per_step, "state_bytes": run.result.state_bytes}
         metrics |= run.result.summaries | {name: cost for name, cost in costs.items() if cost is not None}
     tags = _group_tags(results, group) | {"kind": "seed", "node": run.node} | _file_tags(results, run.job)
+    tags["search_number"] = str(results.spec.seeds.search_of(run.job.seed))
     if run.result and run.result.divergence:
         tags["divergence"] = str(run.result.divergence)
     if run.error:
@@ -219,7 +224,10 @@ def _config_artifacts(results: Results, group: RunGroup) -> list[Path]:
 def sweep_tags(results: Results) -> dict[str, str]:
     """Return the tags that all of a sweep's runs have."""
     provenance = results.provenance
-    return {"sweep": results.folder.path.name, "sweep_id": provenance.sweep_id, "profile": provenance.profile}
+    tags = {"sweep": results.folder.path.name, "sweep_id": provenance.sweep_id, "profile": provenance.profile}
+    if any(learner.space for learner in results.spec.learners.values()):
+        tags["tune_on"] = tuning_name(results)
+    return tags
 
 
 def _group_tags(results: Results, group: RunGroup) -> dict[str, str]:

@@ -122,7 +122,7 @@ def _sweeps_view() -> SavedView:
     # The sweeps may have different metrics. MLflow leaves out a column that no run has.
     columns = {_tag("sweep"): 260, _tag("metric"): 90, _metric("test_score"): 105}
     columns |= {_metric("test_sd"): 90, _metric("test_geo_sd"): 115, _tag("verdict"): 240, _tag("values"): 400}
-    columns |= {_metric("n"): 55, _metric("diverged"): 95}
+    columns |= {_tag("tune_on"): 140, _metric("n"): 55, _metric("diverged"): 95}
     return SavedView(links.SWEEPS_VIEW, "Across sweeps", _CURRENT_RESULTS, _tag("learner"), columns)
 
 
@@ -133,7 +133,9 @@ def _result_columns(results: Results) -> dict[str, int]:
     if results.provenance.loss == "cross_entropy" and not results.is_in_row_order:
         others = {"adapted": "with_context", "unadapted": "no_context"}
         columns |= {_metric(name): 120 for score, name in others.items() if score != results.spec.options.score}
-    columns |= {_metric("n"): 55, _metric("diverged"): 95}
+    if results.spec.options.searches > 1:
+        columns |= {_metric("test_95_low"): 115, _metric("test_95_high"): 115, _metric("searches"): 95}
+    columns |= {_tag("tune_on"): 140, _metric("n"): 55, _metric("diverged"): 95}
     return columns | {_metric("seconds_per_step"): 150, _metric("state_bytes"): 120}
 
 

@@ -74,10 +74,10 @@ class Scenario:
 
     def make_tasks(self, train: Batch, held_out: Batch, class_names: Sequence[str], seed: int) -> list[Task]:
         """Make the tasks of one seed from all the training and held-out examples."""
-        rng = generator(seed, "tasks")
         if self.name == "split_classes":
-            groups = self._class_order(class_names, rng).tensor_split(self.tasks)
+            groups = self.class_groups(class_names, seed)
             return list(_tasks_by_class(train, held_out, groups, shared_outputs=self.outputs == "shared"))
+        rng = generator(seed, "tasks")
         if self.name == "permute_labels":
             permutations = islice(_permutations(len(class_names), rng), self.tasks)
             return [_relabelled_task(train, held_out, new_labels) for new_labels in permutations]
@@ -98,11 +98,13 @@ class Scenario:
             raise SettingError("pretrain", f"asks for {count} tasks, but {self.name} has only {spare} to spare here.")
         return replace(self, tasks=self.tasks + count).make_tasks(train, held_out, class_names, seed)[self.tasks :]
 
-    def _class_order(self, class_names: Sequence[str], rng: torch.Generator) -> Tensor:
-        """Return the class indices in the order in which split_classes assigns them to tasks."""
+    def class_groups(self, class_names: Sequence[str], seed: int) -> Sequence[Tensor]:
+        """Return the class indices of each task that split_classes makes for a seed."""
         if self.order:
-            return torch.tensor(order_indices(self.order, class_names, "class"))
-        return torch.randperm(len(class_names), generator=rng)
+            order = torch.tensor(order_indices(self.order, class_names, "class"))
+        else:
+            order = torch.randperm(len(class_names), generator=generator(seed, "tasks"))
+        return order.tensor_split(self.tasks)
 
     def _input_sources(self, input_shape: Sequence[int], rng: torch.Generator) -> Iterable[Tensor]:
         """Return the `RearrangedBatch.source` of each task, for permute_inputs or rotate."""

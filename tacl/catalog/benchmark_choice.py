@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, private_copy
 from tacl.benchmarks.datasets.folders import default_data_dir
+from tacl.benchmarks.user_data.base import UserDataBenchmark
 from tacl.catalog.component import Component
 from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.catalog.stream_settings import STREAM_SETTINGS
@@ -26,11 +27,13 @@ class BenchmarkChoice:
         component: The benchmark's class.
         values: All its settings, including those of the stream.
         folder: What a relative `path` starts from.
+        first_tasks: If set, the stream ends after this many tasks. The network keeps the shape that all tasks need.
     """
 
     component: Component
     values: Values
     folder: Path
+    first_tasks: int | None = None
 
     @classmethod
     def named(
@@ -64,7 +67,11 @@ class BenchmarkChoice:
         if not self.component.has("load"):
             return Dataset()
         with seeded_globally("load") if self.component.is_user_code else nullcontext():
-            dataset: Dataset = self._instance().load(data_dir or default_data_dir())
+            benchmark, data_dir = self._instance(), data_dir or default_data_dir()
+            # Of the built-in benchmarks, only those on the user's data take any statistics of it.
+            if isinstance(benchmark, UserDataBenchmark) and not self.component.is_user_code:
+                return benchmark.load(data_dir, self.first_tasks)
+            dataset: Dataset = benchmark.load(data_dir)
         return dataset
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
@@ -73,7 +80,7 @@ class BenchmarkChoice:
             data = private_copy(data)
         with seeded_globally(seed, "benchmark"):
             problem: Problem = self._instance().build(seed, split, data)
-        return problem
+        return replace(problem, tasks=problem.tasks[: self.first_tasks]) if self.first_tasks else problem
 
     def spare_tasks(self, seed: int, split: Split, data: Arrays) -> list[Task]:
         """Return the tasks that `pretrain` asks for, of which there are none without that setting."""

@@ -21,7 +21,8 @@ from tacl.benchmarks.scenarios import (
 )
 from tacl.benchmarks.user_data import preparation
 from tacl.benchmarks.user_data.examples import Examples
-from tacl.benchmarks.user_data.preparation import Rows, RowsBySplit, Scaling, Targets
+from tacl.benchmarks.user_data.preparation import Rows, RowsBySplit, Targets
+from tacl.benchmarks.user_data.scaling import Scaling, as_lists, fit_scale, scaled_by_classes, split_arrays
 from tacl.core import (
     BatchSize,
     Count,
@@ -126,16 +127,18 @@ class UserDataBenchmark:
         layers = networks.mlp(int(np.prod(shape)), self.hidden, outputs, self.activation)
         return [["Flatten"], *layers] if len(shape) > 1 else layers
 
-    def load(self, data_dir: Path) -> Dataset:
+    def load(self, data_dir: Path, first_tasks: int | None = None) -> Dataset:
         """Read, split and scale the examples.
 
         Args:
             data_dir: Unused, because the data is at `path`.
+            first_tasks: If the search streams only this many tasks, then only their rows decide how it scales the data.
 
         Returns:
             For each split, the training arrays "x" and "y", the held-out arrays "held_x" and "held_y", and "classes",
             the number of classes (0 for regression). Unless the stream is one online pass, "task" and "held_task" hold
             each example's task index. If a scenario has an `order`, "class_names" holds the names that it refers to.
+            If the seed decides which rows are in the first tasks, `build` scales them, and "first_tasks" tells it to.
 
         Raises:
             InputError: If the data can't be read, or doesn't fit the settings.
@@ -161,14 +164,15 @@ class UserDataBenchmark:
         if partition.task_indices is not None:
             columns["task"] = partition.task_indices
 
-        scales = {split: self._fit_scales(examples.x, targets, rows.train) for split, rows in partition.rows.items()}
-        arrays = {split: _split_arrays(columns, rows, scales[split]) for split, rows in partition.rows.items()}
+        test_scales = self._fit_scales(columns, targets, partition.rows["test"])
+        test = split_arrays(columns, partition.rows["test"], test_scales)
+        validation = self._search_arrays(columns, targets, partition.rows["validation"], first_tasks)
         raw_form = examples.form | {
             "shape": list(examples.x.shape[1:]),
             "classes": targets.classes,
-            "scales": {name: _as_lists(scale) for name, scale in scales["test"].items()},
+            "scales": {name: as_lists(scale) for name, scale in test_scales.items()},
         }
-        return Dataset(class_info | arrays["validation"], class_info | arrays["test"], notes, raw_form)
+        return Dataset(class_info | validation, class_info | test, notes, raw_form)
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
         """Build the network and the tasks for one run.
@@ -179,6 +183,10 @@ class UserDataBenchmark:
             data: The arrays that `load` returned for `split`.
         """
         class_count = int(data["classes"])
+        class_names = [str(name) for name in data.get("class_names", range(class_count))]
+        if "first_tasks" in data:
+            groups = self._scenario(class_count).class_groups(class_names, seed)[: int(data["first_tasks"])]
+            data = scaled_by_classes(data, [int(index) for group in groups for index in group], self.scaling)
         train, held_out = self._examples(data)
 
         is_online = "task" not in data
@@ -187,7 +195,6 @@ class UserDataBenchmark:
             tasks = [Task(rows, rows) for rows in (train, held_out) if len(rows.y)]
         elif self.scenario:
             scenario = self._scenario(class_count)
-            class_names = [str(name) for name in data.get("class_names", range(class_count))]
             tasks = scenario.make_tasks(train, held_out, class_names, seed)
             class_count = scenario.output_count(class_count)
         else:
@@ -299,13 +306,23 @@ class UserDataBenchmark:
         position_in_stream = order.argsort()
         return position_in_stream[indices], [names[index] for index in order]
 
-    def _fit_scales(self, x: np.ndarray, targets: Targets, train_rows: np.ndarray) -> dict[str, Values]:
-        """Fit a scale for "x" unless it holds indices, and for "y" unless it holds classes."""
+    def _search_arrays(self, columns: Arrays, targets: Targets, rows: Rows, first_tasks: int | None) -> Arrays:
+        """Return the arrays of the validation split, scaled by the rows that the search streams and by no others."""
+        if first_tasks and self.scenario == "split_classes" and self.inputs != "indices":
+            unscaled = {"x": columns["x"][rows.train], "held_x": columns["x"][rows.held_out]}
+            labels = {name: values for name, values in columns.items() if name != "x"}
+            return split_arrays(labels, rows, {}) | unscaled | {"first_tasks": np.array(first_tasks)}
+        if first_tasks and "task" in columns:  # The tasks of the other scenarios all have the same rows.
+            rows = Rows(*(part[columns["task"][part] < first_tasks] for part in rows))
+        return split_arrays(columns, rows, self._fit_scales(columns, targets, rows))
+
+    def _fit_scales(self, columns: Arrays, targets: Targets, rows: Rows) -> dict[str, Values]:
+        """Fit a scale to the training rows of "x" unless it holds indices, and of "y" unless it holds classes."""
         scales = {}
         if self.inputs != "indices":
-            scales["x"] = preparation.fit_scale(x[train_rows], self.scaling)
+            scales["x"] = fit_scale(columns["x"][rows.train], self.scaling)
         if not targets.classes:
-            scales["y"] = preparation.fit_scale(targets.y[train_rows], "per_feature")
+            scales["y"] = fit_scale(columns["y"][rows.train], "per_feature")
         return scales
 
 
@@ -323,23 +340,6 @@ def _test_set_warnings(x: np.ndarray, targets: Targets, rows: Rows) -> list[str]
             names = [str(targets.classes[index]) for index in sorted(only_in_test)]
             warnings.append(f"Warning: these classes are only in the test data: {listed(names)}. Check their spelling.")
     return warnings
-
-
-def _split_arrays(columns: Arrays, rows: Rows, scales: dict[str, Values]) -> Arrays:
-    """Return the training and held-out rows of each column. Columns without a scale hold indices, and become ints."""
-    arrays = {}
-    for name, values in columns.items():
-        for key, selected in ((name, rows.train), (f"held_{name}", rows.held_out)):
-            if name in scales:
-                arrays[key] = preparation.apply_scale(values[selected], scales[name])
-            else:
-                arrays[key] = values[selected].astype(int)
-    return arrays
-
-
-def _as_lists(scale: Values) -> Values:
-    """Convert a scale's arrays to plain lists and numbers, which can be stored as JSON."""
-    return {key: np.asarray(value).tolist() for key, value in scale.items()}
 
 
 def _tasks_by_index(train: Batch, held_out: Batch, data: Arrays) -> list[Task]:

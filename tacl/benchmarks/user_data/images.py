@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from tacl import networks
 from tacl.benchmarks.user_data.base import UserDataBenchmark
 from tacl.benchmarks.user_data.examples import PART_BY_NAME, TRAIN, Examples, check_size
-from tacl.benchmarks.user_data.preparation import Scaling
+from tacl.benchmarks.user_data.scaling import Scaling
 from tacl.core import Count, InputError, SettingError, Width, counted
 
 _BYTES_PER_VALUE = 4  # float32

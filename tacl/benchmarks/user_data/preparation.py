@@ -1,17 +1,15 @@
-"""Encodes the targets of the user's examples, splits their rows and scales them. Nothing here depends on a seed."""
+"""Encodes the targets of the user's examples, and splits their rows. Nothing here depends on a seed."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tacl.benchmarks.base import Split
 from tacl.benchmarks.user_data.examples import TRAIN, VALIDATION
-from tacl.core import InputError, Values, listed, torch
+from tacl.core import InputError, listed, torch
 from tacl.randomness import generator
-
-Scaling = Literal["per_feature", "overall", "none"]
 
 _MAX_INFERRED_CLASSES = 20
 _MAX_CLASSES = 10_000
@@ -180,30 +178,3 @@ def count_duplicates(x: np.ndarray, y: np.ndarray, rows: Rows) -> int:
 
     in_training = {fingerprint(row) for row in rows.train}
     return sum(fingerprint(row) in in_training for row in rows.held_out)
-
-
-def fit_scale(train: np.ndarray, scaling: Scaling) -> Values:
-    """Compute the statistics that `apply_scale` needs, from the training rows alone.
-
-    Returns:
-        A dict of "fill", each feature's mean, which replaces its missing values, and the "mean" and "spread" (standard
-        deviation) to standardise by. The spread of a constant is 1.
-    """
-    is_present = ~np.isnan(train)
-    fill = np.sum(train, 0, np.float64, where=is_present) / np.maximum(is_present.sum(0), 1)
-    if scaling == "none":
-        return {"fill": fill, "mean": 0, "spread": 1}
-    if not is_present.all():
-        train = np.where(is_present, train, fill)
-    axis = 0 if scaling == "per_feature" else None
-    spread = np.where(train.max(axis) > train.min(axis), train.std(axis, np.float64), 1)
-    return {"fill": fill, "mean": train.mean(axis, np.float64), "spread": spread}
-
-
-def apply_scale(rows: np.ndarray, scale: Values) -> np.ndarray:
-    """Fill in the missing values and standardise the rows with a scale from `fit_scale`. The result is float32."""
-    is_missing = np.isnan(rows)
-    if is_missing.any():
-        rows = np.where(is_missing, scale["fill"], rows)
-    standardised: np.ndarray = (rows - scale["mean"]) / scale["spread"]
-    return standardised.astype(np.float32)
