@@ -1,6 +1,6 @@
 """Compare our search with Ray Tune's `Repeater(OptunaSearch())` and with SMAC3, by the winner's score on test seeds.
 
-    python -m benchmarks.search [--repeats 10] [--only sine gp smac]
+    python -m benchmarks.search [--repeats 40] [--only sine gp smac]
 
 SMAC3 needs the extra `peers`. Finished searches are cached in results/, so running the command again resumes it.
 """
@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import islice
 from multiprocessing import get_context
-from statistics import fmean, stdev
+from statistics import fmean, geometric_mean, stdev
 from typing import Any, NamedTuple
 
 import torch
@@ -46,11 +46,11 @@ SEARCHERS = {
     "smac": Searcher(searchers.smac, in_flight=[1]),
     "stock": Searcher(searchers.stock, in_flight=[1]),
 }
-HEADER = ["Problem", "Search", "In flight", "Runs", "Winner on test seeds", "Worst search", "Diverged"]
+HEADER = ["Problem", "Search", "In flight", "Runs", "Winner on test seeds", "Geometric", "Worst search", "Diverged"]
 
 
 def run_search(case: Case, repeat: int) -> dict[str, Any]:
-    """Run one search, test its winner, and return the outcome. Its key "figure" is the winner's mean capped score."""
+    """Run one search, test its winner, and return the outcome. Its "scores" are the winner's capped scores."""
     torch.set_num_threads(1)
     reuse_large_allocations()
     objective = Objective(case.problem, repeat)
@@ -60,7 +60,7 @@ def run_search(case: Case, repeat: int) -> dict[str, Any]:
     return {
         "winner": winner,
         "runs": objective.runs,
-        "figure": fmean(objective.capped_score(result) for result in test_results),
+        "scores": [objective.capped_score(result) for result in test_results],
         "diverged": fmean(result.status == "diverged" for result in test_results),
         "is_mse": objective.metric.compares_by_ratio,
     }
@@ -76,18 +76,22 @@ def cached_search(case: Case, repeat: int) -> dict[str, Any]:
 
 def table_row(case: Case, outcomes: list[dict[str, Any]]) -> list[str]:
     """Return the cells that summarize all repeats of a case."""
-    scores = [outcome["figure"] for outcome in outcomes]
-    standard_error = stdev(scores) / math.sqrt(len(scores))
-    worst = max(scores) if outcomes[0]["is_mse"] else min(scores)
+    means = [fmean(outcome["scores"]) for outcome in outcomes]
+    is_mse = outcomes[0]["is_mse"]
     return [
         case.problem,
         case.searcher,
         str(case.in_flight),
         f"{fmean(outcome['runs'] for outcome in outcomes):.0f}",
-        f"{fmean(scores):.3f} ± {standard_error:.3f}",
-        f"{worst:.3f}",
+        mean_and_standard_error(means),
+        mean_and_standard_error([geometric_mean(outcome["scores"]) for outcome in outcomes]) if is_mse else "",
+        f"{max(means) if is_mse else min(means):.3f}",
         f"{fmean(outcome['diverged'] for outcome in outcomes):.1%}",
     ]
+
+
+def mean_and_standard_error(values: list[float]) -> str:
+    return f"{fmean(values):.3f} ± {stdev(values) / math.sqrt(len(values)):.3f}"
 
 
 def selected_cases(only: list[str]) -> list[Case]:
@@ -108,7 +112,7 @@ def print_row(cells: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=40)
     parser.add_argument("--only", nargs="+", default=[], choices=[*PROBLEMS, *SEARCHERS])
     arguments = parser.parse_args()
     write_digits()

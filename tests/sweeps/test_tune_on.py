@@ -75,7 +75,8 @@ def test_the_published_values_do_not_start_a_search_that_must_not_know_the_whole
     origins = []
     for name, tune_on in (("whole", None), ("first", {"first_tasks": 1})):
         local_sweep(write_spec(Path(), name, tune_on=tune_on, learners=learners, seeds=1, final_seeds=1))
-        origins.append(results_of(name).records.configs["bgd"][0].origin)
+        results = results_of(name)
+        origins.append(results.configs_proposed(results.spec.learners["bgd"])[0].origin)
     assert origins == ["start", "random"]
 
 

@@ -91,14 +91,16 @@ def test_the_share_of_the_search_follows_from_an_analysis_of_variance(comparison
 
 
 def test_the_chosen_values_are_those_of_each_searchs_winner(tmp_path):
-    learners = {"bgd": {"eta": ETA, "samples": {"choices": [2]}}}
+    learners = {"bgd": {"eta": ETA, "samples": {"choices": [2, 3]}}}
     results = made_up_results(tmp_path, learners, eta_as_score, searches=3, final_seeds=1)
-    configs = results.records.configs["bgd"]
-    winners = [min(config.values["eta"] for config in configs if config.search_number == n) for n in range(3)]
+    configs = sorted(results.records.configs["bgd"], key=lambda config: config.values["eta"])
+    best = [next(config.values for config in configs if config.search_number == n) for n in range(3)]
+    winners = [values["eta"] for values in best]
     eta, samples = csv_rows(searches_tables.chosen_values_table(Comparison(results)))
     assert (float(eta["lowest"]), float(eta["highest"])) == (min(winners), max(winners))
     assert float(eta["span"]) == pytest.approx(math.log(max(winners) / min(winners), 30))
-    assert samples["choices"] == "2 (3×)"
+    counts = Counter(values["samples"] for values in best)
+    assert set(samples["choices"].split(", ")) == {f"{value} ({count}×)" for value, count in counts.items()}
 
 
 def test_the_report_says_what_its_intervals_cover(comparison, tmp_path):
