@@ -29,7 +29,8 @@ class SearchFigures:
     """The figures of a sweep's searches. Iterating draws those for which there are enough configs.
 
     Racing gives configs different numbers of seeds, so they are compared by their scores on the seeds that all share.
-    A config with a run that diverged or failed ranks below all the others, and is given no score.
+    A config with a run that diverged or failed ranks below all the others, and is given no score. Of several
+    searches, the figures show the first, as the scores of the others are of other seeds.
     """
 
     def __init__(self, results: Results) -> None:
@@ -88,6 +89,8 @@ class SearchFigures:
     def _explain_markers(self) -> str:
         groups = [group for groups in self.searched.values() for group in groups]
         sentences = []
+        if (searches := self.results.spec.options.searches) > 1:
+            sentences.append(f"This is the first of {searches} searches.")
         if not all(group.is_healthy for group in groups):
             sentences.append("A cross above a panel is a config that has no score, because a run diverged or failed.")
         if any(group.dropped and group.is_healthy for group in groups):

@@ -46,7 +46,7 @@ class Racing(Scheduler):
         seed_budgets = {group.config.number: 1 for group in groups}
         dropped = {group.config.number for group in groups if not group.is_healthy}
         has_all_configs = bool(groups) and len(groups) >= self.budget.configs
-        if has_all_configs and all(0 in group.costs for group in groups):
+        if has_all_configs and all(group.seeds[0] in group.costs for group in groups):
             dropped |= self._still_beaten(groups)
             dropped = self._promote(groups, seed_budgets, dropped)
         return [
@@ -105,7 +105,7 @@ def _seeds_of_round(index: int) -> int:
 def _ranked(groups: list[RunGroup], seeds: int) -> list[RunGroup]:
     """Rank the configs that are healthy on the first `seeds` by those alone, so that later seeds reorder no round."""
     healthy = [group for group in groups if group.healthy_seeds >= seeds]
-    return sorted(healthy, key=lambda group: (group.cost_on(range(seeds)), group.config.number))
+    return sorted(healthy, key=lambda group: (group.cost_on(group.seeds[:seeds]), group.config.number))
 
 
 def _replacement(groups: list[RunGroup], eliminated: list[RunGroup]) -> RunGroup | None:
@@ -124,5 +124,5 @@ def _replacement(groups: list[RunGroup], eliminated: list[RunGroup]) -> RunGroup
 def _endurance(group: RunGroup) -> tuple[int, float]:
     seeds = group.healthy_seeds
     if seeds:
-        return seeds, -group.cost_on(range(seeds))
-    return 0, group.results[0].steps
+        return seeds, -group.cost_on(group.seeds[:seeds])
+    return 0, group.results[group.seeds[0]].steps

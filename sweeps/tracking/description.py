@@ -61,6 +61,8 @@ def _guide(results: Results, experiment_id: str, report_id: str | None) -> Itera
         )
         if results.spec.options.racing:
             paragraph += " The winner is chosen on more seeds, so it need not have the best line."
+        if results.spec.options.searches > 1:
+            paragraph += f" These are the configs of the first of {results.spec.options.searches} searches."
         yield paragraph
     yield "Across sweeps: The results of several sweeps in one table. `python -m sweeps ui` prints the links to it."
     if report_id:

@@ -50,8 +50,10 @@ def test_the_tables_and_winners_that_were_stored_are_rebuilt(project, name):
         expected = parquet.read_table(stored)
         assert parquet.read_table(sweep.folder.path / stored.name).select(expected.column_names).equals(expected)
     assert Results.of(sweep).complete
-    winners = (document.read(folder / "best.yaml").plain()["learners"] for folder in (then, sweep.folder.path))
-    assert next(winners) == next(winners)
+    stored, rebuilt = (document.read(folder / "best.yaml").plain()["learners"] for folder in (then, sweep.folder.path))
+    for learner in rebuilt.values():
+        learner.pop("tuned_on", None)
+    assert rebuilt == stored
 
 
 @pytest.mark.parametrize("name", ["finished", "raced", "table", "own", "early"])

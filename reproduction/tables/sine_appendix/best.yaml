@@ -4,7 +4,7 @@
 # metaella: config 22, validation MSE 0.4904
 # bgd: config 15, validation MSE 0.1701
 # er: config 13, validation MSE 1.206
-format: 2
+format: 3
 name: sine_appendix-full-best
 benchmark:
   name: sine
@@ -32,16 +32,85 @@ stall_seconds: 600.0
 storage_path: null
 resources: {cpu: 1.0, gpu: 0.0}
 learners:
-  metabgd: {method: metabgd, inner_steps: 5, inner_reduction: mean, first_order: false, samples: 10, antithetic: false, 
-      outer_reduction: mean, clip: 10.0, sigma_0: 0.08480278169053616, eta: 11.553392045673371, lambda_in: 
-      0.04978999801693727}
-  metacog: {method: metacog, inner_steps: 5, inner_reduction: mean, first_order: false, samples: 10, antithetic: false, 
-      outer_reduction: mean, clip: 10.0, sigma_0: 0.04882592220293048, eta: 21.399653068438028, lambda_in: 
-      0.7517204630330627, gamma: 3.8430788956930397e-07}
-  metaella: {method: metaella, inner_steps: 5, inner_reduction: mean, first_order: false, components: 10, 
-      dictionary_scale: 1.0, keep_weights: false, samples: 10, antithetic: false, outer_reduction: mean, clip: 10.0, 
-      sigma_0: 0.1335166960507841, eta: 3.261730861362106, lambda_in: 0.020728004067118694, mu: 0.10675333245195825}
-  bgd: {method: bgd, samples: 10, antithetic: false, outer_reduction: mean, sigma_0: 0.03190301655857282, eta: 
-      271.2626116409028, clip: 10.0}
+  metabgd:
+    method: metabgd
+    inner_steps: 5
+    inner_reduction: mean
+    first_order: false
+    samples: 10
+    antithetic: false
+    outer_reduction: mean
+    clip: 10.0
+    sigma_0: 0.08480278169053616
+    eta: 11.553392045673371
+    lambda_in: 0.04978999801693727
+    tuned_on:
+    - stream: the whole stream of sine regression
+      sweep: sine_appendix-full
+      configs: 26
+      values: {sigma_0: 0.08480278169053616, eta: 11.553392045673371, lambda_in: 0.04978999801693727}
+  metacog:
+    method: metacog
+    inner_steps: 5
+    inner_reduction: mean
+    first_order: false
+    samples: 10
+    antithetic: false
+    outer_reduction: mean
+    clip: 10.0
+    sigma_0: 0.04882592220293048
+    eta: 21.399653068438028
+    lambda_in: 0.7517204630330627
+    gamma: 3.8430788956930397e-07
+    tuned_on:
+    - stream: the whole stream of sine regression
+      sweep: sine_appendix-full
+      configs: 26
+      values: {sigma_0: 0.04882592220293048, eta: 21.399653068438028, lambda_in: 0.7517204630330627, gamma: 3.8430788956930397e-07}
+  metaella:
+    method: metaella
+    inner_steps: 5
+    inner_reduction: mean
+    first_order: false
+    components: 10
+    dictionary_scale: 1.0
+    keep_weights: false
+    samples: 10
+    antithetic: false
+    outer_reduction: mean
+    clip: 10.0
+    sigma_0: 0.1335166960507841
+    eta: 3.261730861362106
+    lambda_in: 0.020728004067118694
+    mu: 0.10675333245195825
+    tuned_on:
+    - stream: the whole stream of sine regression
+      sweep: sine_appendix-full
+      configs: 26
+      values: {sigma_0: 0.1335166960507841, eta: 3.261730861362106, lambda_in: 0.020728004067118694, mu: 0.10675333245195825}
+  bgd:
+    method: bgd
+    samples: 10
+    antithetic: false
+    outer_reduction: mean
+    sigma_0: 0.03190301655857282
+    eta: 271.2626116409028
+    clip: 10.0
+    tuned_on:
+    - stream: the whole stream of sine regression
+      sweep: sine_appendix-full
+      configs: 26
+      values: {sigma_0: 0.03190301655857282, eta: 271.2626116409028, clip: 10.0}
   adam: {method: adam, lr: 0.001, beta_1: 0.9, beta_2: 0.999, epsilon: 1e-08, outer_reduction: mean, clip: null}
-  er: {method: er, capacity: 500, replay_size: 128, outer_reduction: mean, clip: null, lr: 0.05421763671324637}
+  er:
+    method: er
+    capacity: 500
+    replay_size: 128
+    outer_reduction: mean
+    clip: null
+    lr: 0.05421763671324637
+    tuned_on:
+    - stream: the whole stream of sine regression
+      sweep: sine_appendix-full
+      configs: 26
+      values: {lr: 0.05421763671324637}

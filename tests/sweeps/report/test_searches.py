@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks import coverage
 from sweeps.report import searches_tables
 from sweeps.report.across import AcrossReport
 from sweeps.report.answer import answer
@@ -159,3 +160,12 @@ def test_a_comparison_of_protocols_says_where_the_ranking_changes(tmp_path):
 
 def test_a_comparison_of_protocols_says_if_the_ranking_stays(tmp_path):
     assert protocols_side_by_side(tmp_path, {"a": 2, "b": 3, "c": 4}).answer()[-1] == "No two learners change places."
+
+
+def test_only_intervals_over_several_searches_hold_their_level_in_a_simulation():
+    sweeps = [coverage.simulate(sweep, searches=(1, 3)) for sweep in range(40)]
+    _, false_differences = coverage.rates(sweeps, searches=1)
+    assert false_differences > 0.3
+    covered, false_differences = coverage.rates(sweeps, searches=3)
+    assert covered >= 0.85  # Both bounds are three standard errors of 40 sweeps from the nominal level.
+    assert false_differences <= 0.15

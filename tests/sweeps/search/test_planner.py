@@ -172,14 +172,16 @@ def test_changing_ones_mind_reuses_all_that_was_done():
     assert winner(narrower) >= 20
 
 
-@given(st.integers(0, 2**32), st.sampled_from(["random", "tpe"]), st.booleans(), st.integers(1, 12))
-def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, width):
+@given(st.integers(0, 2**32), st.sampled_from(["random", "tpe"]), st.booleans(), st.integers(1, 12), st.integers(1, 2))
+def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, width, searches):
     rng, records, running = random.Random(seed), Records(), []
     learners = {"bgd": {"eta": ETA, "reference": "paper"}, "metabgd": {"samples": {"low": 1, "high": 3}}, "adam": {}}
 
     def restart():
         running.clear()
-        return planner_for(records, learners=learners, sampler=sampler, racing=racing, configs=5, seeds=4)
+        return planner_for(
+            records, learners=learners, sampler=sampler, racing=racing, configs=5, seeds=4, searches=searches
+        )
 
     planner = restart()
     while not all(map(planner.history.is_complete, planner.history.spec.learners.values())):
@@ -197,11 +199,12 @@ def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, w
         else:
             planner.record(RunRecord(job, None if event < 0.2 else bowl(records.config_of(job).values, job.seed)))
     for label, count in {"bgd": 5, "metabgd": 3}.items():
-        searched = [str(config.values) for config in records.configs[label] if config.origin != "reference"]
-        assert len(searched) == len(set(searched)) == count
+        configs = [config for config in records.configs[label] if config.origin != "reference"]
+        searched = [(config.search_number, str(config.values)) for config in configs]
+        assert len(searched) == len(set(searched)) == count * searches
         learner = planner.history.spec.learners[label]
         assert planner.history.final(learner).config == planner.history.best(planner.history.searched(learner)).config
     stages = Counter(job.stage for job in records.runs)
-    assert stages["reference"] == 4
+    assert stages["reference"] == 4 * searches
     for learner in [] if racing else planner.history.spec.learners.values():
         assert all(len(group.results) == 4 or group.failed for group in planner.history.searched(learner))

@@ -45,6 +45,17 @@ def test_all_share_one_seed_the_best_get_more_and_the_plan_counts_them(width):
     assert history.complete
 
 
+def test_each_of_several_searches_races_on_its_own_seeds():
+    run_all(planner := raced(searches=3, configs=12))
+    history = planner.history
+    for search, groups in enumerate(history.searches(history.spec.learners["bgd"])):
+        assert Counter(len(group.costs) for group in groups) == {1: 9, 3: 1, 10: 2}
+        assert {seed for group in groups for seed in group.costs} == set(range(10_000 * search, 10_000 * search + 10))
+        closest = min(groups, key=lambda group: abs(math.log(group.config.values["eta"] / 5)))
+        assert history.finals(history.spec.learners["bgd"])[search].config == closest.config
+    assert history.complete
+
+
 def test_a_kill_after_any_run_changes_nothing():
     whole, records = run_all(raced()), None
     for expected in whole:

@@ -8,7 +8,7 @@ import pytest
 from sweeps.search.progress import Pace
 from sweeps.search.time_limit import TimeLimit, seconds_used
 from sweeps.spec.durations import parse_duration
-from sweeps.store import Records, RunRecord
+from sweeps.store import Job, Records, RunRecord
 from tacl import InputError
 from tests.helpers import ETA
 from tests.sweeps.search.made_up import DIVERGED, bowl, planner_for
@@ -142,3 +142,21 @@ def test_lengths_of_time():
     for text in ("120", "0h", "-2h", "2 months", "1:30", ""):
         with pytest.raises(InputError, match="as in 2h"):
             parse_duration(text)
+
+
+@pytest.mark.parametrize("racing", [False, True])
+def test_several_searches_share_the_time_and_all_their_winners_are_tested(racing):
+    records = Records()
+    history, ended = run_within("20m", records, racing=racing, searches=3)
+    assert 0.85 * 1200 < ended <= 1200
+    assert history.complete
+    assert configs_tested(records) == {"bgd": 3, "metabgd": 3}
+    runs = Counter(job.seed // 10_000 for job in records.runs if job[:2] == ("bgd", "search"))
+    assert list(runs.values()) == pytest.approx([runs[0]] * 3, rel=0.1)
+
+
+def test_test_runs_that_are_longer_than_those_of_the_search_are_expected_to_be():
+    pace = Pace({"bgd": 2}, test_length=5)
+    assert (pace.seconds("bgd", "search"), pace.seconds("bgd", "final")) == (2, 10)
+    pace.add(RunRecord(Job("bgd", "reference", 0, 1000), bowl({}, 0), seconds=15))
+    assert (pace.seconds("bgd", "search"), pace.seconds("bgd", "final")) == (3, 15)
