@@ -39,10 +39,10 @@ def main_table(comparison: Comparison, with_details: bool = False) -> ReportTabl
     score_format = ScoreFormat.of(comparison)
     rows = [_row(comparison, score_format, entry) for entry in entries]
     if with_details:
-        rows = [
-            {"Rank": comparison.rank(entry), **row, "Hyperparameters": describe_values(main_values(entry))}
-            for row, entry in zip(rows, entries, strict=True)
-        ]
+        rows = [{"Rank": comparison.rank(entry), **row} for row, entry in zip(rows, entries, strict=True)]
+    if with_details and not comparison.units.are_searches:  # Each of several searches has values of its own.
+        for row, entry in zip(rows, entries, strict=True):
+            row["Hyperparameters"] = describe_values(main_values(entry))
     header = [
         heading
         for heading in (rows[0] if rows else [])
@@ -123,8 +123,6 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
         yield f"Cells are the {cells.describe_cell(metric)}{unit} over n test seeds, of which none diverged."
     if _ARITHMETIC_HEADING in header:
         yield f'The geometric SD is a factor, and "{_ARITHMETIC_HEADING}" is arithmetic.'
-    if "Hyperparameters" in header and comparison.units.are_searches and results.has_tuned:
-        yield "The tuned hyperparameters are those of the first search."
     if "Buffer" in header:
         yield "Buffer is the number of examples that a method may store."
     if "Step" in header:

@@ -104,8 +104,9 @@ def _budgets(results: Results, tuned: list[LearnerSpec]) -> str:
         data = protocol.tuning_stream(results)
     elif results.is_in_row_order:
         data = "the first part of the stream"
-    each = " in each search" if results.spec.options.searches > 1 else ""
-    return f"On {data}, we tried{each} {'; '.join(budgets)}."
+    searches = results.spec.options.searches
+    who = f"each of {searches} independent searches" if searches > 1 else "we"
+    return f"On {data}, {who} tried {'; '.join(budgets)}."
 
 
 def _samplers(results: Results, tuned: list[LearnerSpec]) -> str:
@@ -142,7 +143,9 @@ def _selection(results: Results, tuned: list[LearnerSpec]) -> Iterator[str]:
     if len(rounds) > 1 and any(group.dropped for group in groups):
         first_seeds = "seed" if rounds[0] == 1 else counted(rounds[0], "seed")
         later_seeds = join_with_and([str(seeds) for seeds in rounds[1:]])
-        yield f"All ran on the same {first_seeds}, and the more promising ones were promoted to {later_seeds} seeds."
+        all_configs = "All those of a search" if results.spec.options.searches > 1 else "All"
+        promoted = f"the more promising ones were promoted to {later_seeds} seeds"
+        yield f"{all_configs} ran on the same {first_seeds}, and {promoted}."
     if winners := [winner for winner in map(results.best, searches) if winner]:
         seeds = seed_counts([len(winner.results) for winner in winners])
         yield f"The winner had the best {results.metric.mean_name} {results.metric.name} over {seeds}."

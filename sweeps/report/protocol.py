@@ -118,7 +118,7 @@ def describe_searches(results: Results) -> str:
     if not results.has_tuned:
         return f"Intervals and tests are over {options.searches} groups of {seeds}."
     return (
-        f"Each search was repeated {options.searches} times with other seeds, and each winner had {seeds} of its own. "
+        f"Tuning was done {options.searches} times with different seeds, and each winner had {seeds} of its own. "
         "Intervals and tests are over the searches, so they include the luck of the search."
     )
 

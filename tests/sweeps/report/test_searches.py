@@ -107,8 +107,8 @@ def test_the_chosen_values_are_those_of_each_searchs_winner(tmp_path):
 def test_the_report_says_what_its_intervals_cover(comparison, tmp_path):
     assert "ended between 1.11 and 3.32" in " ".join(answer(comparison))
     paragraph = methods_paragraph(comparison)
-    assert "we tried in each search 3 configurations" in paragraph
-    assert "Each search was repeated 3 times" in paragraph
+    assert "each of 3 independent searches tried 3 configurations" in paragraph
+    assert "Tuning was done 3 times" in paragraph
     write_report(comparison)
     page = (tmp_path / "report" / "index.html").read_text()
     assert "The luck of the search" in page
