@@ -10,9 +10,10 @@ from sweeps.console.terminal import Terminal
 from sweeps.host.machine import processor_name
 from sweeps.results import Results
 from sweeps.spec import LearnerSpec, Spec, overlays
+from sweeps.spec.learner_spec import without_folders
 from sweeps.store import RunIdentity, RunRecord, Sweep, resuming
 from sweeps.store.identity import texts_in
-from sweeps.store.provenance import BENCHMARKS_NETWORK, Provenance, Revision, without_folders
+from sweeps.store.provenance import BENCHMARKS_NETWORK, Provenance, Revision
 from sweeps.store.workload import Workload
 from tacl.catalog import SavedCode
 from tacl.core import InputError, Values, listed, prepare_process, torch, unknown
@@ -35,7 +36,7 @@ def rerun(
     Args:
         sweep: The stored sweep.
         name: The learner's label.
-        config: The config's number. The default is the config that the results table shows.
+        config: The config's number. The default is the config that the results table shows, for the seed's search.
         seed: The seed. The default is the config's first test seed, or else its first validation seed.
         data_dir: Where public data sets are, and another place to look for the user's own files.
         terminal: Where to print.
@@ -94,7 +95,9 @@ def _choose_run(
         if troubled := [run for run in chosen if run.status != "ok" and run.job in current]:
             return min(troubled, key=lambda run: (run.job.stage == "search", run.job.config, run.job.seed))
     if config is None:
-        shown = results.final(learner) or results.best(results.searched(learner)) or results.reference(learner)
+        search = results.spec.seeds.search_of(seed or 0)
+        winner = results.final(learner, search) or results.best(results.searched(learner, search))
+        shown = winner or results.reference(learner)
         config = shown.config.number if shown else None
     of_config = [run for run in of_learner if config in (None, run.job.config)]
     if not of_config:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from sweeps.report.prose import is_custom
-from sweeps.report.protocol import tuning_stream
+from sweeps.report.protocol import describe_overlap, tuning_stream
 from sweeps.results import Results, audit
 from sweeps.results.results import KeptRuns
 from sweeps.search.progress import EARLIER_RUNS, LearnerProgress, Timing
@@ -184,12 +184,14 @@ def command(*words: object) -> str:
 def _tuning_lines(results: Results) -> Iterator[str]:
     """Yield the plan's lines about the stream of the search, unless that is the default, and about repeating it."""
     spec, stream = results.spec, results.provenance.search_stream
-    if stream and not spec.tune_on.is_default:
+    if stream and not spec.tune_on.is_default and any(learner.space for learner in spec.learners.values()):
         other = spec.with_search_benchmark()
         settings = f", {other.benchmark_summary()}" if spec.tune_on.benchmark else ""
         yield f"Tuning     on {tuning_stream(results)}{settings}: {stream.steps:,} steps per run"
         if spec.tune_on.first_tasks and is_custom(other):
-            yield "           If your benchmark scales its data by all tasks, the later ones still reach the search."
+            yield "           Later tasks reach the search if your benchmark takes its scaling or baseline from them."
+        if overlap := describe_overlap(spec):
+            yield f"           {overlap} To rule that out, set benchmark.order."
     if spec.options.searches > 1:
         yield f"Searches   {spec.options.searches} for each learner, each with validation and test seeds of its own"
 

@@ -9,7 +9,7 @@ from statistics import fmean
 from sweeps.execution.probe import Probe
 from sweeps.results import Results
 from sweeps.search.progress import EARLIER_RUNS, Timing
-from sweeps.spec import LearnerSpec, Range
+from sweeps.spec import LearnerSpec, Range, Stage
 from sweeps.store import RunCache
 from sweeps.store.workload import Workload
 from tacl.core import Values
@@ -27,19 +27,27 @@ def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe)
     """
     estimates = {}
     to_probe = {}
+    lengths = {}  # of the run that is timed for each learner, as a multiple of that of a search's run
     own_seconds = _seconds_of_finished_runs(results)
     for label, learner in workload.spec.learners.items():
-        experiment = workload.experiment(label, "search", _probe_values(learner), seed=0)
-        seconds = own_seconds.get(label) or cache.seconds(workload.run_identity(label, experiment).timing_key)
-        if seconds:
+        is_searched_elsewhere = workload.spec.tune_on.benchmark and learner.space
+        stage: Stage = "reference" if workload.spec.tune_on.benchmark and not learner.space else "search"
+        lengths[label] = 1 if stage == "search" else results.test_length
+        experiment = workload.experiment(label, stage, _probe_values(learner), seed=0)
+        cached = [each / lengths[label] for each in cache.seconds(workload.run_identity(label, experiment).timing_key)]
+        if seconds := own_seconds.get(label) or cached:
             estimates[label] = Timing(fmean(seconds), EARLIER_RUNS)
         # User code is probed even if another sweep has timed it, to find out early whether an edit has broken it.
         if not seconds or (experiment.method.user_parts and label not in own_seconds):
             to_probe[label] = experiment
+        # A learner that does not fit the tested benchmark would otherwise fail only after its whole search.
+        if is_searched_elsewhere and label not in own_seconds:
+            to_probe[f"{label}, on the test stream"] = workload.experiment(label, "final", experiment.values, seed=0)
 
     if to_probe:
         for label, run_seconds in _probe_seconds(to_probe, workload, probe).items():
-            estimates.setdefault(label, Timing(run_seconds, "a few steps on this machine"))
+            if label in lengths:
+                estimates.setdefault(label, Timing(run_seconds / lengths[label], "a few steps on this machine"))
     if workload.device == "cuda" and workload.spec.benchmark in _GPU_STEP_MS:
         for label, learner in workload.spec.learners.items():
             estimates.setdefault(label, _documented_timing(results, learner))
@@ -75,7 +83,7 @@ def _probe_seconds(experiments: dict[str, Experiment], workload: Workload, probe
     # User code may end the probe's process, so it goes last.
     built_in_first = dict(sorted(experiments.items(), key=lambda item: bool(item[1].method.user_parts)))
     return probe.seconds_per_run(
-        built_in_first, workload.dataset.validation, workload.device, workload.threads, workload.spec.options.precision
+        built_in_first, workload.dataset, workload.device, workload.threads, workload.spec.options.precision
     )
 
 

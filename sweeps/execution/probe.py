@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from sweeps.execution import forking
-from tacl.benchmarks.base import Arrays
+from tacl.benchmarks.base import Arrays, Dataset
 from tacl.core import InputError, Precision, prepare_process, torch
 from tacl.experiment import Experiment, Run
 
@@ -36,7 +36,7 @@ class Probe:
         )
 
     def seconds_per_run(
-        self, experiments: Mapping[str, Experiment], data: Arrays, device: str, threads: int, precision: Precision
+        self, experiments: Mapping[str, Experiment], dataset: Dataset, device: str, threads: int, precision: Precision
     ) -> dict[str, float]:
         """Return, by label, the estimated seconds of a whole run of each experiment.
 
@@ -46,6 +46,7 @@ class Probe:
         Raises:
             InputError: If an experiment raises one.
         """
+        data = {experiment.split: dataset.arrays(experiment.split) for experiment in experiments.values()}
         request = pickle.dumps((experiments, data, device, threads, precision))
         try:
             printed, _ = self._child.communicate(request, _TIMEOUT_SECONDS)
@@ -93,7 +94,8 @@ def _answer_request() -> None:
             return
         for label in labels:
             try:
-                seconds_or_error: float | str = _estimate_run_seconds(experiments[label], data, device)
+                experiment = experiments[label]
+                seconds_or_error: float | str = _estimate_run_seconds(experiment, data[experiment.split], device)
             except InputError as error:
                 seconds_or_error = str(error)
             except (Exception, SystemExit):

@@ -20,6 +20,7 @@ from sweeps.results.entry import Entry
 from tacl.core import counted, listed
 
 _MAX_SETTINGS_IN_HEADING = 3
+_MAX_PROTOCOLS_DESCRIBED = 3
 _MAX_COLUMNS = 6  # More sweeps than this don't fit side by side, so they become the rows.
 
 
@@ -48,6 +49,11 @@ class AcrossReport:
         (values,) = self.differing.values()
         return all(type(value) in (int, float) for value in values)
 
+    @property
+    def differ_in_tuning(self) -> bool:
+        """Whether the sweeps were tuned on different streams."""
+        return any(key.startswith("tune_on") for key in self.differing)
+
     def answer(self) -> list[str]:
         """Return a sentence on who ranks first in how many sweeps, and one on the best score of each metric."""
         columns = self.across.columns
@@ -67,7 +73,7 @@ class AcrossReport:
                     f"({metric.direction}), of {entry_name(bests[index]).proper} in the sweep "
                     f'"{self.headings[index].proper}".'
                 )
-        if "tune_on" in self.differing:
+        if self.differ_in_tuning:
             sentences += self._changes_of_ranking()
         return sentences
 
@@ -89,7 +95,7 @@ class AcrossReport:
     def ranks_table(self) -> ReportTable:
         """Tabulate each learner's rank among the learners of each sweep, if the sweeps differ in what they tune on."""
         rows: list[list[Cell]] = []
-        for row in self.across.rows if "tune_on" in self.differing else ():
+        for row in self.across.rows if self.differ_in_tuning else ():
             ranks = [self.across.rank_among_learners(row, index) for index in range(len(self.headings))]
             if any(ranks):
                 rows.append([row_name(row), *ranks])
@@ -200,7 +206,7 @@ class AcrossReport:
             *cells.ranking_notes(columns),
             *cells.reference_notes([entry for column in columns for entry in column.entries]),
         ]
-        if owned := [key for key in self.differing if "." in key and not key.startswith("benchmark.")]:
+        if owned := [key for key in self.differing if "." in key and not key.startswith(("benchmark.", "tune_on."))]:
             sentences.append(f"Of the learners' settings, the sweeps differ in {listed(owned)}.")
         if any(results.provenance.no_change_score is not None for results in self.across.sweeps):
             sentences.append(NO_CHANGE_NOTE)
@@ -216,11 +222,12 @@ class AcrossReport:
         for describe in (describe_protocol, describe_searches):
             if len(texts := _unique(map(describe, sweeps))) == 1:
                 sentences += texts
-        if "tune_on" in self.differing:
-            sentences.append(
-                f"The sweeps were tuned on different streams: {listed(_unique(self.differing['tune_on']))}. All scores "
-                "are of test examples and other seeds."
-            )
+        if self.differ_in_tuning and len(_unique(map(describe_protocol, sweeps))) > 1:
+            if len(sweeps) <= _MAX_PROTOCOLS_DESCRIBED:
+                for heading, results in zip(self.headings, sweeps, strict=True):
+                    sentences.append(f'For "{heading.proper}": {describe_protocol(results)}')
+            else:
+                sentences.append("The sweeps were tuned on different streams, which their own reports describe.")
         return [sentence for sentence in sentences if sentence]
 
     def _describe_cells(self) -> str:
@@ -272,7 +279,7 @@ def _heading_from_settings(differing: dict[str, list[Any]], index: int) -> Name:
     plain = []
     proper = []
     for key, values in differing.items():
-        name = setting_name(key) if name_counts[setting_name(key)] == 1 else key
+        name = setting_name(key) if name_counts[setting_name(key)] == 1 and not key.startswith("tune_on") else key
         plain.append(f"{name} = {values[index]}")
         if key == "benchmark":
             proper.append(str(values[index]))

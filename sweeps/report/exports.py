@@ -16,6 +16,7 @@ from sweeps.report.prose import finished_and_diverged
 from sweeps.report.protocol import tuning_stream
 from sweeps.results import Results
 from sweeps.spec import EarlierSearch, LearnerSpec, TuneOn, document, split_of
+from sweeps.spec.learner_spec import without_folders
 from sweeps.store import Job
 from tacl.core import Values
 from tacl.experiment import Result
@@ -177,7 +178,7 @@ def _best_file(results: Results) -> bytes | None:
         comments.append(f"# These are the winners of the first of {results.spec.options.searches} searches.")
     for label, learner in results.spec.learners.items():
         if best := results.best(results.searched(learner)):
-            tuned_on = (*learner.earlier_searches, *_origin(results, learner, best.config.values))
+            tuned_on = _origins(results, learner, best.config.values)
             learners[label] = replace(learner, fixed=best.config.values, space={}, reference=None, tuned_on=tuned_on)
             score = f"{results.metric.mean_name} validation {results.metric.name} {best.average:.4g}"
             comment = f"# {learner.title}: config {best.config.number}, {score} ({finished_and_diverged(best)})"
@@ -192,11 +193,15 @@ def _best_file(results: Results) -> bytes | None:
     return "\n".join([*comments, document.dump(spec.to_plain(folder))]).encode()
 
 
-def _origin(results: Results, learner: LearnerSpec, values: Values) -> list[EarlierSearch]:
-    """Describe the search that has chosen `values`. One that had only a single config has chosen nothing."""
-    if not results.is_tuned(learner):
-        return []
-    chosen = {key: values[key] for key in learner.space}
-    configs = [config for config in results.configs_proposed(learner) if config.search_number == 0]
-    tried = results.configs_run(learner, "search") & {config.number for config in configs}
-    return [EarlierSearch(tuning_stream(results), results.folder.path.name, len(tried), chosen)]
+def _origins(results: Results, learner: LearnerSpec, values: Values) -> tuple[EarlierSearch, ...]:
+    """Describe the search that has chosen `values`, after the earlier ones that chose others of them."""
+    origins = []
+    for earlier in learner.tuned_on:
+        if kept := {key: value for key, value in earlier.values.items() if key not in learner.space}:
+            origins.append(replace(earlier, values=kept))
+    if results.is_tuned(learner):
+        configs = [config for config in results.configs_proposed(learner) if config.search_number == 0]
+        tried = results.configs_run(learner, "search") & {config.number for config in configs}
+        method, chosen = without_folders(learner.method), {key: values[key] for key in learner.space}
+        origins.append(EarlierSearch(method, tuning_stream(results), results.folder.path.name, len(tried), chosen))
+    return tuple(origins)

@@ -121,9 +121,10 @@ def _samplers(results: Results, tuned: list[LearnerSpec]) -> str:
 
 
 def _configs_tried(results: Results, learner: LearnerSpec) -> list[Config]:
-    """Return the proposed configs that have at least one run."""
+    """Return the proposed configs that have at least one run, in the searches that are reported."""
     numbers = results.configs_run(learner, "search")
-    return [config for config in results.configs_proposed(learner) if config.number in numbers]
+    configs = results.configs_proposed(learner)
+    return [config for config in configs if config.number in numbers and config.search_number in results.spec.searches]
 
 
 def _searched_hyperparameters(learner: LearnerSpec, configs: list[Config]) -> list[str]:

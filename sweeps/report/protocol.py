@@ -23,13 +23,13 @@ def tuning_name(results: Results) -> str:
     part, spec = _part(results), results.spec
     if not spec.tune_on.benchmark:
         return part
-    name = benchmark_name(spec.with_search_benchmark())
+    name = _search_benchmark_name(spec)
     return name if part == _WHOLE_STREAM else f"{part} of {name}"
 
 
 def tuning_stream(results: Results) -> str:
     """Return what the search ran on in full, such as "the first 2 tasks of sine regression"."""
-    return f"the {_part(results)} of {benchmark_name(results.spec.with_search_benchmark())}"
+    return f"the {_part(results)} of {_search_benchmark_name(results.spec)}"
 
 
 def _part(results: Results) -> str:
@@ -65,21 +65,32 @@ def _describe_tuning(results: Results) -> str:
         return ""
     spec = results.spec
     if spec.tune_on.benchmark:
-        return f"Tuning used only another benchmark: {tuning_stream(results)}{_other_settings(spec)}."
+        return f"Tuning used only another benchmark: {tuning_stream(results)}."
     if results.is_in_row_order:
         return f"Tuning saw only the {_part(results)}."
     only = "only " if spec.tune_on.first_tasks else ""
-    return f"Tuning used {only}the {_part(results)} and validation examples."
+    return join_sentences(f"Tuning used {only}the {_part(results)} and validation examples.", describe_overlap(spec))
 
 
-def _other_settings(spec: Spec) -> str:
-    """Return a clause that sets the search's benchmark apart from the tested one, if their names don't."""
+def _search_benchmark_name(spec: Spec) -> str:
+    """Name the search's benchmark, with the settings that set it apart from the tested one if their names don't."""
     other = spec.with_search_benchmark()
-    if benchmark_name(other) != benchmark_name(spec):
-        return ""
+    name = benchmark_name(other)
+    if not spec.tune_on.benchmark or name != benchmark_name(spec):
+        return name
     settings = other.settings_without_paths(has_data=True)
     differing = [f"{key} = {value}" for key, value in settings.items() if spec.benchmark_values.get(key) != value]
-    return f", with {join_with_and(differing)}" if differing else ", with other data"
+    return f"{name} (with {join_with_and(differing) or 'other data'})"
+
+
+def describe_overlap(spec: Spec) -> str:
+    """Say so if the data of one seed's first tasks is in the later tasks of other seeds. Otherwise return ""."""
+    values = spec.benchmark_values
+    if not spec.tune_on.first_tasks or spec.tune_on.benchmark or is_custom(spec) or values.get("order"):
+        return ""
+    if spec.benchmark != "omniglot" and values.get("scenario") != "split_classes":
+        return ""
+    return "Each seed draws its own classes, so those that were tuned on can be in the later tasks of a test run."
 
 
 def _describe_earlier_tuning(results: Results) -> Iterator[str]:

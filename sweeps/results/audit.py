@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sweeps.results.results import Results
 from sweeps.search.group import RunGroup
 from sweeps.spec import LearnerSpec, Range
+from tacl.catalog import paper
 from tacl.core import counted, duration, listed
 from tacl.core.metrics import without_rounding_error
 
@@ -93,8 +94,17 @@ def repeated_tests(results: Results, learner: LearnerSpec) -> Iterator[str]:
     """Yield a phrase such as "2 successive winners" for each stage in which several configs have used test data."""
     if (winners := results.most_configs_run(learner, "final")) > 1:
         yield f"{winners} successive winners"
+    if (others := _searches_left_out(results, learner)) > 0:
+        yield f"the winners of {others} unreported {'search' if others == 1 else 'searches'}"
     if (references := len(results.configs_run(learner, "reference"))) > 1:
         yield f"{references} successive versions"
+
+
+def _searches_left_out(results: Results, learner: LearnerSpec) -> int:
+    """Count the searches whose winners were tested before `searches` was lowered."""
+    configs = results.records.configs[learner.label]
+    tested = {configs[number].search_number for number in results.configs_run(learner, "final")}
+    return len(tested - set(results.spec.searches))
 
 
 def warnings(results: Results) -> Iterator[str]:
@@ -103,7 +113,7 @@ def warnings(results: Results) -> Iterator[str]:
         yield imbalance
     for learner in results.spec.learners.values():
         problems = [*_check_changes(results, learner), *_check_progress(results, learner)]
-        problems += _check_searches(results, learner)
+        problems += [*_check_published_values(results, learner), *_check_searches(results, learner)]
         for configs in repeated_tests(results, learner):
             problems.append(f"{configs} have been run on test data. The methods paragraph says so.")
         yield from (f"{learner.title}: {problem}" for problem in problems)
@@ -136,6 +146,17 @@ def _check_progress(results: Results, learner: LearnerSpec) -> Iterator[str]:
         yield f"{counted(progress.failed, 'run')} failed, with no score. {outcome}. runs.parquet has their values."
     if not is_complete and not any(_ended_without_winner(results, search) for search in results.searches(learner)):
         yield f"unfinished, with {counted(progress.remaining, 'run')} to go. The same command resumes it."
+
+
+def _check_published_values(results: Results, learner: LearnerSpec) -> Iterator[str]:
+    """Warn if a learner whose search must not know the whole stream has fixed values that were tuned on it."""
+    published = paper.published_values(results.spec.benchmark, learner.method)
+    keys = [key for key, value in published.items() if learner.fixed.get(key) == value]
+    if keys and learner.space and not results.spec.tune_on.is_default:
+        yield (
+            f"it has the published {listed(keys)}, which He et al. tuned on the whole stream, despite `tune_on`. "
+            "Search those values too."
+        )
 
 
 def _check_searches(results: Results, learner: LearnerSpec) -> Iterator[str]:

@@ -8,6 +8,7 @@ from sweeps.store.identity import benchmark_settings
 from tacl.core import Values
 
 _OPTIONS = ("score", "configs", "seeds", "searches", "sampler", "racing", "search_seed", "precision", "time_limit")
+_IN_TUNING_NAME = ("tune_on.", "benchmark.tuning_share")
 _DIGEST_CHARACTERS = 6
 
 
@@ -34,6 +35,8 @@ def differing_settings(
 
     if "benchmark" in differing and len(set(benchmark_names)) == len(sweeps):
         return {key: values for key, values in differing.items() if key in ("benchmark", "score", "tune_on")}
+    if "tune_on" in differing and len(set(tuning_names)) == len(sweeps):  # The names already hold these.
+        differing = {key: values for key, values in differing.items() if not key.startswith(_IN_TUNING_NAME)}
     differing = _without_repeats(differing)
     if len(differing) > 1:
         differing.pop("data", None)  # The data's digest is a last resort, since it tells a reader nothing.
@@ -51,10 +54,8 @@ def _settings(results: Results, benchmark_name: str, tuning_name: str) -> Values
     settings: Values = {"benchmark": benchmark_name, "data": provenance.data[:_DIGEST_CHARACTERS]}
     for key, value in benchmark_settings(spec, has_data=bool(provenance.data)).items():
         settings[f"benchmark.{key}"] = value
-    settings["tune_on"] = tuning_name
-    if results.is_in_row_order and not spec.tune_on.benchmark:
-        settings.pop("benchmark.tuning_share", None)  # The name has it.
-    if spec.tune_on.benchmark:
+    if any(learner.space for learner in spec.learners.values()):
+        settings["tune_on"] = tuning_name
         settings |= {f"tune_on.benchmark.{key}": value for key, value in spec.tune_on.benchmark_values.items()}
     for key in _OPTIONS:
         settings[key] = getattr(spec.options, key)

@@ -11,17 +11,24 @@ from tacl.catalog import proper_name
 from tacl.core import Count, Traits, Values
 
 
+def without_folders(name: str) -> str:
+    """Return "mine.py:Mine+bgd" for "lab/mine.py:Mine+bgd". Code that has only moved is the same code."""
+    return "+".join(part.rpartition("/")[2] for part in name.split("+"))
+
+
 @dataclass(frozen=True)
 class EarlierSearch:
     """The search in another sweep that chose some of a learner's fixed values. best.yaml lists it under `tuned_on`.
 
     Attributes:
+        method: The method that it tuned, without the folders of any user code.
         stream: What it was tuned on, as in "the first 2 tasks of sine regression".
         sweep: The name of that sweep's folder.
         configs: How many configs it tried.
         values: The values that it chose.
     """
 
+    method: str
     stream: str
     sweep: str
     configs: Count

@@ -7,7 +7,7 @@ from typing import Literal
 from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
 from sweeps.spec.document import Node
-from sweeps.spec.learner_spec import EarlierSearch, LearnerSpec
+from sweeps.spec.learner_spec import EarlierSearch, LearnerSpec, without_folders
 from tacl.benchmarks import BENCHMARKS
 from tacl.catalog import Method, SavedCode, paper
 from tacl.catalog.stream_settings import STREAM_SETTINGS
@@ -86,7 +86,7 @@ def _read_learner(
         space=space,
         reference=reference,
         network=method.network.name if method.network else None,
-        tuned_on=tuned_on,
+        tuned_on=tuple(search for search in tuned_on if search.method == without_folders(method.name)),
         traits=method.traits,
     )
 
@@ -139,7 +139,7 @@ def _read_tuned_on(node: Node | None) -> tuple[EarlierSearch, ...]:
 
 
 def _read_earlier_search(node: Node) -> EarlierSearch:
-    example = "{stream: the whole stream of MNIST, sweep: mnist-full, configs: 40, values: {lr: 0.1}}"
+    example = "{method: er, stream: the whole stream of MNIST, sweep: mnist-full, configs: 40, values: {lr: 0.1}}"
     entries, settings = node.entries(example), settings_of(EarlierSearch)
     if entries.keys() != settings.keys():
         node.fail(f"must have the keys of {example}. Restore it from the sweep's best.yaml, or remove it.")

@@ -15,7 +15,8 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from sweeps.spec import LearnerSpec, Spec
-from sweeps.store.provenance import BYTE_DIGEST, Environment, FileDigests, Provenance, Revision, without_folders
+from sweeps.spec.learner_spec import without_folders
+from sweeps.store.provenance import BYTE_DIGEST, Environment, FileDigests, Provenance, Revision
 from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Split
 from tacl.catalog.stream_settings import STREAM_SETTINGS

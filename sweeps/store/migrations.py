@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from sweeps.spec import LearnerSpec, Spec, document
+from sweeps.spec.learner_spec import without_folders
 from sweeps.store.identity import without_items
-from sweeps.store.provenance import BENCHMARKS_NETWORK, BYTE_DIGEST, Environment, Provenance, without_folders
+from sweeps.store.provenance import BENCHMARKS_NETWORK, BYTE_DIGEST, Environment, Provenance
 from sweeps.store.records import Records
 from tacl.catalog import Method
 from tacl.core import InputError, Traits, Values, traits_of

@@ -210,11 +210,6 @@ def revision_name(label: str, revision: int) -> str:
     return f"{label} (revision {revision})" if revision else label
 
 
-def without_folders(name: str) -> str:
-    """Return "mine.py:Mine+bgd" for "lab/mine.py:Mine+bgd". Code that has only moved is the same code."""
-    return "+".join(part.rpartition("/")[2] for part in name.split("+"))
-
-
 def package_versions() -> dict[str, str]:
     """Return the versions of Python and of the packages that a report lists."""
     versions = {"python": platform.python_version()}

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from sweeps.spec import LearnerSpec, Spec
+from sweeps.spec.learner_spec import without_folders
 from sweeps.store.folder import Sweep
 from sweeps.store.identity import OnChange, RunIdentity
-from sweeps.store.provenance import Provenance, Revision, revision_name, without_folders
+from sweeps.store.provenance import Provenance, Revision, revision_name
 from sweeps.store.workload import Workload
 from tacl.catalog.breaking_changes import DATA_READERS_VERSION
 from tacl.core import InputError, listed

@@ -7,7 +7,7 @@ import numpy as np
 
 from sweeps.spec import Spec, Stage, split_of
 from sweeps.spec.streams import too_many_first_tasks
-from tacl.benchmarks.base import Dataset, Problem
+from tacl.benchmarks.base import Problem
 from tacl.catalog import BenchmarkChoice, MetricChoice
 from tacl.core import InputError
 
@@ -38,7 +38,7 @@ class Streams:
         whole_problem = self.test_problem
         if tune_on.benchmark:
             whole_problem = whole.build(0, "test", search_data.test)
-            self._check_other_benchmark(whole_problem, search_data)
+            self._check_other_benchmark(whole_problem)
             notes = (*self.dataset.notes, *(f"For tuning: {note}" for note in search_data.notes))
             self.dataset = replace(self.dataset, validation=search_data.validation, notes=notes)
         self.search_tasks = len(whole_problem.tasks) if whole_problem.iterations else 0
@@ -66,7 +66,7 @@ class Streams:
         if first_tasks and first_tasks >= self.search_tasks:
             raise InputError(f"`tune_on.first_tasks` {too_many_first_tasks(self.search_tasks)}")
 
-    def _check_other_benchmark(self, problem: Problem, data: Dataset) -> None:
+    def _check_other_benchmark(self, problem: Problem) -> None:
         """Raise an InputError unless the benchmark of `tune_on` has the same metric, and none of the test rows."""
         if problem.loss != self.test_problem.loss:
             kinds = {"mse": "a regression", "cross_entropy": "a classification"}
@@ -74,17 +74,25 @@ class Streams:
                 f"`tune_on.benchmark` is {kinds[problem.loss]}, and `benchmark` is {kinds[self.test_problem.loss]}. "
                 "One metric scores both, so choose two of the same kind."
             )
-        if _data_file(self.search) and _data_file(self.search) == _data_file(self.test):
-            held_out = ("held_x", "held_y")
-            if not all(np.array_equal(data.test[name], self.dataset.test[name]) for name in held_out):
-                raise InputError(
-                    "`tune_on.benchmark` reads the same data as `benchmark` but prepares other test examples from it, "
-                    "so the search could see test rows. Give it a file of its own, or use `first_tasks`."
-                )
+        if _has_test_rows_of(self.search, self.test):
+            raise InputError(
+                "`tune_on.benchmark` reads a file that holds test rows of `benchmark`, and does not hold those out, so "
+                "the search could see test rows. Give it data of its own, or use `first_tasks`."
+            )
 
 
-def _data_file(benchmark: BenchmarkChoice) -> Path | None:
-    """Return the file or folder that a built-in benchmark reads the user's data from."""
-    if benchmark.component.is_user_code or "path" not in benchmark.values:
-        return None
-    return (benchmark.folder / Path(benchmark.values["path"]).expanduser()).resolve()
+def _has_test_rows_of(search: BenchmarkChoice, test: BenchmarkChoice) -> bool:
+    """Return whether a search on the user's data would read some of the test rows from the same file."""
+    if any(each.component.is_user_code or "path" not in each.values for each in (search, test)):
+        return False
+    searched, tested = search.instance(), test.instance()
+    if test_path := getattr(tested, "test_path", None):
+        return Path(searched.path).samefile(test_path)
+    if not Path(searched.path).samefile(tested.path):
+        return False
+    search_rows, test_rows = searched.rows_by_split(), tested.rows_by_split()
+    # If either drops rows that the other keeps, the same index does not mean the same row.
+    has_same_rows = sum(map(len, search_rows["test"])) == sum(map(len, test_rows["test"]))
+    return not has_same_rows or bool(
+        np.isin(np.concatenate(search_rows["validation"]), test_rows["test"].held_out).any()
+    )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import tacl
 from sweeps.spec import Choice, LearnerSpec, Spec, Stage, split_of
+from sweeps.spec.learner_spec import without_folders
 from sweeps.spec.resolved import FORMAT_VERSION
 from sweeps.store import migrations
 from sweeps.store.folder import saved_code_path
@@ -23,7 +24,6 @@ from sweeps.store.provenance import (
     StoredMetric,
     commit_of,
     package_versions,
-    without_folders,
 )
 from sweeps.store.streams import Streams
 from tacl.benchmarks import class_balance

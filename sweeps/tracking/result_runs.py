@@ -95,7 +95,7 @@ def _content(comparison: Comparison, entry: Entry) -> RunContent:
         "kind": "result",
         "learner": learner.label,
         "metric": results.metric.name,
-        "values": describe_values(values),
+        "values": ("search 0: " if len(entry.parts) > 1 else "") + describe_values(values),
         "config_run": ", ".join(f"{learner.title} #{part.config.number} {part.stage}" for part in entry.parts),
         "tune_on": _tuned_on(results, entry),
         "mlflow.runColor": line_styles(results.spec.learners)[learner.label].color,

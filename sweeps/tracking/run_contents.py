@@ -224,23 +224,25 @@ def _config_artifacts(results: Results, group: RunGroup) -> list[Path]:
 def sweep_tags(results: Results) -> dict[str, str]:
     """Return the tags that all of a sweep's runs have."""
     provenance = results.provenance
-    tags = {"sweep": results.folder.path.name, "sweep_id": provenance.sweep_id, "profile": provenance.profile}
-    if any(learner.space for learner in results.spec.learners.values()):
-        tags["tune_on"] = tuning_name(results)
-    return tags
+    return {"sweep": results.folder.path.name, "sweep_id": provenance.sweep_id, "profile": provenance.profile}
 
 
 def _group_tags(results: Results, group: RunGroup) -> dict[str, str]:
     """Return the tags that a config's parent run shares with its children."""
-    return sweep_tags(results) | {
-        "learner": group.config.learner,
-        "stage": group.stage,
-        "config": str(group.config.number),
-        "split": split_of(group.stage),
-        "score": results.spec.options.score,
-        "metric": results.metric.name,
-        "oracle": _boolean_tag(results.spec.learners[group.config.learner].traits.is_bound),
-    }
+    tuning = {} if group.stage == "reference" else {"tune_on": tuning_name(results)}
+    return (
+        sweep_tags(results)
+        | tuning
+        | {
+            "learner": group.config.learner,
+            "stage": group.stage,
+            "config": str(group.config.number),
+            "split": split_of(group.stage),
+            "score": results.spec.options.score,
+            "metric": results.metric.name,
+            "oracle": _boolean_tag(results.spec.learners[group.config.learner].traits.is_bound),
+        }
+    )
 
 
 def _file_tags(results: Results, job: Job) -> dict[str, str]:

@@ -67,7 +67,7 @@ class BenchmarkChoice:
         if not self.component.has("load"):
             return Dataset()
         with seeded_globally("load") if self.component.is_user_code else nullcontext():
-            benchmark, data_dir = self._instance(), data_dir or default_data_dir()
+            benchmark, data_dir = self.instance(), data_dir or default_data_dir()
             # Of the built-in benchmarks, only those on the user's data take any statistics of it.
             if isinstance(benchmark, UserDataBenchmark) and not self.component.is_user_code:
                 return benchmark.load(data_dir, self.first_tasks)
@@ -79,7 +79,7 @@ class BenchmarkChoice:
         if self.component.is_user_code:
             data = private_copy(data)
         with seeded_globally(seed, "benchmark"):
-            problem: Problem = self._instance().build(seed, split, data)
+            problem: Problem = self.instance().build(seed, split, data)
         return replace(problem, tasks=problem.tasks[: self.first_tasks]) if self.first_tasks else problem
 
     def spare_tasks(self, seed: int, split: Split, data: Arrays) -> list[Task]:
@@ -90,12 +90,13 @@ class BenchmarkChoice:
         if self.component.is_user_code:
             data = private_copy(data)
         with seeded_globally(seed, "spare tasks"):
-            tasks = list(self._instance().spare_tasks(seed, split, data, pretrain["tasks"]))
+            tasks = list(self.instance().spare_tasks(seed, split, data, pretrain["tasks"]))
         if len(tasks) != pretrain["tasks"]:
             raise SettingError("pretrain", f"asks for {pretrain['tasks']} tasks, but {self.name} gave {len(tasks)}.")
         return tasks
 
-    def _instance(self) -> Any:
+    def instance(self) -> Any:
+        """Return the benchmark object, with absolute paths."""
         values = dict(self.values)
         # These are paths even where nothing exists there, so that an error names the place that was searched.
         path_keys = ["path"] if self.component.is_user_code else ["path", "test_path"]

@@ -7,7 +7,7 @@ import pytest
 
 from sweeps.report.answer import answer
 from sweeps.report.methods_paragraph import methods_paragraph
-from sweeps.results import Results
+from sweeps.results import Results, audit
 from sweeps.results.comparison import Comparison
 from sweeps.spec import document
 from sweeps.store import SweepFolder
@@ -19,6 +19,7 @@ from tests.local_sweeps import command
 LR = {"low": 0.001, "high": 0.1, "log": True}
 SINE = TINY_SINE | {"tasks": 4}
 OTHER_SINE = TINY_SINE | {"min_amplitude": 4}
+OTHER_NAME = "sine regression (with tasks = 2 and min_amplitude = 4.0)"
 
 
 def results_of(name="space"):
@@ -33,8 +34,13 @@ def searched(sweep):
     ("tune_on", "same_as", "name", "sentence"),
     [
         ({"first_tasks": 2}, TINY_SINE, "first 2 tasks", "Tuning used only the first 2 tasks and validation examples"),
-        ({"benchmark": OTHER_SINE}, OTHER_SINE, "sine regression", "with tasks = 2 and min_amplitude = 4"),
-        ({"benchmark": OTHER_SINE, "first_tasks": 1}, OTHER_SINE | {"tasks": 1}, "first task of sine regression", ""),
+        ({"benchmark": OTHER_SINE}, OTHER_SINE, OTHER_NAME, f"another benchmark: the whole stream of {OTHER_NAME}"),
+        (
+            {"benchmark": OTHER_SINE, "first_tasks": 1},
+            OTHER_SINE | {"tasks": 1},
+            f"first task of {OTHER_NAME}",
+            "another benchmark: the first task of",
+        ),
         ("whole_stream", SINE, "whole stream", "Tuning used the whole stream and validation examples"),
     ],
 )
@@ -78,6 +84,7 @@ def test_the_published_values_do_not_start_a_search_that_must_not_know_the_whole
         results = results_of(name)
         origins.append(results.configs_proposed(results.spec.learners["bgd"])[0].origin)
     assert origins == ["start", "random"]
+    assert any("it has the published sigma_0" in warning for warning in audit.warnings(results))
 
 
 def test_sweeps_share_the_runs_whose_stream_is_the_same(local_sweep):
@@ -122,6 +129,8 @@ def test_values_from_a_best_yaml_keep_their_origin_until_they_are_edited(local_s
     assert "had chosen" not in paragraph
     assert "For ER, we changed the learning rate by hand after a search." in paragraph
     assert comparison.entries[0].kind == "fixed"
+    assert "ER was not tuned" not in paragraph
+    assert "beforehand" not in report("results/space-full/best.yaml", "other-method", "learners.er.method=mir")[0]
 
 
 @pytest.mark.parametrize(
@@ -159,6 +168,45 @@ def test_a_mistake_that_only_the_data_shows_is_rejected_before_any_run(local_swe
         write_spec(Path(), benchmark=benchmark, tune_on=tune_on, learners={"adam": {"lr": LR}}), expect=2
     )
     assert message in sweep.printed
+
+
+@pytest.mark.parametrize(
+    ("tested", "tuned", "is_allowed"),
+    [
+        ({"test_path": "test.csv"}, {"path": "test.csv"}, False),
+        ({"test_path": "test.csv"}, {"path": "train.csv"}, True),
+        ({}, {"path": "train.csv", "scaling": "none"}, True),
+        ({}, {"path": "train.csv", "test_share": 0.3}, False),
+    ],
+)
+def test_another_benchmark_may_read_the_same_file_unless_it_would_see_test_rows(local_sweep, tested, tuned, is_allowed):
+    rng = np.random.default_rng(0)
+    for name in ("train.csv", "test.csv"):
+        Path(name).write_text("\n".join(["x,y,t", *(f"{rng.normal()},{rng.normal()},{row % 2}" for row in range(60))]))
+    table = {"name": "table", "path": "train.csv", "target": "y", "task": "t"}
+    file = write_spec(Path(), benchmark=table | tested, tune_on={"benchmark": table | tuned}, learners={"adam": {}})
+    printed = local_sweep(file, "--dry-run", expect=0 if is_allowed else 2).printed
+    assert ("could see test rows" in printed) != is_allowed
+
+
+def test_a_learner_that_does_not_fit_the_tested_stream_is_rejected_before_its_search(tmp_path):
+    learners = {"joint": {}, "bgd_multihead": {"eta": {"choices": [1, 2]}}}
+    benchmark = SINE | {"schedule": "joint"}
+    file = write_spec(tmp_path, benchmark=benchmark, tune_on={"benchmark": SINE}, learners=learners)
+    assert "bgd_multihead, on the test stream" in command("run", file, "--dry-run", "--output", tmp_path, expect=2)
+
+
+@pytest.mark.parametrize("order", [None, "sorted"])
+def test_the_plan_says_if_a_seeds_first_classes_come_later_for_other_seeds(local_sweep, order):
+    np.savez("data.npz", x=np.random.default_rng(0).normal(size=(120, 3)), y=np.arange(120) % 6)
+    benchmark = {"name": "arrays", "path": "data.npz", "scenario": "split_classes", "order": order}
+    file = write_spec(Path(), benchmark=benchmark, tune_on={"first_tasks": 1}, learners={"adam": {"lr": LR}})
+    assert ("Each seed draws its own classes" in local_sweep(file, "--dry-run").printed) == (order is None)
+
+
+def test_rerun_takes_the_winner_of_the_search_that_has_the_seed(local_sweep):
+    local_sweep(write_spec(Path(), learners={"adam": {"lr": LR}}, searches=2, seeds=1, final_seeds=1))
+    assert "the same as recorded" in command("rerun", "results/space-full", "adam", "--seed", 11_000)
 
 
 def test_a_profile_and_an_assignment_change_the_tuning_benchmark_as_they_do_the_main_one():

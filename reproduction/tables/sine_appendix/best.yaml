@@ -45,7 +45,8 @@ learners:
     eta: 11.553392045673371
     lambda_in: 0.04978999801693727
     tuned_on:
-    - stream: the whole stream of sine regression
+    - method: metabgd
+      stream: the whole stream of sine regression
       sweep: sine_appendix-full
       configs: 26
       values: {sigma_0: 0.08480278169053616, eta: 11.553392045673371, lambda_in: 0.04978999801693727}
@@ -63,7 +64,8 @@ learners:
     lambda_in: 0.7517204630330627
     gamma: 3.8430788956930397e-07
     tuned_on:
-    - stream: the whole stream of sine regression
+    - method: metacog
+      stream: the whole stream of sine regression
       sweep: sine_appendix-full
       configs: 26
       values: {sigma_0: 0.04882592220293048, eta: 21.399653068438028, lambda_in: 0.7517204630330627, gamma: 3.8430788956930397e-07}
@@ -84,7 +86,8 @@ learners:
     lambda_in: 0.020728004067118694
     mu: 0.10675333245195825
     tuned_on:
-    - stream: the whole stream of sine regression
+    - method: metaella
+      stream: the whole stream of sine regression
       sweep: sine_appendix-full
       configs: 26
       values: {sigma_0: 0.1335166960507841, eta: 3.261730861362106, lambda_in: 0.020728004067118694, mu: 0.10675333245195825}
@@ -97,7 +100,8 @@ learners:
     eta: 271.2626116409028
     clip: 10.0
     tuned_on:
-    - stream: the whole stream of sine regression
+    - method: bgd
+      stream: the whole stream of sine regression
       sweep: sine_appendix-full
       configs: 26
       values: {sigma_0: 0.03190301655857282, eta: 271.2626116409028, clip: 10.0}
@@ -110,7 +114,8 @@ learners:
     clip: null
     lr: 0.05421763671324637
     tuned_on:
-    - stream: the whole stream of sine regression
+    - method: er
+      stream: the whole stream of sine regression
       sweep: sine_appendix-full
       configs: 26
       values: {lr: 0.05421763671324637}

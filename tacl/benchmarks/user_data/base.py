@@ -209,6 +209,11 @@ class UserDataBenchmark:
         scored_tasks = tasks[-1:] if is_online else tasks
         return Problem(network, "mse", tasks, self.batch_size, iterations, _baseline_mse(scored_tasks), self.epochs)
 
+    def rows_by_split(self) -> RowsBySplit:
+        """Read the examples, and return which of them each split trains on and holds out."""
+        examples = self.read()
+        return self._partition(examples, preparation.encode_targets(examples.y, self.problem)).rows
+
     def check_pretraining(self) -> None:
         """Raise an `InputError` if the settings leave no spare tasks."""
         check_has_spare_tasks(self.scenario)
@@ -282,7 +287,7 @@ class UserDataBenchmark:
         """Split `count` examples that have no tasks, for one pass in row order."""
         rows = preparation.sequential_split(count, self.tuning_share)
         tuned_on = len(rows["validation"].train)
-        note = f"No tasks: one pass in row order, scored online. Tuned on the first {tuned_on:,}, tested on the rest."
+        note = f"No tasks: one pass in row order, scored online. The first {tuned_on:,} are for tuning, not scored."
         return _Partition(None, rows, [note])
 
     def _scenario(self, class_count: int) -> Scenario:

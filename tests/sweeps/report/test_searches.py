@@ -18,7 +18,7 @@ from sweeps.results import audit, statistics
 from sweeps.results.across import AcrossSweeps
 from sweeps.results.comparison import Comparison
 from sweeps.tracking.result_runs import result_contents
-from tests.helpers import ETA
+from tests.helpers import ETA, TINY_SINE
 from tests.sweeps.report.made_up import DIVERGED, csv_rows, eta_as_score, made_up_results
 
 LEARNERS = {"a": {"method": "bgd", "eta": ETA}, "b": {"method": "bgd", "eta": ETA}}
@@ -56,6 +56,9 @@ def test_more_searches_keep_the_first_and_fewer_leave_the_others_out(tmp_path, r
     assert len(three.records.runs) == 3 * len(one.records.runs)
     again = made_up_results(tmp_path, LEARNERS, eta_as_score, **options)
     assert (len(again.records.runs), again.current().keys()) == (len(three.records.runs), one.current().keys())
+    paragraph = methods_paragraph(Comparison(again))
+    assert "we tried 3 configurations" in paragraph
+    assert "the winners of 2 unreported searches of a were run on test data" in paragraph
 
 
 def test_intervals_and_tests_are_over_the_searches(comparison):
@@ -156,6 +159,22 @@ def test_a_comparison_of_protocols_says_where_the_ranking_changes(tmp_path):
     ]
     assert [row[1:] for row in report.ranks_table().rows] == [[1, 2], [2, 1], [3, 3]]
     assert all(difference.is_paired for _, difference in report.across.differences())
+
+
+def test_tuning_benchmarks_that_differ_only_in_a_setting_are_different_protocols(tmp_path):
+    def sweep(amplitude):
+        tune_on = {"benchmark": TINY_SINE | {"min_amplitude": amplitude}}
+        return made_up_results(tmp_path / str(amplitude), LEARNERS, eta_as_score, tune_on=tune_on, final_seeds=1)
+
+    report = AcrossReport(AcrossSweeps([sweep(2), sweep(4)]))
+    assert report.headings[1].proper == "tuned on sine regression (with min_amplitude = 4.0)"
+    assert len(report.ranks_table().rows) == 2
+
+
+def test_a_sweep_with_no_search_is_not_said_to_be_tuned_on_anything(tmp_path):
+    searched = made_up_results(tmp_path / "searched", LEARNERS, eta_as_score, tune_on={"first_tasks": 1})
+    fixed = made_up_results(tmp_path / "fixed", {"a": {"method": "bgd"}})
+    assert not AcrossReport(AcrossSweeps([searched, fixed])).differ_in_tuning
 
 
 def test_a_comparison_of_protocols_says_if_the_ranking_stays(tmp_path):
