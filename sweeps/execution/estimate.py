@@ -9,9 +9,10 @@ from statistics import fmean
 from sweeps.execution.probe import Probe
 from sweeps.results import Results
 from sweeps.search.progress import EARLIER_RUNS, Timing
-from sweeps.spec import LearnerSpec, Range, Stage
+from sweeps.spec import LearnerSpec, Range, Stage, split_of
 from sweeps.store import RunCache
 from sweeps.store.workload import Workload
+from tacl.benchmarks.base import Split
 from tacl.core import Values
 from tacl.experiment import Experiment
 
@@ -27,27 +28,26 @@ def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe)
     """
     estimates = {}
     to_probe = {}
-    lengths = {}  # of the run that is timed for each learner, as a multiple of that of a search's run
     own_seconds = _seconds_of_finished_runs(results)
+    tunes_elsewhere = bool(workload.spec.tune_on.benchmark)
     for label, learner in workload.spec.learners.items():
-        is_searched_elsewhere = workload.spec.tune_on.benchmark and learner.space
-        stage: Stage = "reference" if workload.spec.tune_on.benchmark and not learner.space else "search"
-        lengths[label] = 1 if stage == "search" else results.test_length
+        # A learner with no search never sees another benchmark that is tuned on, and need not fit it.
+        stage: Stage = "reference" if tunes_elsewhere and not learner.space else "search"
         experiment = workload.experiment(label, stage, _probe_values(learner), seed=0)
-        cached = [each / lengths[label] for each in cache.seconds(workload.run_identity(label, experiment).timing_key)]
-        if seconds := own_seconds.get(label) or cached:
+        cached = cache.seconds(workload.run_identity(label, experiment).timing_key)
+        if seconds := own_seconds.get(label) or [_as_search_run(results, each, experiment.split) for each in cached]:
             estimates[label] = Timing(fmean(seconds), EARLIER_RUNS)
         # User code is probed even if another sweep has timed it, to find out early whether an edit has broken it.
         if not seconds or (experiment.method.user_parts and label not in own_seconds):
             to_probe[label] = experiment
         # A learner that does not fit the tested benchmark would otherwise fail only after its whole search.
-        if is_searched_elsewhere and label not in own_seconds:
+        if tunes_elsewhere and learner.space and label not in own_seconds:
             to_probe[f"{label}, on the test stream"] = workload.experiment(label, "final", experiment.values, seed=0)
 
-    if to_probe:
-        for label, run_seconds in _probe_seconds(to_probe, workload, probe).items():
-            if label in lengths:
-                estimates.setdefault(label, Timing(run_seconds / lengths[label], "a few steps on this machine"))
+    probed = _probe_seconds(to_probe, workload, probe) if to_probe else {}
+    for label in probed.keys() & workload.spec.learners.keys():
+        run_seconds = _as_search_run(results, probed[label], to_probe[label].split)
+        estimates.setdefault(label, Timing(run_seconds, "a few steps on this machine"))
     if workload.device == "cuda" and workload.spec.benchmark in _GPU_STEP_MS:
         for label, learner in workload.spec.learners.items():
             estimates.setdefault(label, _documented_timing(results, learner))
@@ -55,17 +55,18 @@ def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe)
 
 
 def _seconds_of_finished_runs(results: Results) -> dict[str, list[float]]:
-    """Return, by learner, the durations of the runs that went from the first step to the last and are not stale.
-
-    Those of test runs are scaled to the length of the search's runs.
-    """
+    """Return, by learner, the durations of the runs that went from the first step to the last and are not stale."""
     seconds: dict[str, list[float]] = {}
     for job in results.current():
         run = results.records.runs.get(job)
         if run and run.status == "ok" and not run.resumed_at_step:
-            length = 1 if job.stage == "search" else results.test_length
-            seconds.setdefault(job.learner, []).append(run.seconds / length)
+            seconds.setdefault(job.learner, []).append(_as_search_run(results, run.seconds, split_of(job.stage)))
     return seconds
+
+
+def _as_search_run(results: Results, seconds: float, split: Split) -> float:
+    """Scale the duration of a run on `split` to the number of steps that a run of the search has."""
+    return seconds / results.test_length if split == "test" else seconds
 
 
 def _probe_values(learner: LearnerSpec) -> Values:

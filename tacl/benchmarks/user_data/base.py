@@ -154,7 +154,7 @@ class UserDataBenchmark:
             *examples.notes,
             f"{len(targets.y):,} examples. {targets.note}",
             *partition.notes,
-            *_test_set_warnings(examples.x, targets, partition.rows["test"]),
+            *preparation.warnings_about_test_set(examples.x, targets, partition.rows["test"]),
         )
 
         class_info: Arrays = {"classes": np.array(len(targets.classes))}
@@ -329,22 +329,6 @@ class UserDataBenchmark:
         if not targets.classes:
             scales["y"] = fit_scale(columns["y"][rows.train], "per_feature")
         return scales
-
-
-def _test_set_warnings(x: np.ndarray, targets: Targets, rows: Rows) -> list[str]:
-    """Return warnings about test rows that duplicate training rows, and about classes that have no training rows."""
-    warnings = []
-    if duplicates := preparation.count_duplicates(x, targets.y, rows):
-        warnings.append(
-            f"Warning: {duplicates:,} of the {len(rows.held_out):,} test rows also appear in the training rows. "
-            "If they are duplicates, the scores are too optimistic: remove them."
-        )
-    if targets.classes:
-        only_in_test = set(targets.y[rows.held_out].tolist()) - set(targets.y[rows.train].tolist())
-        if only_in_test:
-            names = [str(targets.classes[index]) for index in sorted(only_in_test)]
-            warnings.append(f"Warning: these classes are only in the test data: {listed(names)}. Check their spelling.")
-    return warnings
 
 
 def _tasks_by_index(train: Batch, held_out: Batch, data: Arrays) -> list[Task]:

@@ -170,7 +170,23 @@ def sequential_split(count: int, tuning_share: float) -> RowsBySplit:
     return {"validation": Rows(first, rest[:0]), "test": Rows(first, rest)}
 
 
-def count_duplicates(x: np.ndarray, y: np.ndarray, rows: Rows) -> int:
+def warnings_about_test_set(x: np.ndarray, targets: Targets, rows: Rows) -> list[str]:
+    """Return warnings about test rows that duplicate training rows, and about classes that have no training rows."""
+    warnings = []
+    if duplicates := _count_duplicates(x, targets.y, rows):
+        warnings.append(
+            f"Warning: {duplicates:,} of the {len(rows.held_out):,} test rows also appear in the training rows. "
+            "If they are duplicates, the scores are too optimistic: remove them."
+        )
+    if targets.classes:
+        only_in_test = set(targets.y[rows.held_out].tolist()) - set(targets.y[rows.train].tolist())
+        if only_in_test:
+            names = [str(targets.classes[index]) for index in sorted(only_in_test)]
+            warnings.append(f"Warning: these classes are only in the test data: {listed(names)}. Check their spelling.")
+    return warnings
+
+
+def _count_duplicates(x: np.ndarray, y: np.ndarray, rows: Rows) -> int:
     """Count the held-out examples that also appear in the training rows."""
 
     def fingerprint(row: int) -> int:
