@@ -84,7 +84,7 @@ def test_the_stored_results_match_their_search_space_files(tables):
     rows = csv_rows(tables / "results.csv")
     assert {row["learner"] for row in rows} == {learner.title for learner in spec.learners.values()}
     finished = [row for row in rows if "unfinished" not in row["values"]]
-    assert {int(row["n"]) + int(row["diverged"]) for row in finished} == {spec.options.final_seeds}
+    assert {int(row["n"]) + int(row["diverged"]) for row in finished} == {len(spec.seeds.all_for_tests)}
 
     searched = {(learner.title, name) for learner in spec.learners.values() for name in learner.space}
     assert searched == {(row["learner"], row["hyperparameter"]) for row in csv_rows(tables / "hyperparameters.csv")}
