@@ -41,7 +41,7 @@ _FILE = {
     "final_seeds": 10,
     "searches": max(SEARCHES),
 }
-# The SDs of log MSE are of the sizes that MetaCoG has on a short sine stream.
+# The SDs of log MSE are about the sizes that MetaCoG has on a short sine stream.
 _SEED_SD = 0.7  # of the effect of a seed, which both learners share
 _RUN_SD = 0.15  # of a single run beyond that
 _BEST_STEP = 0.2  # ησ₀²
