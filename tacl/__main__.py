@@ -16,7 +16,7 @@ from tqdm import tqdm
 from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Split
 from tacl.catalog import LEARNERS, BenchmarkChoice, Method, MetricChoice
-from tacl.core import InputError, Values, canonical_key, reuse_large_allocations, set_precision, torch
+from tacl.core import InputError, Values, canonical_key, prepare_process, torch
 from tacl.core.metrics import METRICS
 from tacl.experiment import Experiment, Result, Run, ScoreName
 
@@ -47,8 +47,7 @@ def run_once(
         dataset = experiment.benchmark.load(data_dir)
         for note in dataset.notes:
             print(note, file=sys.stderr)
-        reuse_large_allocations()
-        set_precision("float32")
+        prepare_process(torch.get_num_threads(), "float32")
         run = Run(experiment, dataset.arrays(split), _choose_device(device))
         result = _run_with_progress_bar(run)
     except InputError as error:
@@ -137,6 +136,8 @@ def _print_report(run: Run, result: Result) -> None:
     for name, value in result.summaries.items():
         print(f"{name.replace('_', ' ')}: {value:.4g}")
     print(f"seconds per step: {result.seconds_per_step:.2g}")
+    if result.step_path:
+        print(f"step path: {result.step_path}")
     print(f"bytes of state: {result.state_bytes:,}")
     _print_diagnostics(result)
 

@@ -6,7 +6,9 @@ It wraps a learner that trusts its inputs, and adds input checks, recovery from 
 from __future__ import annotations
 
 import os
+import warnings
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +28,10 @@ from tacl.core import (
     write_atomically,
 )
 from tacl.learners import input_checks, network_checks
+from tacl.learners.column_order import ColumnOrder
 from tacl.learners.custom_learner import CustomLearner, start_arguments
 from tacl.learners.online import OnlineLearner, tensors_under
+from tacl.learners.weight_checks import check_weights
 from tacl.model import Batch, Model, Params, Predictor
 from tacl.raw_learner import RawLearner
 
@@ -49,9 +53,9 @@ class Learner:
     docs/methods.md lists them all, with their hyperparameters.
 
     Args:
-        network: A module that maps inputs `[batch, ...]` to one tensor `[batch, ...]`. It is copied, and the original
-            never changes. The learner works on the device and in the precision of its parameters, and leaves those
-            with `requires_grad=False` frozen.
+        network: A module that maps inputs `[batch, ...]` to one tensor `[batch, ...]`, or to an output with `logits`.
+            It is copied, and the original never changes. The learner works on the device and in the precision of its
+            parameters, also under `torch.autocast`, and leaves those with `requires_grad=False` frozen.
         method: A short name such as `"metabgd"` or `"adam"`, or parts joined by `+`, such as `"cavia+adam"` or
             `"maml+bgd+er"`. A custom part is named `file.py:Name`, as is a custom learner, which needs `state_dict`
             and `load_state_dict` here.
@@ -102,6 +106,7 @@ class Learner:
         self._values = self._method.values(hyperparameters)
         self._seed = Setting("seed", int).check(seed)
         self._network = detached_copy(network)
+        self._original: torch.nn.Module | None = network  # Kept until the copy has been checked against it.
         self._loss = Setting("loss", LossName).check(loss)
         # Lazy layers have no weights, and a custom learner can't be told the shapes, until the first batch arrives.
         self._online_or_none: OnlineLearner | CustomLearner | None = None
@@ -110,8 +115,14 @@ class Learner:
         self._raw_form: Values | None = None
         self._batches_by_size: Counter[int] = Counter()
         self._withheld = Withheld()
+        self._columns = ColumnOrder()
         # The network's output shape for each input shape that has passed the checks.
         self._output_shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Learner:
+        copied = memo[id(self)] = object.__new__(type(self))
+        vars(copied).update(detached_copy(vars(self), memo), _output_shapes={})  # The new network is checked anew.
+        return copied
 
     @property
     def raw(self) -> RawLearner:
@@ -129,13 +140,14 @@ class Learner:
                 "learner trained on a table, arrays, images, MNIST or CIFAR, and not in files of format 1. "
                 "Use `predict` with scaled inputs."
             )
-        return RawLearner(self, self._raw_form)
+        return RawLearner(self, self._raw_form, self._columns)
 
     def predict(self, x: Any) -> Tensor:
         """Return the outputs for `x`, on the task that the last observed batch came from.
 
         Args:
-            x: Inputs `[batch, ...]`, as a tensor, an array, a DataFrame or nested lists.
+            x: Inputs `[batch, ...]`, as a tensor, an array, a DataFrame or nested lists. The first DataFrame fixes
+                the order of the columns, and those of later ones are matched to it by name.
 
         Returns:
             The predicted values `[batch, ...]` for `"mse"`, or logits `[batch, classes]` for `"cross_entropy"`.
@@ -151,8 +163,9 @@ class Learner:
             torch.Size([5, 3])
         """
         self._withheld.check("predict")
-        inputs = self._checked_inputs(x)
-        return self._online.predict(inputs)
+        with self._without_autocast():
+            inputs = self._checked_inputs(x)
+            return self._online.predict(inputs)
 
     def observe(self, x: Any, y: Any) -> None:
         """Take one learning step on a batch, which then becomes the context.
@@ -180,16 +193,22 @@ class Learner:
             tacl.core.errors.InputError: y must hold integers from 0 to 2, as the network has 3 outputs.
         """
         self._withheld.check("observe")
-        batch = self._checked_batch(x, y)
-        previous = self._online
-        # The step is taken on a clone, so that an error leaves this learner as it was.
-        updated = previous.clone()
-        updated.learn(batch)
+        with self._without_autocast():
+            batch = self._checked_batch(x, y)
+            previous = self._online
+            # The step is taken on a clone, so that an error leaves this learner as it was.
+            updated = previous.clone()
+            updated.learn(batch)
         if isinstance(updated, CustomLearner) or isinstance(previous, CustomLearner):
             self._online_or_none = updated
             if not updated.is_finite():
                 raise DivergenceError(f"Step {updated.steps} has made the learner diverge. Load a saved copy of it.")
             return
+        if any(tensor.requires_grad for tensor in updated.state.values()):
+            # This batch has taken a branch to a weight that is not the learner's, which the first one did not.
+            check_weights(updated.model, batch.x)
+        for message in updated.path_log.take_fallbacks():
+            warnings.warn(message, stacklevel=2)
         if not updated.is_finite():
             raise DivergenceError(
                 f"Step {updated.steps} would make the weights infinite or NaN, so it was not taken. "
@@ -221,14 +240,20 @@ class Learner:
             InputError: If `x` or `y` is invalid, or the call needs rows that the file lacked, as for `observe`.
         """
         self._withheld.check("recall")
-        context = self._checked_batch(x, y)
-        online = self._online
-        if isinstance(online, CustomLearner):  # Its clones share their state, so only a new learner is a copy.
-            tensors = online.tensors()
-            online = self._new_learner(Model(self._network, self._loss), online.arguments)
-            online.restore(tensors)
-        predict = online.recall(context)
-        return lambda x: predict(self._checked_inputs(x))
+        with self._without_autocast():
+            context = self._checked_batch(x, y)
+            online = self._online
+            if isinstance(online, CustomLearner):  # Its clones share their state, so only a new learner is a copy.
+                tensors = online.tensors()
+                online = self._new_learner(Model(self._network, self._loss), online.arguments)
+                online.restore(tensors)
+            predictor = online.recall(context)
+
+        def predict(x: Any) -> Tensor:
+            with self._without_autocast():
+                return predictor(self._checked_inputs(x))
+
+        return predict
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner to a safetensors file, from which `load` resumes it bit for bit.
@@ -241,7 +266,9 @@ class Learner:
                 lacks rows that were left out of its file.
         """
         self._withheld.check("save")
-        content = serialize(self._online, self._method, self._values, self._batches_by_size, self._raw_form)
+        content = serialize(
+            self._online, self._method, self._values, self._batches_by_size, self._raw_form, self._columns.names
+        )
         write_atomically(Path(path), content)
 
     @classmethod
@@ -286,8 +313,9 @@ class Learner:
         tensors |= placeholders(header["withheld"])
         if method is None and ":" in header["method"]:
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
-        network = restore_network(path, header, tensors, network)
-        learner = cls(network, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
+        loaded = restore_network(path, header, tensors, network)
+        learner = cls(loaded, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
+        learner._original = network
         learner._restore(path, header, tensors)
         return learner
 
@@ -330,6 +358,7 @@ class Learner:
             )
         online.restore(tensors)
         self._raw_form = header["raw_form"]
+        self._columns = ColumnOrder(header["columns"])
         if isinstance(online, OnlineLearner):
             self._withheld = Withheld.of(header["withheld"], tensors, online)
             self._count_batches(online, dict(header["batches_by_size"]))
@@ -344,15 +373,25 @@ class Learner:
         counts = self._batches_by_size.items()
         online.compiled_batch_sizes = {size for size, count in counts if count >= _BATCHES_BEFORE_COMPILING}
 
+    def _without_autocast(self) -> AbstractContextManager[object]:
+        """Return a context in which the caller's autocast is off. A rule's small steps would vanish in its rounding."""
+        device_type = next(self._network.parameters()).device.type
+        return torch.autocast(device_type, enabled=False) if torch.is_autocast_enabled(device_type) else nullcontext()
+
     def _checked_inputs(self, x: Any) -> Tensor:
         """Return `x` as a tensor. The first time that a shape is seen, also check the network on it."""
-        inputs = input_checks.as_inputs(self._network, x)
+        inputs = input_checks.as_inputs(self._network, self._columns.arranged("x", x))
         if not self._output_shapes:
             self._adapt_to_first_inputs(inputs)
         shape = tuple(inputs.shape)
         if shape not in self._output_shapes:
             model = Model(self._network, self._loss) if self._method.custom else self._online.model
-            self._output_shapes[shape] = tuple(network_checks.probe(model, inputs).shape)
+            output = network_checks.probe(model, inputs)
+            if not self._output_shapes:
+                check_weights(model, inputs, self._original, must_learn=not self._method.custom)
+                self._original = None
+            self._output_shapes[shape] = tuple(output.shape)
+        self._columns.remember("x", x)
         return inputs
 
     def _adapt_to_first_inputs(self, inputs: Tensor) -> None:
@@ -369,7 +408,9 @@ class Learner:
         """Return `x` and `y` as a batch that fits the network and the loss."""
         inputs = self._checked_inputs(x)
         output_shape = self._output_shapes[tuple(inputs.shape)]
-        return Batch(inputs, input_checks.as_targets(self._online.model, y, output_shape))
+        targets = input_checks.as_targets(self._online.model, self._columns.arranged("y", y), output_shape)
+        self._columns.remember("y", y)
+        return Batch(inputs, targets)
 
 
 def _shapes(tensors: Params) -> dict[str, torch.Size]:

@@ -11,12 +11,15 @@ any network, and is the reference against which the faster subclasses in `tacl.f
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
 from tacl.core.differentiation import autograd_gradient, explain_differentiation_errors
 from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, torch
+from tacl.core.step_path import StepPathLog
 from tacl.model import Batch, Layout, Model, OutputLoss, Params, Predictor
 
 # How many floats one chunk of samples may hold. On a CPU, batching the samples pays only while a step is bound by
@@ -25,6 +28,8 @@ _CPU_CHUNK_FLOATS = 16_000_000
 _GPU_CHUNK_FLOATS = 500_000_000
 # The floats that a second-order gradient through five inner steps keeps for each activation and each meta parameter.
 _COPIES_PER_FLOAT = 20
+# vmap and torch.func.grad are given up after this many failures in a row. One alone may be a passing lack of memory.
+_FAILURES_TO_GIVE_UP = 3
 
 
 class WhatHow(Protocol):
@@ -73,8 +78,8 @@ class _NetworkProfile:
     """What earlier calls have shown about a network. Shallow copies of a meta model share one profile."""
 
     activations_per_example: int | None = None
-    supports_vmap: bool = True
-    supports_func_grad: bool = True
+    vmap_failures: int = 0
+    func_grad_failures: int = 0
 
 
 class MetaModel:
@@ -86,6 +91,9 @@ class MetaModel:
         model: The network and its loss.
         what_how: The What & How.
         layout: The layout of the meta parameters that `what_how.init` returns. θ has the shape `[layout.size]`.
+
+    Attributes:
+        path_log: Where it notes how it computes its gradients, and why not in a faster way.
 
     Example:
         >>> import torch
@@ -107,6 +115,7 @@ class MetaModel:
         self.model = model
         self.what_how = what_how
         self.layout = layout
+        self.path_log = StepPathLog()
         self._profile = _NetworkProfile()
 
     def predictor(self, meta: Tensor, context: Batch | None, noise: Params | None = None) -> Predictor:
@@ -159,27 +168,13 @@ class MetaModel:
             predict = self.predictor(meta, context, noise)
             return loss(predict(batch.x)) if loss else self.model.batch_loss(predict, batch)
 
-        # Try vmap, then a loop over torch.func.grad, then plain autograd, and remember what the network can't do.
-        # An error with any other cause is raised again by the last attempt.
-        gradient = torch.func.grad(outer_loss)
-        if len(samples) > 1 and self._profile.supports_vmap:
-            try:
-                batched: Tensor = torch.func.vmap(gradient, randomness="same")(samples)
-                return batched
-            except (RuntimeError, InputError):
-                # vmap doesn't support some layers, and the samples may not fit in memory together.
-                self._profile.supports_vmap = False
-        if self._profile.supports_func_grad:
-            try:
-                if len(samples) == 1:
-                    single: Tensor = gradient(samples[0])
-                    return single[None]  # saves the copy that stacking makes
-                return torch.stack([gradient(sample) for sample in samples])
-            except (RuntimeError, InputError):
-                # Activation checkpointing is one cause. Plain autograd is enough where there is no inner loop.
-                self._profile.supports_func_grad = False
-        with explain_differentiation_errors(self.model.network):
-            return torch.stack([autograd_gradient(outer_loss, sample) for sample in samples])
+        profile = self._profile
+        if len(samples) == 1 or profile.vmap_failures >= _FAILURES_TO_GIVE_UP:
+            gradients = self._gradients_in_a_loop(outer_loss, samples)
+        else:
+            gradients = self._batched_gradients(outer_loss, samples)
+        self.path_log.latest = "autograd loop" if profile.vmap_failures else "autograd"
+        return gradients
 
     def chunk(self, batch: Batch) -> int:
         """Return how many samples to pass to `gradients` at once.
@@ -206,6 +201,36 @@ class MetaModel:
     def inferring_model(self) -> Model:
         """The model with which a prediction infers its task."""
         return self.model
+
+    def _batched_gradients(self, function: Callable[[Tensor], Tensor], samples: Tensor) -> Tensor:
+        """Return the gradient at each sample, all at once if vmap supports the layers and the memory suffices."""
+        try:
+            gradients: Tensor = torch.func.vmap(torch.func.grad(function), randomness="same")(samples)
+        except (RuntimeError, InputError) as error:
+            cause = str(error)  # Keeping the error would keep its frames' tensors in memory.
+        else:
+            self._profile.vmap_failures = 0
+            return gradients
+        gradients = self._gradients_in_a_loop(function, samples)  # If this raises too, vmap was not to blame.
+        self._profile.vmap_failures += 1
+        if self._profile.vmap_failures == _FAILURES_TO_GIVE_UP:
+            self.path_log.fall_back("The step takes its samples one at a time", cause)
+        return gradients
+
+    def _gradients_in_a_loop(self, function: Callable[[Tensor], Tensor], samples: Tensor) -> Tensor:
+        """Return the gradient at each sample by `torch.func.grad`, or else by plain autograd.
+
+        The former fails on activation checkpointing, for one. The latter is enough where there is no inner loop.
+        """
+        if self._profile.func_grad_failures < _FAILURES_TO_GIVE_UP:
+            with suppress(RuntimeError, InputError):
+                rows = [torch.func.grad(function)(sample) for sample in samples]
+                self._profile.func_grad_failures = 0
+                return rows[0][None] if len(rows) == 1 else torch.stack(rows)  # Stacking makes a copy.
+        with explain_differentiation_errors(self.model.network):
+            gradients = torch.stack([autograd_gradient(function, sample) for sample in samples])
+        self._profile.func_grad_failures += 1
+        return gradients
 
     def _compose(
         self, what_model: Model, how_model: Model, meta: Tensor, context: Batch | None, noise: Params | None

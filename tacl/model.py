@@ -8,8 +8,10 @@ and the flat vector that a rule updates.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, TypeAlias
 
 from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, torch
@@ -106,6 +108,7 @@ class Model:
         if not self.initial:
             raise InputError("The network has no trainable parameters. Set requires_grad on those to learn.")
         self._aliases = _shared_tensor_aliases(network)
+        self._is_recurrent = any(isinstance(layer, torch.nn.RNNBase) for layer in network.modules())
 
         embeddings = [m for m in network.modules() if isinstance(m, torch.nn.Embedding | torch.nn.EmbeddingBag)]
         for embedding in embeddings:
@@ -123,14 +126,13 @@ class Model:
             x: The inputs, `[batch, ...]`.
 
         Returns:
-            The outputs, `[batch, ...]`, differentiable in `weights`.
+            The outputs, `[batch, ...]`, differentiable in `weights`. Of an output that has `logits`, only those.
         """
         if self._modified_in_place:
             weights = weights | {name: weights[name].clone() for name in self._modified_in_place if name in weights}
-        # The fused attention kernels have no second derivative.
-        with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
-            output: Tensor = torch.func.functional_call(self.network, self.tied(weights), x.clone(), tie_weights=False)
-        return output
+        with _twice_differentiable_kernels(self._is_recurrent):
+            output = torch.func.functional_call(self.network, self.tied(weights), x.clone(), tie_weights=False)
+        return _logits_of(output)
 
     def tied(self, weights: Params) -> Params:
         """Return `weights` with each tensor that several layers share listed under every one of those layers.
@@ -214,6 +216,26 @@ class Model:
         with last_layer.register_forward_pre_hook(lambda _, inputs: layer_inputs.append(inputs[0])):
             self(weights, x)
         return layer_inputs[-1]
+
+
+@contextmanager
+def _twice_differentiable_kernels(is_recurrent: bool) -> Iterator[None]:
+    """Switch off what has no second derivative: fused attention, `torch.compile`, and cuDNN's recurrent layers."""
+    with ExitStack() as stack:
+        stack.enter_context(torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH))
+        if "torch._dynamo" in sys.modules:  # It is slow to import, and without it nothing has been compiled.
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
+        if is_recurrent:
+            # `cudnn.flags` would reset TF32 and the other settings too.
+            stack.callback(setattr, torch.backends.cudnn, "enabled", torch.backends.cudnn.enabled)
+            torch.backends.cudnn.enabled = False
+        yield
+
+
+def _logits_of(output: Any) -> Tensor:
+    """Return the `logits` of an output such as a Hugging Face model's. Any other output comes back as it is."""
+    logits: Tensor = output.get("logits", output) if isinstance(output, Mapping) else getattr(output, "logits", output)
+    return logits
 
 
 def _layer_name(parameter_name: str) -> str:

@@ -212,6 +212,7 @@ class StatefulMetaModel(MetaModel):
 
     def __init__(self, base: MetaModel) -> None:
         super().__init__(base.model, base.what_how, base.layout)
+        self.path_log = base.path_log
         self.modes = Modes(base.model)
         self.buffers: Params = {}
         self.seed = 0

@@ -128,7 +128,8 @@ def assemble(architecture: Architecture) -> torch.nn.Sequential:
             "Lower `hidden` or `channels`."
         )
     # `to_empty` does the same, but imports SymPy, which takes a second.
-    network.load_state_dict({name: torch.empty(w.shape) for name, w in network.named_parameters()}, assign=True)
+    weights = {name: torch.empty(weight.shape, device="cpu") for name, weight in network.named_parameters()}
+    network.load_state_dict(weights, assign=True)
     return network
 
 

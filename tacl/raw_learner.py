@@ -29,6 +29,7 @@ from tacl.benchmarks.user_data.scaling import apply_scale
 from tacl.benchmarks.user_data.table_cells import TableCells, normalise_label
 from tacl.benchmarks.user_data.table_files import read_table_file
 from tacl.core import InputError, Tensor, Values, listed, pyarrow
+from tacl.learners.column_order import ColumnOrder, column_names
 
 
 class _ScaledLearner(Protocol):
@@ -56,6 +57,7 @@ class RawLearner:
     Args:
         learner: The learner, which works on scaled inputs.
         form: How the training data was encoded and scaled, as the module's docstring describes.
+        columns: The learner's column order, for DataFrames that stand for arrays, whose columns had no names.
 
     Attributes:
         features: The names of a table's feature columns. Empty for other data.
@@ -69,7 +71,8 @@ class RawLearner:
             raw.observe(frame, frame["power"])
     """
 
-    def __init__(self, learner: _ScaledLearner, form: Values) -> None:
+    def __init__(self, learner: _ScaledLearner, form: Values, columns: ColumnOrder | None = None) -> None:
+        self._columns = columns or ColumnOrder()
         self._learner = learner
         self._form = form
         self._scales = form["scales"]
@@ -124,9 +127,12 @@ class RawLearner:
 
     def _encode_inputs(self, rows: Any) -> np.ndarray:
         """Convert `rows` to the scaled and rearranged inputs that the network was trained on."""
+        given = rows
         is_table = isinstance(rows, str | os.PathLike | Mapping) or hasattr(rows, "columns")
         if self.features and is_table:
             rows = self._read_features(rows)
+        elif is_table:
+            rows = self._columns.arranged("rows", rows)
         elif "images" in self._form and all(isinstance(row, str | os.PathLike) for row in rows):
             size, color = self._form["images"]
             rows = [read_image(Path(row), size, color) for row in rows]
@@ -137,6 +143,7 @@ class RawLearner:
         except (ValueError, TypeError) as error:
             hint = f" Give a table with the columns {listed(self.features)}." if self.features else ""
             raise InputError(f"Each row must be numbers of shape {shape}: {error}.{hint}") from None
+        self._columns.remember("rows", given)
 
         x = apply_scale(x, self._scales["x"]) if "x" in self._scales else x.astype(int)
         if source := self._form["source"]:
@@ -162,7 +169,7 @@ class RawLearner:
     def _to_arrow(self, rows: Any) -> pyarrow.Table:
         """Copy the feature columns of an in-memory table into a pyarrow table. A scalar counts as one row."""
         feature_keys = {column_key(name) for name in self.features}
-        names = [name for name in _column_names(rows) if column_key(str(name)) in feature_keys]
+        names = [name for name in column_names(rows) or rows if column_key(str(name)) in feature_keys]
         if not names:
             # A table needs a column. This name appears in the error that the caller raises for the first feature.
             return pyarrow.table({"none of the features": [None]})
@@ -179,15 +186,16 @@ class RawLearner:
 
     def _encode_targets(self, y: Any) -> np.ndarray:
         """Convert class names to network outputs, or standardise regression targets."""
-        values = np.asarray(y)
         if not self.classes:
+            values = np.asarray(self._columns.arranged("targets", y))
+            self._columns.remember("targets", y)
             return apply_scale(values.astype(np.float64).reshape(len(values), -1), self._scales["y"])
 
         output_by_label = {normalise_label(str(name)): output for output, name in enumerate(self.classes)}
         for boolean, number in (("false", "0"), ("true", "1")):  # a boolean target is read as 0 and 1
             if number in output_by_label:
                 output_by_label[boolean] = output_by_label[number]
-        labels = [normalise_label(str(value)) for value in values.ravel().tolist()]
+        labels = [normalise_label(str(value)) for value in np.asarray(y).ravel().tolist()]
         for label in labels:
             if label not in output_by_label:
                 names = [str(name) for name in self.classes]
@@ -202,12 +210,3 @@ class RawLearner:
         scale = self._scales["y"]
         values: np.ndarray = array * scale["spread"] + scale["mean"]
         return values[:, 0] if values.shape[1] == 1 else values
-
-
-def _column_names(table: Any) -> list[Any]:
-    """Return the column names of a pyarrow table, a DataFrame or a mapping."""
-    if hasattr(table, "column_names"):
-        return list(table.column_names)
-    if hasattr(table, "columns"):
-        return list(table.columns)
-    return list(table)

@@ -31,7 +31,7 @@ class Replay:
     def observe(self, x: Tensor, y: Tensor) -> None:
         """Learn from one batch."""
         new = list(zip(x, y, strict=True))
-        rows = torch.randperm(len(self.memory), generator=self.rng)[: len(new)].tolist()
+        rows = torch.randperm(len(self.memory), generator=self.rng, device="cpu")[: len(new)].tolist()
         examples = new + [self.memory[row] for row in rows]
         inputs = torch.stack([example_x for example_x, _ in examples])
         targets = torch.stack([example_y for _, example_y in examples])
@@ -42,7 +42,7 @@ class Replay:
 
     def store(self, new: list[tuple[Tensor, Tensor]]) -> None:
         """Keep the memory a uniform sample of all the examples so far, by reservoir sampling."""
-        for example, uniform in zip(new, torch.rand(len(new), generator=self.rng).tolist(), strict=True):
+        for example, uniform in zip(new, torch.rand(len(new), generator=self.rng, device="cpu").tolist(), strict=True):
             self.seen += 1
             slot = int(uniform * self.seen)
             if len(self.memory) < self.capacity:

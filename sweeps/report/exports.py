@@ -37,6 +37,7 @@ _RUN_COLUMNS = {
 }
 _DETAIL_COLUMNS = {
     "seconds_per_step": pa.float64(),
+    "step_path": pa.string(),
     "state_bytes": pa.int64(),
     "diverged_at_step": pa.int64(),
     "diverged_in": pa.string(),
@@ -137,7 +138,7 @@ class Tables:
 
 def _details(result: Result | None) -> tuple[Any, ...]:
     """Return the values of `_DETAIL_COLUMNS`."""
-    costs = (result.seconds_per_step, result.state_bytes) if result else (None, None)
+    costs = (result.seconds_per_step, result.step_path, result.state_bytes) if result else (None, None, None)
     if result and (divergence := result.divergence):
         return *costs, divergence.step, divergence.tensor, divergence.last_finite_loss
     return *costs, None, None, None

@@ -153,6 +153,8 @@ def seed_content(results: Results, group: RunGroup, run: RunRecord) -> RunConten
         metrics |= run.result.summaries | {name: cost for name, cost in costs.items() if cost is not None}
     tags = _group_tags(results, group) | {"kind": "seed", "node": run.node} | _file_tags(results, run.job)
     tags["search_number"] = str(results.spec.seeds.search_of(run.job.seed))
+    if run.result and run.result.step_path:
+        tags["step_path"] = run.result.step_path
     if run.result and run.result.divergence:
         tags["divergence"] = str(run.result.divergence)
     if run.error:

@@ -15,7 +15,7 @@ from tacl.benchmarks.user_data.base import UserDataBenchmark
 from tacl.catalog.component import Component
 from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.catalog.stream_settings import STREAM_SETTINGS
-from tacl.core import Setting, SettingError, Values, check_values
+from tacl.core import Setting, SettingError, Values, check_values, cpu_by_default
 from tacl.randomness import seeded_globally
 
 
@@ -78,7 +78,7 @@ class BenchmarkChoice:
         """Return the network and the tasks of one seed."""
         if self.component.is_user_code:
             data = private_copy(data)
-        with seeded_globally(seed, "benchmark"):
+        with seeded_globally(seed, "benchmark"), cpu_by_default():
             problem: Problem = self.instance().build(seed, split, data)
         return replace(problem, tasks=problem.tasks[: self.first_tasks]) if self.first_tasks else problem
 
@@ -89,7 +89,7 @@ class BenchmarkChoice:
             return []
         if self.component.is_user_code:
             data = private_copy(data)
-        with seeded_globally(seed, "spare tasks"):
+        with seeded_globally(seed, "spare tasks"), cpu_by_default():
             tasks = list(self.instance().spare_tasks(seed, split, data, pretrain["tasks"]))
         if len(tasks) != pretrain["tasks"]:
             raise SettingError("pretrain", f"asks for {pretrain['tasks']} tasks, but {self.name} gave {len(tasks)}.")

@@ -21,6 +21,7 @@ def serialize(
     values: Values,
     batches_by_size: Mapping[int, int],
     raw_form: Values | None,
+    columns: Mapping[str, list[str]] | None = None,
 ) -> bytes:
     """Return the contents of a file that `Learner.load` reads.
 
@@ -31,6 +32,7 @@ def serialize(
         batches_by_size: How many batches of each size it has seen. This decides which sizes are compiled, so the
             loaded learner needs it to resume bit for bit.
         raw_form: How raw rows become its inputs, for `Learner.raw`.
+        columns: The column names of the tables that it was given as "x" and as "y".
     """
     network = learner.model.network
     network_settings = method.network.settings if method.network else {}
@@ -42,6 +44,7 @@ def serialize(
         "dtype": str(learner.model.any_weight.dtype).removeprefix("torch."),
         "batches_by_size": list(batches_by_size.items()),
         "raw_form": raw_form,
+        "columns": columns,
         "recipe": recipe_of(network),
         "layers": learner.model.layers,
         "architecture": networks.architecture_of(network),

@@ -1,6 +1,7 @@
 """The basics that every other layer uses: settings, losses, metrics, errors, files and lazy imports."""
 
 from tacl.core.copying import detached_copy
+from tacl.core.default_device import cpu_by_default
 from tacl.core.differentiation import autograd_gradient
 from tacl.core.errors import DivergenceError, InputError, SettingError, describe_error, unknown
 from tacl.core.files import write_atomically

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from tacl.core.device_errors import is_device_error
 from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, torch
 
@@ -33,7 +34,7 @@ def explain_differentiation_errors(network: torch.nn.Module) -> Iterator[None]:
         yield
     except RuntimeError as error:
         reason = str(error).partition("\n")[0]
-        if not _NOT_DIFFERENTIABLE.search(reason):
+        if is_device_error(error) or not _NOT_DIFFERENTIABLE.search(reason):
             raise
         layer = _describe_failing_layer(network, error)
         if "require grad" in reason and layer is None:

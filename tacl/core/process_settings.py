@@ -40,4 +40,5 @@ def prepare_process(threads: int, precision: Precision) -> None:
     """Apply all the process-wide settings that affect a run's score and speed."""
     torch.set_num_threads(threads)
     set_precision(precision)
+    torch.backends.cudnn.deterministic = True  # Some of its convolutions otherwise add in an order that varies.
     reuse_large_allocations()

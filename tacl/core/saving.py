@@ -16,7 +16,14 @@ _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON part
 
 # For each kind of file, the fields that files of earlier releases may lack, and what those are read as having.
 _ADDED_FIELDS: dict[str, dict[str, Any]] = {
-    "learner": {"layers": None, "recipe": None, "raw_form": None, "batches_by_size": (), "withheld": {}},
+    "learner": {
+        "layers": None,
+        "recipe": None,
+        "raw_form": None,
+        "columns": None,
+        "batches_by_size": (),
+        "withheld": {},
+    },
     "snapshot": {
         "matrix": (),
         "environment": "",

@@ -100,7 +100,7 @@ class PooledOnlineScores(OnlineScores):
         tensors = super().tensors() | {"online/curve": self._curve}
         if self._block:
             outputs, targets = zip(*self._block, strict=True)
-            sizes = torch.tensor([len(y) for y in targets])
+            sizes = torch.tensor([len(y) for y in targets], device="cpu")
             tensors |= {"online/outputs": torch.cat(outputs), "online/y": torch.cat(targets), "online/sizes": sizes}
         return tensors
 

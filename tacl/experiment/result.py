@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from tacl.core.step_path import StepPath
 from tacl.experiment.diagnostics import Curves
 from tacl.experiment.divergence import Divergence
 from tacl.experiment.evaluation import Fit, Moment, Score
@@ -30,6 +31,7 @@ class Result:
         divergence: Where a diverged run began to diverge. Runs of release 0.1.0 lack this and the fields below.
         state_bytes: The size of what learning has changed, at the end of a run that did not diverge.
         seconds_per_step: The mean time to predict and to learn one batch.
+        step_path: How most of the steps were computed. A custom learner has none.
         diagnostic_steps: The step of each point of the diagnostics. Like the time, it depends on the machine's speed.
         diagnostics: The learner's diagnostics, by name.
     """
@@ -48,6 +50,7 @@ class Result:
     divergence: Divergence | None = None
     state_bytes: int | None = field(default=None, compare=False)
     seconds_per_step: float | None = field(default=None, compare=False)
+    step_path: StepPath | None = field(default=None, compare=False)
     diagnostic_steps: list[int] = field(default_factory=list, compare=False)
     diagnostics: Curves = field(default_factory=dict, compare=False)
 

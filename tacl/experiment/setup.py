@@ -10,6 +10,7 @@ from tacl.experiment.schedule import Schedule
 from tacl.learners import input_checks, network_checks
 from tacl.learners.base import StreamLearner
 from tacl.learners.custom_learner import start_arguments
+from tacl.learners.weight_checks import check_weights
 from tacl.model import Model
 
 
@@ -92,4 +93,5 @@ class Experiment:
         model = network_checks.trace_model(network, loss, x, self.seed)
         output_shape = tuple(network_checks.probe(model, x).shape)
         input_checks.as_targets(model, y, output_shape)  # raises if the targets don't fit the outputs
+        check_weights(model, x)
         return model

@@ -3,6 +3,7 @@
 import math
 import time
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,7 @@ import numpy as np
 from tacl.benchmarks.base import Arrays
 from tacl.core import InputError, Values, saving
 from tacl.core.metrics import CustomMetric
+from tacl.core.step_path import StepPath
 from tacl.experiment import costs, saved_state, summaries
 from tacl.experiment.diagnostics import DiagnosticsLog
 from tacl.experiment.divergence import STEPS_PER_GPU_CHECK, Divergence, DivergenceTracer
@@ -148,6 +150,7 @@ class Run:
             online=[finite_or_none(mean) for mean in curve_means],
             online_is_held_out=self._online_is_held_out,
             seconds_per_step=self.timer.mean and float(f"{self.timer.mean:.4g}"),
+            step_path=max(self._steps_by_path, key=self._steps_by_path.__getitem__, default=None),
             diagnostic_steps=self.diagnostics.steps,
             diagnostics=self.diagnostics.curves,
         )
@@ -237,6 +240,7 @@ class Run:
         samples = _DIAGNOSTIC_SAMPLES if self._full_evaluation else _DIAGNOSTIC_SAMPLES_IN_SEARCH
         self.diagnostics = DiagnosticsLog(self.all_steps, self.total_steps, samples, self.warnings.append)
         self.timer = costs.StepTimer.for_run(self.all_steps)
+        self._steps_by_path: Counter[StepPath] = Counter()
         self.diverged = False
         self._go_to(-self.pretraining.steps)
 
@@ -278,6 +282,9 @@ class Run:
         if self.step % self._steps_per_check == 0 or self._due_evaluations or self.finished:
             self.diverged = not self.learner.is_finite()
         self.timer.add(time.perf_counter() - started)
+        if path := self.learner.path_log.latest:
+            self._steps_by_path[path] += 1
+        self.warnings += self.learner.path_log.take_fallbacks()
 
         if outputs is not None:
             self.online.add(self.step - 1, outputs, y)

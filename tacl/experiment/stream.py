@@ -37,7 +37,7 @@ def batches(problem: Problem, task: int, seed: int, purpose: str = "stream") -> 
 def context_batch(problem: Problem, task: int, seed: int, size: int) -> Batch:
     """Return the `size` random training examples that a learner is given before it is evaluated on `task`."""
     train = problem.tasks[task].train
-    rows = torch.randperm(len(train.y), generator=generator(seed, "context", task))[:size]
+    rows = torch.randperm(len(train.y), generator=generator(seed, "context", task), device="cpu")[:size]
     return train.take(rows.to(train.y.device))
 
 
@@ -52,7 +52,7 @@ def _scheduled_batches(
                 batch = Batch.joined([samplers[task].peek(size) for task, size in examples.items()])
                 if len(examples) > 1:
                     # Shuffle the rows, so that their order does not reveal their tasks.
-                    batch = batch.take(torch.randperm(len(batch.y), generator=generator(*purpose, step)))
+                    batch = batch.take(torch.randperm(len(batch.y), generator=generator(*purpose, step), device="cpu"))
                 yield min(examples), batch
             for task, size in examples.items():
                 samplers[task].position += size
@@ -94,7 +94,10 @@ class _Sampler:
         if index not in self._cached_chunk:
             rng = generator(*self._purpose, index)
             rows = torch.cat(
-                [torch.randperm(len(self.examples.y), generator=rng) for _ in range(self._epochs_per_chunk)]
+                [
+                    torch.randperm(len(self.examples.y), generator=rng, device="cpu")
+                    for _ in range(self._epochs_per_chunk)
+                ]
             )
             self._cached_chunk = {index: rows[: self._chunk_size].to(self.examples.y.device, non_blocking=True)}
         return self._cached_chunk[index]

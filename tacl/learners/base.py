@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 from tacl.core import Tensor
+from tacl.core.step_path import StepPathLog
 from tacl.learners.user_state import UserState
 from tacl.model import Batch, Params, Predictor
 
@@ -34,9 +35,11 @@ class StreamLearner(Protocol):
     Attributes:
         user_state: The objects of user code in the learner. No copy of them can be trusted, so `recall` and `clone`
             share them. Call those within `user_state.preserved()`.
+        path_log: How its steps are computed. That of a custom learner stays empty.
     """
 
     user_state: UserState
+    path_log: StepPathLog
 
     def predict(self, x: Tensor) -> Tensor:
         """Return the outputs on the current task for the inputs `x` of the batch that is learned next."""

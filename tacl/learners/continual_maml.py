@@ -57,7 +57,8 @@ class ContinualMAML(OnlineLearner):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         inner = self.what_how
-        self.fast = OnlineLearner(self.model, Plain(), _InnerStep(inner), OuterLoss(inner.inner_reduction), self.seed)
+        inner_loss = OuterLoss(inner.inner_reduction)
+        self.fast = OnlineLearner(self.model, Plain(), _InnerStep(inner), inner_loss, self.seed, path_log=self.path_log)
         self.since_boundary = Reservoir()
 
     def predict(self, x: Tensor) -> Tensor:

@@ -19,7 +19,9 @@ from tacl.core import (
     parameters_of,
     torch,
 )
+from tacl.core.device_errors import is_device_error
 from tacl.core.losses import are_usable
+from tacl.core.step_path import StepPathLog
 from tacl.learners import network_checks, state_tensors
 from tacl.learners.base import StepLog
 from tacl.learners.online import tensors_under, with_prefixes
@@ -77,6 +79,7 @@ class CustomLearner:
         self.steps = 0
         self._rng = generator(seed, "learner")
         self.user_state = UserState([learner, model.network, self._rng])
+        self.path_log = StepPathLog()
         self._has_predicted_this_step = False
         self.last_batch: Batch | None = None
         self._last_output: Tensor | None = None
@@ -160,8 +163,8 @@ class CustomLearner:
             state = state_tensors.to_tensors(self.learner.state_dict(), self.model.any_weight.device)
         return with_prefixes({"custom": state}) | {
             "rng": self._rng.get_state(),
-            "steps": torch.tensor(self.steps),
-            "is_changed_by_predicting": torch.tensor(self.user_state.is_changed_by_predicting),
+            "steps": torch.tensor(self.steps, device="cpu"),
+            "is_changed_by_predicting": torch.tensor(self.user_state.is_changed_by_predicting, device="cpu"),
         }
 
     def restore(self, tensors: Params) -> None:
@@ -187,8 +190,10 @@ class CustomLearner:
             returned = self.learner.predict(x.clone())
         try:
             # It must be a copy, because the learner may return a buffer that it writes to again.
-            outputs = torch.as_tensor(returned).detach().to(x.device, copy=True)
-        except (TypeError, ValueError, RuntimeError):
+            outputs = torch.as_tensor(returned, device=x.device).detach().clone()
+        except (TypeError, ValueError, RuntimeError) as error:
+            if is_device_error(error):
+                raise
             raise InputError(
                 f"{type(self.learner).__name__}.predict returned {type(returned).__name__}. Return one tensor or "
                 "array, with a row for each example."

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from tacl.core import InputError, Tensor, torch
-from tacl.learners.network_checks import takes_indices
+from tacl.core.device_errors import is_device_error
+from tacl.learners.network_checks import ONE_INPUT_HINT, takes_indices
 from tacl.model import Model
 
 
@@ -17,6 +19,8 @@ def as_inputs(network: torch.nn.Module, x: Any) -> Tensor:
 
     Integers stay integers if the network has an embedding layer.
     """
+    if isinstance(x, Mapping):
+        raise InputError(f"x is a {type(x).__name__}. {ONE_INPUT_HINT}")
     weight = next(parameter for parameter in network.parameters() if parameter.requires_grad)
     inputs = _as_tensor("x", x, weight.device)
     are_indices = not inputs.is_floating_point() and takes_indices(network)
@@ -93,8 +97,10 @@ def _as_tensor(name: str, value: Any, device: torch.device) -> Tensor:
             # NumPy converts DataFrames and arrays with negative strides, which torch rejects.
             return torch.from_numpy(np.array(value, order="C")).to(device)
         # Lists go to torch, which also accepts lists of tensors.
-        return torch.as_tensor(value).to(device)
+        return torch.as_tensor(value, device=device)
     except (TypeError, ValueError, RuntimeError) as error:
+        if is_device_error(error):
+            raise
         raise InputError(f"{name} is not an array of numbers: {error}") from None
 
 

@@ -11,13 +11,19 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tacl.core import InputError, LossName, Tensor, global_generators, torch
-from tacl.model import Model
+from tacl.core.device_errors import is_device_error
+from tacl.model import Model, _logits_of
 from tacl.network_state import Modes, in_training
 from tacl.randomness import seeded_globally
 
 # How far a row's output may move, relative to its norm and absolutely, when the other rows of its batch change.
 _OTHER_ROWS_RTOL = 0.01
 _OTHER_ROWS_ATOL = 1e-6
+
+ONE_INPUT_HINT = (
+    "A network gets one tensor. Join your inputs with torch.cat or torch.stack, and wrap the network in a module "
+    "whose forward takes them apart again."
+)
 
 
 def takes_indices(network: torch.nn.Module) -> bool:
@@ -42,7 +48,7 @@ def count_outputs(network: torch.nn.Module, x: Tensor) -> int:
     """Return how many values the network puts out for one example, by a seeded forward pass on `x` in eval mode."""
     x = x.clone() if x.is_floating_point() or takes_indices(network) else x.float()
     with seeded_globally("outputs"), torch.no_grad(), in_training(network), _as_input_errors(network, x):
-        output = network(x)
+        output = _logits_of(network(x))
     _check_one_row_per_example(output, x)
     return int(output[0].numel())
 
@@ -82,6 +88,7 @@ def probe(model: Model, x: Tensor) -> Tensor:
             a batch, or does not return one tensor with a row for each example.
     """
     network = model.network
+    _refuse_wrappers(network)
     buffers = {name: buffer.clone() for name, buffer in network.named_buffers()}
     predict = Modes(model).predicting(buffers).predictor(model.initial)
     with global_generators.seeded(0), torch.no_grad():
@@ -112,9 +119,26 @@ def probe(model: Model, x: Tensor) -> Tensor:
     return output
 
 
+def _refuse_wrappers(network: torch.nn.Module) -> None:
+    """Reject the modules that torch can't call with other weights than their own."""
+    if isinstance(network, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
+        raise InputError(
+            f"The network is wrapped in {type(network).__name__}, and a learner works on one device. "
+            "Pass network.module."
+        )
+    if isinstance(network, torch.jit.ScriptModule):
+        raise InputError(
+            "The network is TorchScript, whose weights a learner can't replace. Pass the module from before "
+            "torch.jit.script or torch.jit.trace, and give it the weights with load_state_dict."
+        )
+
+
 def _check_one_row_per_example(output: object, x: Tensor) -> None:
     if not torch.is_tensor(output):
-        raise InputError(f"The network returns a {type(output).__name__}. Wrap it in a module that returns one tensor.")
+        raise InputError(
+            f"The network returns a {type(output).__name__} with no `logits`. "
+            "Wrap it in a module that returns one tensor."
+        )
     if output.ndim == 0 or len(output) != len(x):
         raise InputError(
             f"The network must return one tensor with a row for each of the {len(x)} examples. "
@@ -151,11 +175,13 @@ def _as_input_errors(network: torch.nn.Module, x: Tensor) -> Iterator[None]:
     """Turn an error in a forward pass on `x` into an `InputError`, unless the device is at fault."""
     try:
         yield
-    except (torch.OutOfMemoryError, torch.AcceleratorError):
-        raise
-    except (RuntimeError, IndexError, ValueError) as error:
+    except (RuntimeError, IndexError, ValueError, TypeError) as error:
+        if is_device_error(error):
+            raise
         message = f"The network can't take x of shape {tuple(x.shape)}: {error}."
-        if takes_indices(network) and x.is_floating_point():
+        if isinstance(error, TypeError) and "forward()" in str(error):
+            message += f" {ONE_INPUT_HINT}"
+        elif takes_indices(network) and x.is_floating_point():
             message += " An Embedding takes integers: for a benchmark's data, set `inputs: indices`."
         elif not takes_indices(network) and not x.is_floating_point():
             message += " Integer inputs need a `network` with an Embedding."

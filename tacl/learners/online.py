@@ -16,6 +16,7 @@ from typing import Any, Self
 
 from tacl import networks
 from tacl.core import Tensor, example_losses, parameters_of, torch, traits_of
+from tacl.core.step_path import StepPathLog
 from tacl.fast import CompiledMetaModel, FastPlain, best_meta_model
 from tacl.learners import inspection
 from tacl.learners.base import StepLog
@@ -43,11 +44,19 @@ class OnlineLearner:
         context: The previous batch, or None before the first.
         steps: The number of batches learned.
         user_state: Those of the components and the network that are user code.
+        path_log: How its steps are computed. All clones share it.
         compiled_batch_sizes: The batch sizes that are frequent enough to be worth compiling for. The caller sets it.
     """
 
     def __init__(
-        self, model: Model, what_how: WhatHow, rule: Rule, outer: OuterLoss, seed: int, memory: Any = None
+        self,
+        model: Model,
+        what_how: WhatHow,
+        rule: Rule,
+        outer: OuterLoss,
+        seed: int,
+        memory: Any = None,
+        path_log: StepPathLog | None = None,
     ) -> None:
         self.model = model
         self.rule = rule
@@ -61,6 +70,7 @@ class OnlineLearner:
             vector = layout.flatten(meta)
             # The state is at least float32. In half precision, step counts would stop growing and small steps vanish.
             self.state = rule.init(vector.to(torch.promote_types(vector.dtype, torch.float32)))
+        self.path_log = path_log or StepPathLog()
         self._meta_models: dict[int | None, _MetaModels] = {}  # by the oracle's task. All clones share them.
         self._set_what_how(what_how, layout)
         self.compiled_batch_sizes: Collection[int] = ()
@@ -170,7 +180,7 @@ class OnlineLearner:
             "context": context,
             "memory": self.reservoir.state_dict(),
         }
-        return with_prefixes(groups) | {"steps": torch.tensor(self.steps)}
+        return with_prefixes(groups) | {"steps": torch.tensor(self.steps, device="cpu")}
 
     def restore(self, tensors: Params) -> None:
         """Load the state that `tensors()` returned, onto this learner's device."""
@@ -192,6 +202,7 @@ class OnlineLearner:
         self.traits = traits_of(what_how)
         if task not in self._meta_models:
             default = best_meta_model(self.model, what_how, layout)
+            default.path_log = self.path_log
             # A network that has a known architecture acts the same in training and in eval mode.
             stateful = None if networks.architecture_of(self.model.network) else StatefulMetaModel(default)
             self._meta_models[task] = default, CompiledMetaModel(default), stateful

@@ -51,8 +51,8 @@ class SLDA:
             last_weight, _ = self.model.dense_layers()[-1]
             inputs = self.model.initial[last_weight].shape[1]
         if self.features:
-            self.projection = torch.randn(inputs, self.features, generator=rng).to(device)
-            self.phases = 2 * math.pi * torch.rand(self.features, generator=rng).to(device)
+            self.projection = torch.randn(inputs, self.features, generator=rng, device="cpu").to(device)
+            self.phases = 2 * math.pi * torch.rand(self.features, generator=rng, device="cpu").to(device)
         size = self.features or inputs
         self.length_scale = 0.0  # until the first batch
         self.counts = torch.zeros(outputs, dtype=torch.float64, device=device)

@@ -47,7 +47,7 @@ class Reservoir:
         def example(row: int) -> tuple[Tensor, ...]:
             return tuple(column[row].clone() for column in columns)
 
-        for row, uniform in enumerate(torch.rand(count, generator=rng, dtype=torch.float64).tolist()):
+        for row, uniform in enumerate(torch.rand(count, generator=rng, device="cpu", dtype=torch.float64).tolist()):
             slot = int(uniform * (self.offered + row + 1))
             if len(examples) < capacity:
                 examples.append(example(row))
@@ -62,7 +62,7 @@ class Reservoir:
             count: The number of examples.
             rng: A CPU generator.
         """
-        rows = torch.randperm(len(self), generator=rng)[:count].tolist()
+        rows = torch.randperm(len(self), generator=rng, device="cpu")[:count].tolist()
         return _stack_columns([self.examples[row] for row in rows])
 
     def state_dict(self) -> Params:
@@ -70,7 +70,7 @@ class Reservoir:
         if not self.examples:
             return {}
         tensors = {f"column{index}": column for index, column in enumerate(_stack_columns(self.examples))}
-        return tensors | {"counts": torch.tensor([self.offered, *sorted(self.classes)])}
+        return tensors | {"counts": torch.tensor([self.offered, *sorted(self.classes)], device="cpu")}
 
     @classmethod
     def from_state_dict(cls, state: Params) -> Reservoir:

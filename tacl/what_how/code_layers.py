@@ -14,7 +14,7 @@ from tacl.model import Batch, Model, Params
 def glorot(model: Model, outputs: int, inputs: int, rng: torch.Generator) -> Tensor:
     """Return a Glorot uniform matrix `[outputs, inputs]`, with the dtype and device of the model."""
     limit = math.sqrt(6 / (inputs + outputs))
-    return torch.empty(outputs, inputs).uniform_(-limit, limit, generator=rng).to(model.any_weight)
+    return torch.empty(outputs, inputs, device="cpu").uniform_(-limit, limit, generator=rng).to(model.any_weight)
 
 
 def init_dense(model: Model, name: str, outputs: int, inputs: int, rng: torch.Generator) -> Params:

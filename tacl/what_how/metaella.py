@@ -57,7 +57,7 @@ class MetaELLA(InnerLoop):
 
         def redraw(weight: Tensor) -> Tensor:
             # Shuffling the initial weights is a new draw from their distribution, whatever initialised them.
-            order = torch.randperm(weight.numel(), generator=rng).to(weight.device)
+            order = torch.randperm(weight.numel(), generator=rng, device="cpu").to(weight.device)
             shuffled = weight.flatten()[order]
             return weight.mean() + self.dictionary_scale * (shuffled - weight.mean())
 

@@ -102,7 +102,7 @@ def stratified_split(
     Raises:
         InputError: If a group would have no rows in one of the parts.
     """
-    shuffle = torch.randperm(len(groups), generator=generator("split")).numpy()
+    shuffle = torch.randperm(len(groups), generator=generator("split"), device="cpu").numpy()
     # Sort by group, then by class, then at random. Evenly spaced rows of a group are then a stratified sample.
     order = np.lexsort([shuffle, groups] if labels is None else [shuffle, labels, groups])
     rows_by_group = np.split(order, np.cumsum(np.bincount(groups))[:-1])

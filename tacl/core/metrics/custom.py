@@ -30,12 +30,12 @@ class CustomMetric(LinearMetric):
         """Return the user's score, or NaN if the outputs have diverged. User code gets copies, on the CPU."""
         is_regression = y.is_floating_point()
         if not are_usable("mse" if is_regression else "cross_entropy", outputs):
-            return torch.tensor(torch.nan)
+            return torch.tensor(torch.nan, device="cpu")
         outputs = outputs.reshape(y.shape) if is_regression else outputs.clamp(min=_MASKED_LOGIT)
         with global_generators.seeded(0):
             returned = self.scorer.score(outputs.detach().to("cpu", copy=True), y.to("cpu", copy=True))
         try:
-            return torch.tensor(float(returned), dtype=torch.float64)
+            return torch.tensor(float(returned), dtype=torch.float64, device="cpu")
         except (TypeError, ValueError, RuntimeError):
             raise InputError(
                 f"{type(self.scorer).__name__}.score returned {type(returned).__name__}. Return one number."

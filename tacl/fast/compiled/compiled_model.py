@@ -8,19 +8,18 @@ configs and seeds is an input of the program rather than a constant in it. The i
 
 A step is compiled only if its code can be shown to be pure, and its program is used only while the Python state that
 the code can read stays the same (see `fingerprint`). The program must also agree with the uncompiled code on random
-inputs. The logger `tacl.fast` says at INFO why a step was not compiled.
+inputs. The meta model's `path_log` gets the reason why a step was not compiled.
 """
 
 from __future__ import annotations
 
 import copy
-import logging
 import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
 
-from tacl.core import Tensor, torch
+from tacl.core import Tensor, cpu_by_default, llvmlite, torch
 from tacl.fast.compiled.expressions import NotCompilableError
 from tacl.fast.compiled.fingerprint import Fingerprint, fingerprint
 from tacl.fast.compiled.lowering import lower
@@ -42,12 +41,12 @@ _MAX_FLOATS_HAND_DERIVED = 16_000_000  # a program's memory holds about ten time
 # In a large network, rounding alone can flip a ReLU or a max pool, which changes the gradient considerably.
 _RELATIVE_TOLERANCE: dict[Source, float] = {"autograd": 1e-3, "hand-derived": 0.1}
 
-# The programs of this process, oldest first. None marks a step that failed to compile, so that it is not tried again.
-_programs: dict[object, Program | None] = {}
+# The programs of this process, oldest first. A step that failed to compile has the reason, and is not tried again.
+_programs: dict[object, Program | str] = {}
 _MAX_PROGRAMS = 64
 _MAX_PROGRAM_BYTES = 1 << 30
 
-_log = logging.getLogger("tacl.fast")
+_NOT_COMPILED = "The step is not compiled"
 
 
 class CompiledMetaModel(MetaModel):
@@ -62,6 +61,7 @@ class CompiledMetaModel(MetaModel):
     def __init__(self, fallback: MetaModel) -> None:
         super().__init__(fallback.model, fallback.what_how, fallback.layout)
         self.fallback = fallback
+        self.path_log = fallback.path_log
         self._is_hand_derived = type(fallback) is not MetaModel
         network = self.model.network
         self._network_tensors: Params = dict(network.named_parameters()) | dict(network.named_buffers())
@@ -92,6 +92,7 @@ class CompiledMetaModel(MetaModel):
         if not loss:
             gradients = self._run("gradient", samples, context, batch, noise or {})
             if gradients is not None:
+                self.path_log.latest = "compiled"
                 return gradients
         return self.fallback.gradients(samples, context, batch, noise, loss)
 
@@ -167,7 +168,7 @@ class CompiledMetaModel(MetaModel):
             if not has_same_floats or (previous is not None and current.digest != previous.digest):
                 raise NotCompilableError("an attribute, a global or a function that it can read has changed")
         except Exception as error:
-            _log.info("The step is not compiled: %s", error)
+            self.path_log.fall_back(_NOT_COMPILED, error)
             self._is_disabled = True
             return False
         self._fingerprint = current
@@ -200,8 +201,9 @@ class CompiledMetaModel(MetaModel):
                 if not self.is_pure_and_unchanged():
                     return None
                 _programs[key] = program
-            if _programs[key] is not None:
-                return _programs[key]
+            if isinstance(outcome := _programs[key], Program):
+                return outcome
+        self.path_log.fall_back(_NOT_COMPILED, outcome)
         return None
 
     def _function_to_trace(
@@ -267,23 +269,22 @@ def _evict_oldest_programs() -> None:
     """Make room for a new program, by dropping the oldest ones until both limits are met."""
 
     def total_bytes() -> int:
-        return sum(program.nbytes for program in _programs.values() if program is not None)
+        return sum(program.nbytes for program in _programs.values() if isinstance(program, Program))
 
     while len(_programs) >= _MAX_PROGRAMS or total_bytes() > _MAX_PROGRAM_BYTES:
         del _programs[next(iter(_programs))]
 
 
-def _compile_and_verify(
-    function: Callable[..., Tensor], example_inputs: list[Tensor], source: Source
-) -> Program | None:
+def _compile_and_verify(function: Callable[..., Tensor], example_inputs: list[Tensor], source: Source) -> Program | str:
     """Compile `function` for inputs of the shapes and dtypes of `example_inputs`.
 
-    Return None if that fails, or if the program disagrees with `function` on inputs that it was not traced on.
+    Return the reason if that fails, or if the program disagrees with `function` on inputs that it was not traced on.
     """
     rng = generator("made-up inputs")
     dtype = example_inputs[0].dtype
     try:
-        with torch.inference_mode(False), torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        llvmlite.binding.check_jit_execution()  # Where a policy denies executable memory, a program would segfault.
+        with cpu_by_default(), torch.inference_mode(False), torch.no_grad(), warnings.catch_warnings(action="ignore"):
             trace_inputs = [_random_like(tensor, rng) for tensor in example_inputs]
             test_inputs = [_random_like(tensor, rng) for tensor in example_inputs]
             # This call comes first, so that the tables which the function caches are constants of the trace.
@@ -294,15 +295,14 @@ def _compile_and_verify(
         if not agrees:
             raise NotCompilableError("the compiled program disagrees with the uncompiled code")
     except Exception as error:
-        _log.info("The step is not compiled: %s", str(error).partition("\n")[0])
-        return None
+        return str(error) or type(error).__name__
     return program
 
 
 def _random_like(example: Tensor, rng: torch.Generator) -> Tensor:
     """Return a plausible input with the shape and dtype of `example`: small random floats, or zeros for labels."""
     if not example.is_floating_point():
-        return torch.zeros(example.shape, dtype=example.dtype)
+        return torch.zeros_like(example)
     if example.ndim == 0:  # a hyperparameter, such as a step size
         return 0.01 + 0.01 * torch.rand((), generator=rng, dtype=example.dtype)
     return 0.1 * torch.randn(example.shape, generator=rng, dtype=example.dtype)

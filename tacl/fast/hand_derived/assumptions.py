@@ -6,7 +6,6 @@ added at any time.
 
 from __future__ import annotations
 
-import logging
 import sys
 from typing import Any
 
@@ -15,8 +14,6 @@ from tacl.fast.origins import global_hook_tables, package_of
 from tacl.fast.watchlist import Watchlist
 from tacl.model import Model
 from tacl.networks import _hook_tables, _is_customised
-
-_log = logging.getLogger("tacl.fast")
 
 
 class Assumptions:
@@ -29,23 +26,19 @@ class Assumptions:
     def __init__(self, network: torch.nn.Module) -> None:
         self._layers = _describe_layers(network)
         self._watchlist: Watchlist | None = None
-        self._held = False
+        self._last_violation: str | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_watchlist": None}  # a copy must watch its own copy of the network
 
-    def hold(self, model: Model, what_how: object) -> bool:
-        """Return whether the formulas compute what the autograd reference would now. If not, log the reason."""
+    def violation(self, model: Model, what_how: object) -> str | None:
+        """Return why the formulas would not compute what the autograd reference does now, or None if they would."""
         if self._watchlist is None or self._watchlist.has_changed():
             self._watchlist = _watch(model, what_how)
-            violation = self._violation(model, what_how)
-            self._held = violation is None
-            if violation:
-                _log.info("The hand-derived gradients are not used: %s", violation)
-        return self._held
+            self._last_violation = self._find_violation(model, what_how)
+        return self._last_violation
 
-    def _violation(self, model: Model, what_how: object) -> str | None:
-        """Return why the formulas don't apply, or None if they do."""
+    def _find_violation(self, model: Model, what_how: object) -> str | None:
         if _describe_layers(model.network) != self._layers:
             return "a layer has changed"
         modules = [model.network, *model.network.children()]

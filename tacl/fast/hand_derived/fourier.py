@@ -121,12 +121,12 @@ class _ConvTransforms:
     """
 
     def __init__(self, height: int, width: int, kernel_size: int, dtype: torch.dtype, device: torch.device) -> None:
-        vertical_frequencies = 2 * math.pi * torch.arange(height // 2 + 1, dtype=torch.float64) / height
-        horizontal_frequencies = 2 * math.pi * torch.arange(width, dtype=torch.float64) / width
+        vertical_frequencies = 2 * math.pi * torch.arange(height // 2 + 1, dtype=torch.float64, device="cpu") / height
+        horizontal_frequencies = 2 * math.pi * torch.arange(width, dtype=torch.float64, device="cpu") / width
 
         def angles(frequencies: Tensor, length: int) -> Tensor:
             """Return the phase of each frequency at each position: [frequencies, length]."""
-            return frequencies.outer(torch.arange(length, dtype=torch.float64))
+            return frequencies.outer(torch.arange(length, dtype=torch.float64, device="cpu"))
 
         def image_transform(rows: int, columns: int, row_scales: Tensor) -> _ImageTransform:
             a = angles(vertical_frequencies, rows)

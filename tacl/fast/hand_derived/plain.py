@@ -45,7 +45,10 @@ class FastPlain(MetaModel):
 
     def is_applicable(self) -> bool:
         """Return whether the network and the What & How are still the built-in ones, with no hook or patch."""
-        return self._assumptions.hold(self.model, self.what_how)
+        violation = self._assumptions.violation(self.model, self.what_how)
+        if violation:
+            self.path_log.fall_back("The step does not use the hand-derived gradients", violation)
+        return violation is None
 
     def adapted_weights(self, stack: LayerStack, meta: Tensor, context: PreparedBatch | None) -> Tensor:
         """Return the network's weights [K, P] after the inner loop on `context`, for each row of `meta`."""
@@ -94,6 +97,7 @@ class FastPlain(MetaModel):
         if stack is None:
             return super().gradients(samples, context, batch, noise, loss)
 
+        self.path_log.latest = "hand-derived"
         if samples.is_cuda and context is not None and loss is None:
 
             def step(samples: Tensor, context_x: Tensor, context_y: Tensor, x: Tensor, y: Tensor) -> Tensor:

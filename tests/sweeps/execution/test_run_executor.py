@@ -73,7 +73,14 @@ def test_a_run_that_has_ended_leaves_no_stack_dump_scheduled(execute, worker, tr
 
 
 @pytest.mark.parametrize(
-    ("message", "needs_more_gpu"), [("CUDA error: an illegal memory access", False), ("CUDA out of memory.", True)]
+    ("message", "needs_more_gpu"),
+    [
+        ("CUDA error: an illegal memory access", False),
+        ("CUDA out of memory.", True),
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`", True),
+        ("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED", True),
+        ("GET was unable to find an engine to execute this computation", True),
+    ],
 )
 def test_an_error_of_the_gpu_ends_the_worker_instead_of_failing_the_run(execute, message, needs_more_gpu):
     with pytest.raises(WorkerUnusable) as raised:

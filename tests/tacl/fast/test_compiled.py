@@ -341,7 +341,7 @@ def test_a_saved_or_copied_learner_starts_compiling_at_the_same_step_as_the_orig
         x, _ = seeded_batch("probe")
         distinct_predictions = {twin.predict(x).numpy().tobytes() for twin in twins}
     assert len(distinct_predictions) == 1
-    assert all(compiled_model._programs.values())
+    assert all(isinstance(program, compiled_model.Program) for program in compiled_model._programs.values())
     assert len(traces) == 2
 
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from tacl import Batch, Learner, networks
+from tacl.core import prepare_process
 from tacl.experiment.stream import batches
 from tacl.what_how.multi_head import MultiHead
 from tests.helpers import finished, new_run
@@ -92,3 +93,48 @@ def test_a_learner_can_be_copied_and_saved_after_capturing_graphs(tmp_path):
     learner.save(tmp_path / "saved")
     for other in (copy.deepcopy(learner), Learner.load(tmp_path / "saved")):
         torch.testing.assert_close(other.predict(x), learner.predict(x), check_device=False, rtol=1e-4, atol=1e-5)
+
+
+class Recurrent(torch.nn.Module):
+    def __init__(self, kind):
+        super().__init__()
+        self.rnn, self.head = kind(3, 8, batch_first=True), torch.nn.Linear(8, 2)
+
+    def forward(self, x):
+        return self.head(self.rnn(x)[0][:, -1])
+
+
+@pytest.mark.filterwarnings("ignore:The step")
+@pytest.mark.parametrize("method", ["adam", "mas", "maml+sgd", "metacog+sgd", "metaella+sgd"])
+@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU, torch.nn.RNN])
+def test_a_recurrent_network_learns_as_on_the_cpu(kind, method):
+    torch.manual_seed(0)
+    network, x, y = Recurrent(kind).double(), torch.randn(6, 4, 3), torch.randint(2, (6,))
+    predictions = []
+    for device in ("cpu", "cuda"):
+        learner = Learner(network.to(device), method, loss="cross_entropy")
+        for _ in range(3):
+            learner.observe(x, y)
+        predictions.append(learner.predict(x).cpu())
+    torch.testing.assert_close(*predictions)
+
+
+@pytest.mark.parametrize("name", ["metaella", "er", "cavia+bgd", "leo+bgd", "cnp+bgd"])
+def test_the_gpu_may_be_the_default_device(name):
+    with torch.device("cuda"):
+        result = finished(new_run(name, device="cuda"))
+    assert result == finished(new_run(name, device="cuda"))
+
+
+@pytest.mark.parametrize("method", ["adam", "metabgd", "metacog", "cavia+adam"])
+def test_a_convolutional_network_repeats_bit_for_bit(method):
+    prepare_process(torch.get_num_threads(), "float32")
+    network = networks.build(networks.cnn((1, 28, 28), [40, 40], 5, [30], 20), "glorot", torch.Generator()).cuda()
+    x, y = torch.randn(128, 1, 28, 28), torch.randint(20, (128,))
+    predictions = []
+    for _ in range(2):
+        learner = Learner(network, method, loss="cross_entropy")
+        for _ in range(5):
+            learner.observe(x, y)
+        predictions.append(learner.predict(x))
+    assert torch.equal(*predictions)

@@ -356,7 +356,7 @@ def test_code_that_draws_or_writes_is_not_compiled(name, monkeypatch, caplog):
     network = Net(HIDDEN_EFFECTS[name], calls=0, outputs=[])
     step = Step(network)
     torch.testing.assert_close(step.predict(), network.dense(X))
-    assert not any(compiled_model._programs.values())
+    assert not any(isinstance(program, compiled_model.Program) for program in compiled_model._programs.values())
     assert "not compiled" in caplog.text
 
 

@@ -1,7 +1,10 @@
 """Networks as people usually write them either learn, or are rejected with an error that names the cause."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import torch
 from torch import nn
@@ -9,7 +12,7 @@ from torch.utils.checkpoint import checkpoint
 
 from tacl import InputError, Learner
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:The step")
 
 
 class FunctionModule(nn.Module):
@@ -150,3 +153,55 @@ def test_in_half_precision_a_rule_keeps_its_state_in_float32(dtype, tmp_path):
     loaded = Learner.load(tmp_path / "saved", nn.Linear(2, 1))
     assert loaded._online.state["t"] == 300
     torch.testing.assert_close(loaded.predict(X)[:, 0], (X[:, 0] / 2).to(dtype), atol=0.03, rtol=0)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pyarrow.table])
+def test_columns_are_matched_by_name_also_after_loading(table, tmp_path):
+    network = nn.Linear(2, 2)
+    by_name, by_position = (Learner(network, "adam", loss="mse", lr=0.1) for _ in range(2))
+    columns = {"a": [0.0, 1.0], "b": [5.0, -3.0], "low": [1.0, 2.0], "high": [9.0, 7.0]}
+
+    def select(*names):
+        return table({name: columns[name] for name in names})
+
+    by_name.observe(select("a", "b"), select("low", "high"))
+    by_name.save(tmp_path / "saved")
+    by_name = Learner.load(tmp_path / "saved", network)
+    by_name.observe(select("b", "a"), select("high", "low"))
+    x = [[0.0, 5.0], [1.0, -3.0]]
+    for _ in range(2):
+        by_position.observe(x, [[1.0, 9.0], [2.0, 7.0]])
+    assert torch.equal(by_name.predict(select("b", "a")), by_position.predict(x))
+    assert torch.equal(by_name.predict(x), by_position.predict(x))
+    with pytest.raises(InputError, match="x has the columns a, low, but earlier batches had a, b"):
+        by_name.predict(select("a", "low"))
+
+
+@pytest.mark.parametrize("method", ["adam", "metabgd", "cnp+mas", "slda"])
+def test_autocast_changes_nothing(method):
+    network = nn.Sequential(nn.Linear(2, 6), nn.Tanh(), nn.Linear(6, 2))
+    predictions = []
+    for enabled in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
+            learner = Learner(network, method, loss="cross_entropy")
+            learner.observe(X, Y)
+            learner.observe(X, Y)
+            predictions.append([learner.predict(X), learner.recall(X, Y)(X)])
+    torch.testing.assert_close(*predictions, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("wrap", [lambda z: {"logits": z, "loss": None}, lambda z: SimpleNamespace(logits=z)])
+def test_the_logits_of_a_structured_output_are_used(wrap):
+    layer = nn.Linear(2, 2)
+    predictions = []
+    for network in (layer, FunctionModule(lambda net, x: wrap(net.f(x)), f=layer)):
+        learner = Learner(network, "maml+adam", loss="cross_entropy")
+        learner.observe(X, Y)
+        predictions.append(learner.predict(X))
+    torch.testing.assert_close(*predictions)
+
+
+@pytest.mark.parametrize("x", [X, {"input1": X, "input2": X}])
+def test_a_network_with_two_inputs_is_told_how_to_take_one(x):
+    with pytest.raises(InputError, match="Join your inputs"):
+        Learner(nn.Bilinear(2, 2, 2), "adam", loss="cross_entropy").observe(x, Y)
