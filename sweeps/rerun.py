@@ -15,6 +15,7 @@ from sweeps.store import RunIdentity, RunRecord, Sweep, resuming
 from sweeps.store.identity import texts_in
 from sweeps.store.provenance import BENCHMARKS_NETWORK, Provenance, Revision
 from sweeps.store.workload import Workload
+from tacl.benchmarks.user_data.examples import PATH_SETTINGS
 from tacl.catalog import SavedCode
 from tacl.core import InputError, Values, listed, prepare_process, torch, unknown
 from tacl.experiment import Result, Run
@@ -166,7 +167,7 @@ def _with_files_found(spec: Spec, provenance: Provenance, files: list[str], data
 
     def with_data_found(settings: Values, loads_data: bool) -> Values:
         values = dict(settings)
-        for key in ("path", "test_path") if loads_data else ():
+        for key in PATH_SETTINGS if loads_data else ():
             if file := values.get(key):
                 candidates = [_path_in(folder, file) for folder in folders]
                 candidates += [folder / Path(file).name for folder in given]

@@ -8,8 +8,8 @@ form, which merges `Dataset.raw_form` and `Problem.last_task_form()`:
 - "scales": the fill value, mean and spread of "x" (unless the inputs are indices) and of "y" (for regression).
 - "outputs": (network output, class index) pairs, if a scenario has relabelled the classes.
 - "source": how the last task rearranges the values of an input, or `None`.
-- "columns", "decimal" and "not_missing", for a table: (name, one-hot categories or `None`) for each feature, and the
-  settings for reading cells.
+- "columns", "decimal", "not_missing" and any "encoding", for a table: (name, one-hot categories or `None`) for each
+  feature, and the settings for reading cells.
 - "images", for a folder of images: the size, and whether they are in colour.
 """
 
@@ -27,7 +27,7 @@ from tacl.benchmarks.user_data.examples import checked_path
 from tacl.benchmarks.user_data.images import read_image
 from tacl.benchmarks.user_data.scaling import apply_scale
 from tacl.benchmarks.user_data.table_cells import TableCells, normalise_label
-from tacl.benchmarks.user_data.table_files import read_table_file
+from tacl.benchmarks.user_data.table_files import ReadOptions, read_table_file
 from tacl.core import InputError, Tensor, Values, listed, pyarrow
 from tacl.learners.column_order import ColumnOrder, column_names
 
@@ -154,7 +154,9 @@ class RawLearner:
         """Read the feature columns of a table, in a file or in memory, as numbers of shape `[rows, inputs]`."""
         decimal = self._form["decimal"]
         if isinstance(rows, str | os.PathLike):
-            file = read_table_file(checked_path(os.fspath(rows)), self.features[0], decimal)
+            may_lack_header = self.features[0] == "x1"  # So the first column of a file with no header is named.
+            options = ReadOptions(self.features[0], decimal, self._form.get("encoding"), may_lack_header, self.features)
+            file = read_table_file(checked_path(os.fspath(rows)), options)
         else:
             file = TableFile("The rows", self._to_arrow(rows), keeps_blank_rows=True)
         cells = TableCells([file], decimal, self._form["not_missing"])

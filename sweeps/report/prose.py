@@ -130,6 +130,8 @@ def _stream(name: str, steps: int, settings: Values) -> str:
     sentence = "We streamed "
     if _is_positive(settings.get("tasks")):
         sentence += f"{counted(settings['tasks'], 'task')} of "
+    elif isinstance(sizes := settings.get("tasks"), list) and all(map(_is_positive, sizes)):
+        sentence += f"{counted(len(sizes), 'task')} ({' + '.join(map(str, sizes))} classes) of "
     sentence += f"{name} in {steps:,} batches"
     if _is_positive(settings.get("batch_size")):
         sentence += f" of {settings['batch_size']}"

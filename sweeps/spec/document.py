@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.representer import SafeRepresenter
+from ruamel.yaml.tokens import ScalarToken
 
 from tacl.core import InputError, Setting, SettingError, decode
 from tacl.core.settings import DECIMAL_COMMA
@@ -24,6 +25,9 @@ MAX_VALUES = 100_000  # with aliases expanded, since a few nested ones can expan
 _TAG_PREFIX = "tag:yaml.org,2002:"
 _TEXT_TYPES = ("str", "timestamp", "value")  # A date, and the "=" that YAML calls a value, stay strings.
 _SUPPORTED_TAGS = {_TAG_PREFIX + name for name in ("map", "seq", "int", "float", "bool", "null", *_TEXT_TYPES)}
+_DOS_END_OF_FILE = "\x1a"
+_ZERO_WIDTH_SPACE = "\N{ZERO WIDTH SPACE}"
+_PLAIN_SPACES = str.maketrans("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "  ", _ZERO_WIDTH_SPACE)
 _USUAL_TEXT = re.compile(r"[\w./][\w./:+' -]*")
 
 
@@ -136,7 +140,7 @@ def parse(text: str, where: str, key: str = "") -> Node:
     """
     builder = _TreeBuilder(where)
     try:
-        root = builder.yaml.compose(_without_invisible_characters(text))
+        root = builder.yaml.compose(_without_pasted_spaces(text.rstrip(_DOS_END_OF_FILE)))
         if root is None:
             return Node(None, builder.location(0), key)
         return builder.build(root, key, root.start_mark.line)
@@ -177,10 +181,24 @@ def dump(data: Any) -> str:
     return text.getvalue()
 
 
-def _without_invisible_characters(text: str) -> str:
-    """Clean text of the odd spaces that come with pasting from a web page, and of a DOS end-of-file mark."""
-    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ")
-    return text.replace("\N{ZERO WIDTH SPACE}", "").rstrip("\x1a")
+def _without_pasted_spaces(text: str) -> str:
+    """Clean text of the odd spaces that come with pasting from a web page, where they would break its structure.
+
+    Quoted text stays as it is, and so does a no-break space inside a word, since either may be part of a file's name.
+    """
+    cleaned = text.translate(_PLAIN_SPACES)
+    if cleaned == text:
+        return text
+    positions = [index for index, character in enumerate(text) if character != _ZERO_WIDTH_SPACE]  # by index in cleaned
+    characters = list(cleaned)
+    for token in YAML(typ="safe", pure=True).scan(cleaned):
+        start, end = token.start_mark, token.end_mark
+        if isinstance(token, ScalarToken) and start.line == end.line and start.index < end.index:
+            written = text[positions[start.index] : positions[end.index - 1] + 1]
+            if token.plain:
+                written = written.replace(_ZERO_WIDTH_SPACE, "")
+            characters[start.index : end.index] = [written] + [""] * (end.index - start.index - 1)
+    return "".join(characters)
 
 
 class _TreeBuilder:

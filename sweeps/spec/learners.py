@@ -93,6 +93,12 @@ def _read_learner(
 
 def _load_method(name: Node, network: Node | None, base_dir: Path, saved_code: SavedCode) -> Method:
     """Return the method that `name` names, with the custom network if there is one."""
+    for key, node in {"method": name, "network": network}.items():
+        if node and isinstance(node.value, dict | list):
+            node.fail(
+                f"can't be searched, since each {key} has hyperparameters of its own. List one learner for each "
+                f"{key}, as in `first: {{{key}: a}}` and `second: {{{key}: b}}`. The report then compares them."
+            )
     with name.locating_errors():
         method = Method.named(name.validate(Setting("method", str)), base_dir, saved_code)
     if network is None or network.value is None:

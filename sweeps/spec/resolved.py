@@ -17,6 +17,7 @@ from sweeps.spec.durations import parse_duration
 from sweeps.spec.learner_spec import LearnerSpec
 from sweeps.spec.protocol import FIRST_FINAL_SEED, Seeds, TuneOn
 from tacl.benchmarks import PUBLIC_BENCHMARKS
+from tacl.benchmarks.user_data.examples import PATH_SETTINGS
 from tacl.catalog import (
     BenchmarkChoice,
     BreakingChange,
@@ -213,7 +214,7 @@ class Spec:
 
         Loaded data is compared by its content, so its files may move.
         """
-        ignored = ("path", "test_path") if has_data else ()
+        ignored = PATH_SETTINGS if has_data else ()
         return {key: value for key, value in self.benchmark_values.items() if key not in ignored}
 
     def benchmark_summary(self) -> str:

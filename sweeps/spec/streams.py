@@ -43,6 +43,8 @@ def read_tune_on(node: Node | None, tested: BenchmarkChoice, base_dir: Path, sav
             network.fail("a learner is tuned with the network that it is tested with. Name it in the main benchmark.")
     # Where the data decides the number of tasks, it is checked once that is loaded.
     tasks = None if benchmark.component.is_user_code else benchmark.values.get("tasks")
+    if isinstance(tasks, list):  # The number of classes in each task.
+        tasks = len(tasks)
     if first_tasks and tasks and first_tasks >= tasks:
         entries["first_tasks"].fail(too_many_first_tasks(tasks))
 

@@ -10,8 +10,16 @@ from tacl import networks
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, float_tensor, long_tensor
 from tacl.benchmarks.datasets.mnist_files import read_mnist
 from tacl.benchmarks.datasets.torchvision_sets import read_with_torchvision
-from tacl.benchmarks.scenarios import Order, Outputs, Scenario, ScenarioName, check_has_spare_tasks, check_outputs
-from tacl.core import BatchSize, Count, Positive, TaskCount, Width
+from tacl.benchmarks.scenarios import (
+    Order,
+    Outputs,
+    Scenario,
+    ScenarioName,
+    Tasks,
+    check_has_spare_tasks,
+    check_outputs,
+)
+from tacl.core import BatchSize, Count, Positive, Width
 from tacl.model import Batch
 from tacl.randomness import generator
 
@@ -27,7 +35,7 @@ class ImageSet:
     reveal its task. Pixels are scaled to [0, 1].
 
     Args:
-        tasks: The number of tasks.
+        tasks: The number of tasks. With "split_classes" it can also list how many classes each has, as in (6, 2, 2).
         iterations: The number of steps per task.
         batch_size: The number of examples per step.
         hidden: The widths of the MLP's hidden layers.
@@ -47,7 +55,7 @@ class ImageSet:
         validation_share: The fraction of the training set, taken from its end, that search runs are scored on.
     """
 
-    tasks: TaskCount = 5
+    tasks: Tasks = 5
     iterations: Count = 1000
     batch_size: BatchSize = 128
     hidden: tuple[Width, ...] = (300, 300)

@@ -16,12 +16,13 @@ from typing import Literal
 
 from tacl import networks
 from tacl.benchmarks.base import RearrangedBatch, Task
-from tacl.core import InputError, SettingError, Tensor, listed, torch, torchvision
+from tacl.core import Count, InputError, SettingError, TaskCount, Tensor, listed, torch, torchvision
 from tacl.model import Batch
 from tacl.randomness import generator
 
 ScenarioName = Literal["permute_labels", "permute_inputs", "split_classes", "rotate"]
 Outputs = Literal["shared", "separate"]
+Tasks = TaskCount | tuple[Count, ...]
 Order = Literal["sorted"] | tuple[int | str, ...] | None
 
 _MAX_DEGREES = 180
@@ -36,22 +37,29 @@ class Scenario:
 
     Args:
         name: Which scenario this is.
-        tasks: The number of tasks.
+        tasks: The number of tasks or, for split_classes, the number of classes in each.
         outputs: Whether the tasks of split_classes share the network's outputs.
         order: The order of the classes (split_classes) or the angles (rotate). With `None`, each seed draws its own.
     """
 
     name: ScenarioName
-    tasks: int
+    tasks: Tasks
     outputs: Outputs = "shared"
     order: Order = None
+
+    @property
+    def task_count(self) -> int:
+        """The number of tasks."""
+        return self.tasks if isinstance(self.tasks, int) else len(self.tasks)
 
     def check(self, class_names: Sequence[str], input_shape: Sequence[int]) -> None:
         """Raise an `InputError` if the settings don't fit the data. `class_names` is empty for regression."""
         if self.name in ("permute_labels", "split_classes") and not class_names:
             raise InputError(f"{self.name} needs classes. Set `problem: classification`, or use permute_inputs.")
         max_tasks = len(class_names) // 2
-        if self.name == "split_classes" and self.tasks > max_tasks:
+        if not isinstance(self.tasks, int):
+            self._check_task_sizes(self.tasks, len(class_names))
+        elif self.name == "split_classes" and self.tasks > max_tasks:
             raise SettingError(
                 "tasks", f"{len(class_names)} classes make at most {max_tasks} tasks of two or more classes. Lower it."
             )
@@ -69,7 +77,7 @@ class Scenario:
     def output_count(self, classes: int) -> int:
         """Return the number of network outputs that data with this many classes needs."""
         if self.name == "split_classes" and self.outputs == "shared":
-            return math.ceil(classes / self.tasks)
+            return math.ceil(classes / self.tasks) if isinstance(self.tasks, int) else max(self.tasks)
         return classes
 
     def make_tasks(self, train: Batch, held_out: Batch, class_names: Sequence[str], seed: int) -> list[Task]:
@@ -79,7 +87,7 @@ class Scenario:
             return list(_tasks_by_class(train, held_out, groups, shared_outputs=self.outputs == "shared"))
         rng = generator(seed, "tasks")
         if self.name == "permute_labels":
-            permutations = islice(_permutations(len(class_names), rng), self.tasks)
+            permutations = islice(_permutations(len(class_names), rng), self.task_count)
             return [_relabelled_task(train, held_out, new_labels) for new_labels in permutations]
         sources = self._input_sources(train.x.shape[1:], rng)
         return [Task(RearrangedBatch(train, source), RearrangedBatch(held_out, source)) for source in sources]
@@ -93,10 +101,11 @@ class Scenario:
             sources = _other_rotations(train.x.shape[1:], streamed, generator(seed, "spare tasks"), count)
             return [Task(RearrangedBatch(train, source), RearrangedBatch(held_out, source)) for source in sources]
         size = len(class_names) if self.name == "permute_labels" else train.x[0].numel()
-        spare = max(0, math.factorial(min(size, _MAX_FACTORIAL)) - self.tasks)
+        spare = max(0, math.factorial(min(size, _MAX_FACTORIAL)) - self.task_count)
         if count > spare:
             raise SettingError("pretrain", f"asks for {count} tasks, but {self.name} has only {spare} to spare here.")
-        return replace(self, tasks=self.tasks + count).make_tasks(train, held_out, class_names, seed)[self.tasks :]
+        longer = replace(self, tasks=self.task_count + count)
+        return longer.make_tasks(train, held_out, class_names, seed)[self.task_count :]
 
     def class_groups(self, class_names: Sequence[str], seed: int) -> Sequence[Tensor]:
         """Return the class indices of each task that split_classes makes for a seed."""
@@ -104,13 +113,26 @@ class Scenario:
             order = torch.tensor(order_indices(self.order, class_names, "class"))
         else:
             order = torch.randperm(len(class_names), generator=generator(seed, "tasks"))
-        return order.tensor_split(self.tasks)
+        return order.tensor_split(self.tasks) if isinstance(self.tasks, int) else order.split(list(self.tasks))
+
+    def _check_task_sizes(self, sizes: Sequence[int], class_count: int) -> None:
+        """Raise a `SettingError` unless `sizes` divides the classes among the tasks."""
+        if self.name != "split_classes":
+            raise SettingError(
+                "tasks",
+                "can list the classes of each task only with `scenario: split_classes`. Give one number, or try "
+                "several with `vary: {benchmark.tasks: [a, b]}`.",
+            )
+        if sum(sizes) != class_count:
+            raise SettingError("tasks", f"adds up to {sum(sizes)} classes. Make it add up to the data's {class_count}.")
+        if min(sizes) < 2 and self.outputs == "shared":
+            raise SettingError("tasks", "has a task of one class, which is trivial unless you set `outputs: separate`.")
 
     def _input_sources(self, input_shape: Sequence[int], rng: torch.Generator) -> Iterable[Tensor]:
         """Return the `RearrangedBatch.source` of each task, for permute_inputs or rotate."""
         if self.name != "rotate":
-            return islice(_permutations(math.prod(input_shape), rng), self.tasks)
-        angles = (_MAX_DEGREES * torch.rand(self.tasks, generator=rng)).tolist()
+            return islice(_permutations(math.prod(input_shape), rng), self.task_count)
+        angles = (_MAX_DEGREES * torch.rand(self.task_count, generator=rng)).tolist()
         if self.order:
             angles.sort()
         return [_rotation(input_shape, angle) for angle in angles]

@@ -12,6 +12,7 @@ from tacl.benchmarks import BENCHMARKS
 from tacl.benchmarks.base import Arrays, Dataset, Problem, Split, Task, private_copy
 from tacl.benchmarks.datasets.folders import default_data_dir
 from tacl.benchmarks.user_data.base import UserDataBenchmark
+from tacl.benchmarks.user_data.examples import PATH_SETTINGS
 from tacl.catalog.component import Component
 from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.catalog.stream_settings import STREAM_SETTINGS
@@ -99,7 +100,7 @@ class BenchmarkChoice:
         """Return the benchmark object, with absolute paths."""
         values = dict(self.values)
         # These are paths even where nothing exists there, so that an error names the place that was searched.
-        path_keys = ["path"] if self.component.is_user_code else ["path", "test_path"]
+        path_keys = ("path",) if self.component.is_user_code else PATH_SETTINGS
         for key in path_keys:
             if isinstance(values.get(key), str):
                 values[key] = str(self.folder / Path(values[key]).expanduser())

@@ -29,7 +29,7 @@ _CHANGES = [
     ),
     BreakingChange(3, "ER-ACE now adds the losses of the batch and the draw, each with weight 1", part="er_ace"),
 ]
-DATA_READERS_VERSION = 2  # The last results version that changed which arrays a user's file is read into.
+DATA_READERS_VERSION = 3  # The last results version that changed which arrays a user's file is read into.
 RESULTS_VERSION = max(change.version for change in _CHANGES)
 
 

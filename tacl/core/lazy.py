@@ -16,6 +16,7 @@ __all__ = [
     "pyarrow",
     "python_calamine",
     "safetensors",
+    "sklearn",
     "torch",
     "torchvision",
 ]
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     import pyarrow
     import python_calamine
     import safetensors.torch
+    import sklearn.datasets
     import torch
     import torchvision
     from torch import Tensor
@@ -55,6 +57,7 @@ else:
     pyarrow = _LazyModule("pyarrow")
     python_calamine = _LazyModule("python_calamine")
     safetensors = _LazyModule("safetensors")
+    sklearn = _LazyModule("sklearn")
     torch = _LazyModule("torch")
     torchvision = _LazyModule("torchvision")
     Tensor = Any

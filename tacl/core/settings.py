@@ -106,7 +106,10 @@ class Setting:
         try:
             typed = self.typed(self._normalize(value))
         except ValidationError as error:
-            raise SettingError(self.name, self._describe_error(error.errors()[0])) from None
+            # A setting that takes a number or a list has an error for each. A list's own is about one of its items.
+            errors = error.errors()
+            of_items = [entry for entry in errors if any(isinstance(step, int) for step in entry["loc"])]
+            raise SettingError(self.name, self._describe_error((of_items or errors)[0])) from None
         if isinstance(value, bool) and not isinstance(typed, bool):  # pydantic would take True for 1
             raise SettingError(self.name, f"must be a number, but is {value}.")
         # An object with no JSON form becomes a dict here, so that one test rejects both.

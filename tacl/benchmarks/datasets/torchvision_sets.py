@@ -1,4 +1,8 @@
-"""Reads Fashion-MNIST (Xiao, Rasul and Vollgraf) and CIFAR (Krizhevsky). torchvision downloads and verifies them."""
+"""Reads Fashion-MNIST (Xiao, Rasul and Vollgraf) and CIFAR (Krizhevsky) through torchvision.
+
+It checks the MD5 of each archive that it downloads, and of CIFAR's unpacked files. Fashion-MNIST's files are not
+checked once they are unpacked.
+"""
 
 from http.client import HTTPException
 from pathlib import Path

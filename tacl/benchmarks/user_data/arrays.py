@@ -66,6 +66,11 @@ class NpzArrays(UserDataBenchmark):
         except ValueError as error:
             raise InputError(f"{self.path}: the parts of its split differ in shape. {error}") from None
 
+        try:
+            joined |= {role: np.char.decode(array) for role, array in joined.items() if array.dtype.kind == "S"}
+        except UnicodeError:
+            raise InputError(f"{self.path} holds bytes that are not UTF-8. Decode them before you save them.") from None
+
         x, y = joined["x"], joined["y"]
         if x.ndim == 1:
             x = x[:, None]

@@ -15,27 +15,24 @@ from tacl.benchmarks.scenarios import (
     Outputs,
     Scenario,
     ScenarioName,
+    Tasks,
     check_has_spare_tasks,
     check_outputs,
     order_indices,
 )
 from tacl.benchmarks.user_data import preparation
-from tacl.benchmarks.user_data.examples import Examples
+from tacl.benchmarks.user_data.examples import Examples, ProblemKind
 from tacl.benchmarks.user_data.preparation import Rows, RowsBySplit, Targets
-from tacl.benchmarks.user_data.scaling import Scaling, as_lists, fit_scale, scaled_by_classes, split_arrays
-from tacl.core import (
-    BatchSize,
-    Count,
-    InputError,
-    Positive,
-    SettingError,
-    Share,
-    TaskCount,
-    Values,
-    Width,
-    counted,
-    listed,
+from tacl.benchmarks.user_data.scaling import (
+    Scaling,
+    as_lists,
+    fit_scale,
+    outlier_warnings,
+    rescale_late_features,
+    scaled_by_classes,
+    split_arrays,
 )
+from tacl.core import BatchSize, Count, InputError, Positive, SettingError, Share, Values, Width, counted, listed
 from tacl.model import Batch
 from tacl.randomness import generator
 
@@ -66,13 +63,13 @@ class UserDataBenchmark:
 
     Args:
         path: The file or folder to read. In a search-space file it is relative to that file.
-        problem: "classification" or "regression". By default it is classification if the target is text, one-hot rows
-            or at most 20 distinct integers.
+        problem: "classification" or "regression". By default it is what the file declares, or else classification if
+            the target is text, one-hot rows or at most 20 distinct integers.
         scenario: How to make tasks from data that names none. "permute_labels" shuffles the labels, "permute_inputs"
             shuffles the features, "split_classes" divides the classes among the tasks, and "rotate" rotates images by
             an angle in [0°, 180°).
         tasks: The number of tasks that `scenario` makes. The default is 5, or fewer if "split_classes" would leave a
-            task with fewer than two classes.
+            task with fewer than two classes. With "split_classes" it can also list how many classes each task has.
         outputs: With "split_classes", whether the tasks have "shared" network outputs (domain-incremental) or
             "separate" ones (class-incremental).
         iterations: The number of steps per task.
@@ -93,9 +90,9 @@ class UserDataBenchmark:
     """
 
     path: str
-    problem: Literal["regression", "classification"] | None = None
+    problem: ProblemKind | None = None
     scenario: ScenarioName | None = None
-    tasks: TaskCount | None = None
+    tasks: Tasks | None = None
     outputs: Outputs = "shared"
     iterations: Count = 200
     batch_size: BatchSize = 32
@@ -144,18 +141,20 @@ class UserDataBenchmark:
             InputError: If the data can't be read, or doesn't fit the settings.
         """
         examples = self.read()
-        targets = preparation.encode_targets(examples.y, self.problem)
+        targets = preparation.encode_targets(examples.y, self.problem, examples.problem)
         if self.inputs == "indices" and not ((examples.x % 1 == 0).all() and examples.x.min() >= 0):
             raise SettingError(
                 "inputs", "indices must be non-negative integers, but x holds other values. Remove this setting."
             )
         partition = self._partition(examples, targets)
-        notes = (
+        is_online = partition.task_indices is None
+        notes = [
             *examples.notes,
             f"{len(targets.y):,} examples. {targets.note}",
+            *targets.warnings,
             *partition.notes,
-            *preparation.warnings_about_test_set(examples.x, targets, partition.rows["test"]),
-        )
+            *preparation.notes_about_test_set(examples.x, targets, partition.rows["test"], is_online),
+        ]
 
         class_info: Arrays = {"classes": np.array(len(targets.classes))}
         if self.order and self.scenario:
@@ -166,13 +165,17 @@ class UserDataBenchmark:
 
         test_scales = self._fit_scales(columns, targets, partition.rows["test"])
         test = split_arrays(columns, partition.rows["test"], test_scales)
+        if "x" in test_scales and self.scaling == "per_feature":
+            if is_online:
+                test, test_scales["x"] = rescale_late_features(test, test_scales["x"])
+            notes += outlier_warnings(test["held_x"], examples.input_names)
         validation = self._search_arrays(columns, targets, partition.rows["validation"], first_tasks)
         raw_form = examples.form | {
             "shape": list(examples.x.shape[1:]),
             "classes": targets.classes,
             "scales": {name: as_lists(scale) for name, scale in test_scales.items()},
         }
-        return Dataset(class_info | validation, class_info | test, notes, raw_form)
+        return Dataset(class_info | validation, class_info | test, tuple(notes), raw_form)
 
     def build(self, seed: int, split: Split, data: Arrays) -> Problem:
         """Build the network and the tasks for one run.
@@ -212,7 +215,7 @@ class UserDataBenchmark:
     def rows_by_split(self) -> RowsBySplit:
         """Read the examples, and return which of them each split trains on and holds out."""
         examples = self.read()
-        return self._partition(examples, preparation.encode_targets(examples.y, self.problem)).rows
+        return self._partition(examples, preparation.encode_targets(examples.y, self.problem, examples.problem)).rows
 
     def check_pretraining(self) -> None:
         """Raise an `InputError` if the settings leave no spare tasks."""
@@ -262,14 +265,14 @@ class UserDataBenchmark:
                 groups, group_names = targets.y, class_names
             is_fixed = self.order and self.scenario == "split_classes"
             order = "in a fixed order" if is_fixed else "redrawn for each seed"
-            notes.append(f"{counted(scenario.tasks, 'task')} by {self.scenario}, {order}.")
+            notes.append(f"{counted(scenario.task_count, 'task')} by {self.scenario}, {order}.")
         elif self.tasks or self.order or (self.epochs and examples.part is None):
             raise InputError(
                 "`tasks`, `order` and `epochs` need tasks. Name a column with `task`, or a `scenario` to make them: "
                 f"{', '.join(get_args(ScenarioName))}."
             )
         elif examples.part is None:
-            return self._online_partition(len(targets.y))
+            return self._online_partition(targets)
 
         labels = targets.y if targets.classes else None
         rows = preparation.stratified_split(
@@ -283,10 +286,16 @@ class UserDataBenchmark:
         )
         return _Partition(task_indices, rows, notes)
 
-    def _online_partition(self, count: int) -> _Partition:
-        """Split `count` examples that have no tasks, for one pass in row order."""
-        rows = preparation.sequential_split(count, self.tuning_share)
+    def _online_partition(self, targets: Targets) -> _Partition:
+        """Split examples that have no tasks, for one pass in row order."""
+        rows = preparation.sequential_split(len(targets.y), self.tuning_share)
         tuned_on = len(rows["validation"].train)
+        if not targets.classes and not np.ptp(targets.y[:tuned_on], axis=0).any():
+            raise SettingError(
+                "tuning_share",
+                f"leaves {tuned_on:,} rows for tuning, in which the target is constant, so nothing can be tuned or "
+                "scaled there. Raise it, or remove those rows.",
+            )
         note = f"No tasks: one pass in row order, scored online. The first {tuned_on:,} are for tuning, not scored."
         return _Partition(None, rows, [note])
 

@@ -51,6 +51,9 @@ class TableFile:
         notes: Sentences on how the file was read, for the plan and the report.
         partition_columns: The columns of a Parquet folder that exist only in the names of its subfolders.
         keeps_blank_rows: Whether a row of empty cells counts as an example. By default it is skipped.
+        declared_labels: The columns that the file declares to be categories.
+        declared_numbers: The columns that it declares to be quantities, whatever values they hold.
+        column_paths: The file of each column that comes from another one than `path`, by the column's name.
     """
 
     path: Path | str
@@ -60,6 +63,9 @@ class TableFile:
     notes: list[str] = field(default_factory=list)
     partition_columns: frozenset[str] = frozenset()
     keeps_blank_rows: bool = False
+    declared_labels: frozenset[str] = frozenset()
+    declared_numbers: frozenset[str] = frozenset()
+    column_paths: dict[str, Path] = field(default_factory=dict)
 
 
 class _Row(NamedTuple):
@@ -92,18 +98,19 @@ def column_key(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def read_delimited(path: Path, text: str, known_column: str) -> TableFile:
+def read_delimited(path: Path, text: str, known_column: str, may_lack_header: bool = False) -> TableFile:
     """Parse delimited text into a table whose cells are all strings.
 
     Args:
         path: The file that the text came from, for messages.
         text: The decoded content.
         known_column: The name of a column that the table should have, which helps to find the header.
+        may_lack_header: Whether to accept a table with no header, whose columns are then named x1, x2 and so on.
 
     Raises:
         InputError: If there is no header, a row has the wrong number of cells, or a quote is not closed.
     """
-    header, below = _find_header(path, text[:_HEAD_CHARACTERS], known_column)
+    header, below = _find_header(path, text[:_HEAD_CHARACTERS], known_column, may_lack_header)
     body = text[header.end :]
     if header.delimiter == " ":
         body = _collapse_spaces(body)
@@ -199,19 +206,50 @@ def _multiline_row_starts(path: Path, body: str, header: _Row) -> list[str]:
             starts.append(str(header.number + first_line))
 
 
-def _find_header(path: Path, head: str, known_column: str) -> tuple[_Row, list[list[str]]]:
+def _find_header(path: Path, head: str, known_column: str, may_lack_header: bool) -> tuple[_Row, list[list[str]]]:
     """Return the header row in the start of a text, and the cells of the non-blank rows below it."""
+    if may_lack_header and (delimiter := _delimiter_of_leading_numbers(head)):
+        return _numbered_header(head, delimiter), []
     candidates: list[_HeaderCandidate] = []
     for delimiter in _DELIMITER_NAMES:
         candidates += _header_candidates(head, delimiter, known_column)
     best = max(candidates, key=lambda candidate: candidate.rank, default=None)
-    if best is None or _count_filled(best.row.cells) < 2:
+    if best is None or _count_filled(best.row.cells) < (1 if may_lack_header else 2):
         raise InputError(f"{path} has no header row with two or more columns. Separate them with commas or tabs.")
     header = best.row
-    if _looks_like_data(header.cells, best.below, known_column):
-        shown = header.delimiter.join(header.cells)[:_QUOTED_CHARACTERS]
-        raise InputError(f"{path} has no header: row {header.number} is {shown!r}. Add a row that names the columns.")
-    return header, best.below
+    if not _looks_like_data(header.cells, best.below, known_column):
+        return header, best.below
+    if may_lack_header:
+        return _numbered_header(head, header.delimiter), []
+    shown = header.delimiter.join(header.cells)[:_QUOTED_CHARACTERS]
+    raise InputError(
+        f"{path} has no header: row {header.number} is {shown!r}. Add a row that names the columns. If the labels are "
+        "in a file of their own, name that with `labels_path` instead."
+    )
+
+
+def _delimiter_of_leading_numbers(head: str) -> str | None:
+    """Return the delimiter that splits the first row into the most numbers, unless those are pandas' names 0, 1, 2."""
+    rows = {delimiter: _first_filled_row(head, delimiter) for delimiter in _DELIMITER_NAMES}
+    numeric = [delimiter for delimiter, cells in rows.items() if cells and all(map(_is_number, filter(None, cells)))]
+    best = max(numeric, key=lambda delimiter: len(rows[delimiter]), default=None)
+    if best is None:
+        return None
+    names = [cell for cell in rows[best] if cell]
+    return None if names == [str(number) for number in range(len(names))] else best
+
+
+def _numbered_header(head: str, delimiter: str) -> _Row:
+    """Return a header of the names x1, x2 and so on, for a text whose first row is data."""
+    cells = _first_filled_row(head, delimiter)
+    names = [f"x{number}" for number in range(1, len(cells) + 1)]
+    if not any(row.cells[-1] for row in _first_rows(head, delimiter) if row.cells):
+        names[-1] = ""  # the rows end with a delimiter
+    return _Row(delimiter, 0, names, end=0)
+
+
+def _first_filled_row(head: str, delimiter: str) -> list[str]:
+    return next((row.cells for row in _first_rows(head, delimiter) if any(row.cells)), [])
 
 
 def _header_candidates(head: str, delimiter: str, known_column: str) -> Iterator[_HeaderCandidate]:

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from tacl.core import InputError, Values
 
+ProblemKind = Literal["regression", "classification"]
+
 MAX_BYTES = 2_000_000_000
+PATH_SETTINGS = ("path", "test_path", "labels_path")  # The settings that name the user's data files.
 
 # The parts of a split that the user provides, and the names that a column, an array or a folder may use for them.
 TRAIN, VALIDATION, TEST = range(3)
@@ -35,6 +39,8 @@ class Examples:
         notes: Sentences on how the files were read, for the plan and the report.
         part: `TRAIN`, `VALIDATION` or `TEST` for each example, if the user provides the split.
         form: The reader's entries of `Dataset.raw_form`, which tell a saved learner how to read new rows.
+        problem: "classification" or "regression", if the file declares the target's type.
+        input_names: The column that each input comes from, for a table.
     """
 
     x: np.ndarray
@@ -43,6 +49,8 @@ class Examples:
     notes: list[str] = field(default_factory=list)
     part: np.ndarray | None = None
     form: Values = field(default_factory=dict)
+    problem: ProblemKind | None = None
+    input_names: list[str] = field(default_factory=list)
 
 
 def checked_path(path: str) -> Path:

@@ -9,9 +9,10 @@ from PIL import Image, ImageOps
 
 from tacl import networks
 from tacl.benchmarks.user_data.base import UserDataBenchmark
-from tacl.benchmarks.user_data.examples import PART_BY_NAME, TRAIN, Examples, check_size
+from tacl.benchmarks.user_data.examples import Examples, check_size
+from tacl.benchmarks.user_data.folder_layout import layout_of
 from tacl.benchmarks.user_data.scaling import Scaling
-from tacl.core import Count, InputError, SettingError, Width, counted
+from tacl.core import Count, InputError, Width, counted
 
 _BYTES_PER_VALUE = 4  # float32
 _MAX_8_BIT = 255
@@ -22,8 +23,9 @@ _MAX_16_BIT = 65535
 class Images(UserDataBenchmark):
     """A classification benchmark on a folder of images, with a CNN (`name: images`).
 
-    `path` holds one folder per class, as in `cat/1.png`. To provide your own split, put the class folders under
-    `train`, `val` and `test`, as in `train/cat/1.png`. Images don't name their tasks, so `scenario` is required.
+    With a `scenario`, `path` holds one folder per class, as in `cat/1.png`. Without one, it holds a folder per task,
+    with the class folders inside, as in `photo/cat/1.png`. To provide your own split, add the folders `train`, `val`
+    and `test` at the top or one level down, as in `train/cat/1.png` or `photo/train/cat/1.png`.
 
     The other settings are documented on the base class, `tacl.benchmarks.user_data.base.UserDataBenchmark`.
 
@@ -55,12 +57,6 @@ class Images(UserDataBenchmark):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.scenario is None:
-            raise SettingError(
-                "scenario",
-                "is required for images, to make their tasks. "
-                "Use split_classes, permute_labels, permute_inputs or rotate.",
-            )
         self.architecture((1, self.size, self.size), 1)  # raises if the convolutions don't fit the images
 
     def architecture(self, shape: tuple[int, ...], outputs: int) -> networks.Architecture:
@@ -76,19 +72,13 @@ class Images(UserDataBenchmark):
         """Read and resize the images, without splitting or standardising them. The notes count the skipped files.
 
         Raises:
-            InputError: If an image is unreadable, or there are fewer than two classes.
+            InputError: If an image is unreadable, there are fewer than two classes, or nothing makes the tasks.
         """
         root = Path(self.path)
         files = sorted(path.relative_to(root) for path in _walk_files(root))
         hidden = {file for file in files if _is_hidden(file)}
-        images = [file for file in files if file not in hidden and len(file.parts) > 1 and _has_image_suffix(file)]
-        if _has_split_folders(images):
-            images = [image for image in images if image.parts[0].lower() in PART_BY_NAME and len(image.parts) > 2]
-            classes = np.array([image.parts[1] for image in images])
-            part = np.array([PART_BY_NAME[image.parts[0].lower()] for image in images])
-        else:
-            classes = np.array([image.parts[0] for image in images])
-            part = None
+        candidates = [file for file in files if file not in hidden and _has_image_suffix(file)]
+        images, classes, tasks, parts, warnings = layout_of(candidates, names_tasks=self.scenario is None)
         if len(set(classes)) < 2:
             raise InputError(f"{root} must hold a folder of images for each of two or more classes, as in cat/1.png.")
         channels = 3 if self.color else 1
@@ -103,7 +93,7 @@ class Images(UserDataBenchmark):
                 f"{counted(len(others), 'file')} skipped, such as {min(others)}: only images in class folders are read."
             )
         x = np.stack([read_image(root / image, self.size, self.color) for image in images])
-        return Examples(x, classes, notes=notes, part=part, form={"images": [self.size, self.color]})
+        return Examples(x, classes, tasks, notes + warnings, parts, form={"images": [self.size, self.color]})
 
 
 def read_image(path: Path, size: int, color: bool) -> np.ndarray:
@@ -155,10 +145,3 @@ def _is_hidden(file: Path) -> bool:
 def _has_image_suffix(file: Path) -> bool:
     """Return whether the file's suffix is that of a format that Pillow can open."""
     return Image.registered_extensions().get(file.suffix.lower()) in Image.OPEN
-
-
-def _has_split_folders(images: list[Path]) -> bool:
-    """Return whether the top folders are the parts of a split: one for training, and at least one more."""
-    top_folders = {image.parts[0].lower() for image in images}
-    parts = [PART_BY_NAME[name] for name in top_folders if name in PART_BY_NAME]
-    return TRAIN in parts and len(parts) > 1

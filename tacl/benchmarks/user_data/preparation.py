@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tacl.benchmarks.base import Split
-from tacl.benchmarks.user_data.examples import TRAIN, VALIDATION
+from tacl.benchmarks.user_data.examples import TRAIN, VALIDATION, ProblemKind
 from tacl.core import InputError, listed, torch
 from tacl.randomness import generator
 
 _MAX_INFERRED_CLASSES = 20
 _MAX_CLASSES = 10_000
 _ROUNDING_TOLERANCE = 1e-9
+_MULTI_LABEL = "y is multi-label: a row can have several tags, and a classifier predicts just one class."
 
 
 class Targets(NamedTuple):
@@ -22,6 +23,7 @@ class Targets(NamedTuple):
     y: np.ndarray  # class indices of shape [examples], or values of shape [examples, outputs]
     classes: list[Any]  # the original label of each class index; empty for regression
     note: str  # describes the encoding, for the plan
+    warnings: tuple[str, ...] = ()
 
 
 class Rows(NamedTuple):
@@ -34,16 +36,17 @@ class Rows(NamedTuple):
 RowsBySplit: TypeAlias = dict[Split, Rows]
 
 
-def encode_targets(y: np.ndarray, problem: str | None) -> Targets:
+def encode_targets(y: np.ndarray, problem: ProblemKind | None, declared: ProblemKind | None = None) -> Targets:
     """Encode the targets for classification or regression.
 
-    If `problem` is `None`, then text, one-hot rows and at most 20 distinct integers mean classification, and anything
-    else means regression.
+    Args:
+        y: The targets, as in `Examples.y`.
+        problem: The user's setting, which decides.
+        declared: What the file declares, which decides next. With neither, text, one-hot rows and at most 20 distinct
+            integers mean classification, and anything else means regression.
     """
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
-    if y.dtype.kind == "S":
-        y = np.char.decode(y)
     is_text = y.dtype.kind == "U"
     if problem != "regression" and not is_text and _is_one_hot(y):
         targets = encode_targets(y.argmax(1), "classification")
@@ -52,23 +55,39 @@ def encode_targets(y: np.ndarray, problem: str | None) -> Targets:
     values, indices = np.unique(y, return_inverse=True)
     if len(values) < 2:
         raise InputError("The target has only one value, so there is nothing to learn. Choose another target.")
-    inferred = ""
-    if not problem:
-        few_integers = not is_text and len(values) <= _MAX_INFERRED_CLASSES and bool((values % 1 == 0).all())
-        problem = "classification" if y.ndim == 1 and (is_text or few_integers) else "regression"
-        inferred = " (inferred; `problem` sets it)"
+    are_integers = y.ndim == 1 and not is_text and bool((values % 1 == 0).all())
+    is_multi_label = y.ndim == 2 and not is_text and values.tolist() == [0, 1]
+    source = "" if problem else f" ({'as the file declares' if declared else 'inferred'}; `problem` sets it)"
+    is_inferred = not (problem or declared)
+    if is_inferred:
+        has_classes = (is_text and y.ndim == 1) or (are_integers and len(values) <= _MAX_INFERRED_CLASSES)
+        problem = "classification" if has_classes else "regression"
 
-    if problem == "regression":
+    if (problem or declared) == "regression":
         if is_text:
-            raise InputError(f"The target holds text, such as {str(values[0])!r}. Set `problem: classification`.")
-        note = f"Regression{inferred}; MSE is in units of the target's training variance."
-        return Targets(y.reshape(len(y), -1).astype(np.float64), [], note)
+            fix = "Set `problem: classification`." if y.ndim == 1 else "Give one label for each example."
+            raise InputError(f"The target holds text, such as {str(values[0])!r}. {fix}")
+        note = f"Regression{source}; MSE is in units of the target's training variance."
+        warnings = []
+        if is_inferred and is_multi_label:
+            warnings.append(f"Warning: {_MULTI_LABEL} So they are scored as a regression. Set `problem` to confirm it.")
+        if is_inferred and are_integers and len(values) <= len(y) / 2:
+            warnings.append(
+                f"Warning: the target's {len(values):,} distinct integers are taken for quantities. If they are class "
+                "numbers, set `problem: classification`, and otherwise `problem: regression`."
+            )
+        return Targets(y.reshape(len(y), -1).astype(np.float64), [], note, tuple(warnings))
 
+    if is_multi_label:
+        raise InputError(f"{_MULTI_LABEL} Set `problem: regression` to predict each tag as a number, or keep one tag.")
     if y.ndim > 1 or len(values) > _MAX_CLASSES:
-        raise InputError(f"Classification needs one label for each example, and at most {_MAX_CLASSES:,} classes.")
+        raise InputError(
+            f"Classification needs one label for each example, and at most {_MAX_CLASSES:,} classes. If the target "
+            "holds quantities, set `problem: regression`."
+        )
     classes = [int(value) if not is_text and value % 1 == 0 else value for value in values.tolist()]
     names = [str(label) for label in classes]
-    return Targets(indices, classes, f"Classification{inferred} into {len(classes)} classes: {listed(names)}.")
+    return Targets(indices, classes, f"Classification{source} into {len(classes)} classes: {listed(names)}.")
 
 
 def _is_one_hot(y: np.ndarray) -> bool:
@@ -170,7 +189,7 @@ def sequential_split(count: int, tuning_share: float) -> RowsBySplit:
     return {"validation": Rows(first, rest[:0]), "test": Rows(first, rest)}
 
 
-def warnings_about_test_set(x: np.ndarray, targets: Targets, rows: Rows) -> list[str]:
+def notes_about_test_set(x: np.ndarray, targets: Targets, rows: Rows, is_online: bool) -> list[str]:
     """Return warnings about test rows that duplicate training rows, and about classes that have no training rows."""
     warnings = []
     if duplicates := _count_duplicates(x, targets.y, rows):
@@ -180,9 +199,11 @@ def warnings_about_test_set(x: np.ndarray, targets: Targets, rows: Rows) -> list
         )
     if targets.classes:
         only_in_test = set(targets.y[rows.held_out].tolist()) - set(targets.y[rows.train].tolist())
-        if only_in_test:
-            names = [str(targets.classes[index]) for index in sorted(only_in_test)]
-            warnings.append(f"Warning: these classes are only in the test data: {listed(names)}. Check their spelling.")
+        names = listed([str(targets.classes[index]) for index in sorted(only_in_test)])
+        if only_in_test and is_online:  # A new class is what such a stream is expected to bring.
+            warnings.append(f"These classes first appear after the tuning rows, unseen by the search: {names}.")
+        elif only_in_test:
+            warnings.append(f"Warning: these classes are only in the test data: {names}. Check their spelling.")
     return warnings
 
 

@@ -7,9 +7,11 @@ import numpy as np
 
 from tacl.benchmarks.base import Arrays
 from tacl.benchmarks.user_data.preparation import Rows
-from tacl.core import Values
+from tacl.core import Values, listed
 
 Scaling = Literal["per_feature", "overall", "none"]
+
+_MAX_STANDARDISED_VALUE = 100
 
 
 def fit_scale(train: np.ndarray, scaling: Scaling) -> Values:
@@ -49,6 +51,44 @@ def split_arrays(columns: Arrays, rows: Rows, scales: dict[str, Values]) -> Arra
             else:
                 arrays[key] = values[selected].astype(int)
     return arrays
+
+
+def rescale_late_features(arrays: Arrays, scale: Values) -> tuple[Arrays, Values]:
+    """Scale the features that first vary after the tuning rows of an online stream, whatever their unit.
+
+    The tuning rows give no spread for such a feature. So each value is divided by the largest deviation that the
+    stream has shown up to its row, which looks at no later row.
+
+    Args:
+        arrays: The test split, from `split_arrays`. Its held-out rows follow its training rows in the stream.
+        scale: The per-feature scale that its inputs were standardised with.
+
+    Returns:
+        The arrays, and the scale as it is at the end of the stream.
+    """
+    later = arrays["held_x"]
+    is_late = (np.ptp(arrays["x"], axis=0) == 0) & (later != arrays["x"][0]).any(0)
+    if not is_late.any():
+        return arrays, scale
+    deviations = later[:, is_late] - arrays["x"][0, is_late]
+    largest_so_far = np.maximum.accumulate(np.abs(deviations))
+    later, spread = later.copy(), scale["spread"].copy()
+    later[:, is_late] = deviations / np.where(largest_so_far > 0, largest_so_far, 1)
+    spread[is_late] = largest_so_far[-1]
+    return arrays | {"held_x": later}, scale | {"spread": spread}
+
+
+def outlier_warnings(held_x: np.ndarray, input_names: Sequence[str]) -> list[str]:
+    """Warn of the standardised inputs that get so large in the test rows that a tuned learner may diverge there."""
+    peaks = np.maximum(held_x.max(0), -held_x.min(0)).ravel()
+    indices = np.flatnonzero(peaks > _MAX_STANDARDISED_VALUE)
+    if not len(indices):
+        return []
+    names = [repr(input_names[index]) if input_names else f"input {index}" for index in indices.tolist()]
+    return [
+        f"Warning: {listed(list(dict.fromkeys(names)))} varies far more in the test rows than in the rows that scale "
+        f"it, and reaches {peaks.max():,.0f} after scaling. Transform it, as by a logarithm, or leave it out."
+    ]
 
 
 def scaled_by_classes(data: Arrays, classes: Sequence[int], scaling: Scaling) -> Arrays:

@@ -8,29 +8,32 @@ from typing import Literal, NoReturn
 import numpy as np
 
 from tacl.benchmarks.user_data.base import UserDataBenchmark
-from tacl.benchmarks.user_data.examples import PART_BY_NAME, TEST, TRAIN, Examples, checked_path
+from tacl.benchmarks.user_data.delimited_text import TableFile
+from tacl.benchmarks.user_data.examples import PART_BY_NAME, TEST, TRAIN, Examples, ProblemKind, checked_path
 from tacl.benchmarks.user_data.table_cells import Column, DecimalMark, Feature, TableCells
-from tacl.benchmarks.user_data.table_files import read_table_file
-from tacl.core import InputError, SettingError, counted, listed
+from tacl.benchmarks.user_data.table_files import ReadOptions, read_table_file, with_labels
+from tacl.core import InputError, SettingError, Values, counted, listed
 
 _ID_NAME = re.compile(r"(?i:(?<![a-z])(id|index|key|number)$)|[a-z]I[dD]$")  # such as "row_id" or "userId"
 _MIN_ROWS_FOR_ID_WARNING = 20
 _MIN_TERMS_IN_TOTAL = 3  # with fewer, a value equals the sum above it too often by chance
 _LISTED_FEATURES = 20
+_NAME_OF_LABELS = "label"  # of the column from `labels_path`
 
 
 @dataclass(frozen=True)
 class Table(UserDataBenchmark):
-    """A benchmark on a table with a header row and one example per row (`name: table`).
+    """A benchmark on a table with one example per row (`name: table`).
 
-    The file can be delimited text such as CSV, ARFF, an Excel workbook, Feather, Parquet or a folder of Parquet files.
-    It may be compressed with gzip, bzip2, xz or zip. Column names match whatever their letter case and spaces.
+    The file can be delimited text such as CSV with a header row, ARFF, LIBSVM, an Excel workbook, Feather, Parquet or
+    a folder of Parquet files. It may be compressed with gzip, bzip2, xz or zip. Column names match whatever their
+    letter case and spaces. A column that the file declares to be categories is one-hot encoded, or gives the classes.
 
     Every column is a feature, except the target, the task, the split, a saved index and those in `ignore`. The other
     settings are documented on the base class, `tacl.benchmarks.user_data.base.UserDataBenchmark`.
 
     Args:
-        target: The column to predict.
+        target: The column to predict. In a LIBSVM file it is "label". With `labels_path` it can be left out.
         task: The column that names each row's task. The learner never sees it.
         ignore: The columns to leave out.
         categorical: The columns that hold labels. Such a feature is one-hot encoded, and such a target is read as text.
@@ -41,6 +44,8 @@ class Table(UserDataBenchmark):
         not_missing: Labels such as "NA" that are real values, and don't mark a missing one.
         test_path: A second file with the same columns, which holds the test rows.
         split: The column that says "train", "val" or "test" for each row. It can't be combined with `test_path`.
+        labels_path: A text file with the target of each row on a line of its own. The table then needs no header.
+        encoding: The encoding of text files, such as "cp1251". By default it is Unicode, or else Windows-1252.
 
     Example:
         >>> import tempfile
@@ -57,7 +62,7 @@ class Table(UserDataBenchmark):
         ('mse', [torch.Size([8, 1]), torch.Size([8, 1])])
     """
 
-    target: str = field(kw_only=True)
+    target: str | None = field(default=None, kw_only=True)
     task: str | None = None
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
@@ -66,11 +71,22 @@ class Table(UserDataBenchmark):
     not_missing: tuple[str, ...] = ()
     test_path: str | None = None
     split: str | None = None
+    labels_path: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.test_path and self.split:
             raise SettingError("split", "and `test_path` both say which rows are test data. Remove one.")
+        if self.test_path and self.labels_path:
+            raise SettingError("labels_path", "has no labels for `test_path`. Put the target into both tables instead.")
+        if self.target is None and not self.labels_path:
+            raise SettingError("target", "is missing. Name the column to predict, or set `labels_path`.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            problem = f"{self.encoding!r} is unknown. Use one of Python's names, such as cp1250, cp1251 or shift_jis."
+            raise SettingError("encoding", problem) from None
 
     def read(self) -> Examples:
         """Read the table's rows as examples, without splitting or scaling them.
@@ -78,9 +94,7 @@ class Table(UserDataBenchmark):
         Raises:
             InputError: If the file is unreadable, a column is unknown, or a cell can't be converted.
         """
-        paths = [path for path in (self.path, self.test_path) if path]
-        files = [read_table_file(checked_path(path), self.target, self.decimal) for path in paths]
-        cells = TableCells(files, self.decimal, self.not_missing)
+        cells = TableCells(self._read_files(), self.decimal, self.not_missing)
         features, role_columns = self._read_columns(cells)
         _reject_totals_row(cells, features)
         is_usable = self._usable_rows(cells, features, role_columns)
@@ -88,19 +102,39 @@ class Table(UserDataBenchmark):
         cells.notes.extend(_id_warnings(cells, features, is_usable))
 
         x = np.concatenate([feature.values for feature in features.values()], axis=1, dtype=np.float64)
-        y = role_columns[cells.key(self.target)].values
+        target_key = cells.key(self._target_name)
+        y = role_columns[target_key].values
         task = role_columns[cells.key(self.task)].values[is_usable] if self.task else None
         part = self._user_parts(cells, is_usable)
-        form = {
+        form: Values = {
             "columns": [[cells.names[key], feature.categories] for key, feature in features.items()],
             "decimal": self.decimal,
             "not_missing": list(self.not_missing),
         }
-        return Examples(x[is_usable], y[is_usable], task, cells.notes, part, form)
+        if self.encoding:
+            form["encoding"] = self.encoding
+        input_names = [cells.names[key] for key, feature in features.items() for _ in feature.values.T]
+        problem = _declared_problem(cells, target_key, y)
+        return Examples(x[is_usable], y[is_usable], task, cells.notes, part, form, problem, input_names)
+
+    @property
+    def _target_name(self) -> str:
+        return _NAME_OF_LABELS if self.target is None else self.target
+
+    def _read_files(self) -> list[TableFile]:
+        """Read the file at `path`, with any labels from a file of their own, and then any file of test rows."""
+        options = ReadOptions(self._target_name, self.decimal, self.encoding, may_lack_header=bool(self.labels_path))
+        file = read_table_file(checked_path(self.path), options)
+        if self.labels_path:
+            file = with_labels(file, checked_path(self.labels_path), self._target_name, self.encoding)
+        if not self.test_path:
+            return [file]
+        options = options._replace(expected_columns=file.table.column_names)
+        return [file, read_table_file(checked_path(self.test_path), options)]
 
     def _read_columns(self, cells: TableCells) -> tuple[dict[str, Feature], dict[str, Column]]:
         """Convert the columns that are used. Return the features, and the columns with a role: task, split, target."""
-        target_key = cells.key(self.target)
+        target_key = cells.key(self._target_name)
         task_and_split_keys = [cells.key(name) for name in (self.task, self.split) if name]
         role_keys = [target_key, *task_and_split_keys]
         ignored = {cells.key(name) for name in self.ignore}
@@ -116,6 +150,7 @@ class Table(UserDataBenchmark):
                 "and `target`, `task` and `split` must be different columns."
             )
 
+        categorical |= cells.declared_labels.intersection(feature_keys)
         cells.infer_decimal_mark([key for key in (*feature_keys, target_key) if key not in categorical])
         features = {
             key: cells.one_hot_feature(key) if key in categorical else cells.numeric_feature(key)
@@ -164,6 +199,14 @@ class Table(UserDataBenchmark):
         if is_invalid.any():
             cells.fail(key, is_invalid, "is not a part of a split. Write train, val or test")
         return np.array([PART_BY_NAME[name] for name in names[is_usable]])
+
+
+def _declared_problem(cells: TableCells, target_key: str, y: np.ndarray) -> ProblemKind | None:
+    """Return the kind of problem that follows from the type that the file declares for the target, if there is one."""
+    if target_key in cells.declared_labels:
+        return "classification"
+    is_read_as_numbers = y.dtype.kind == "f"  # `categorical` overrides the declaration.
+    return "regression" if target_key in cells.declared_numbers and is_read_as_numbers else None
 
 
 def _reject_missing_value(cells: TableCells, key: str, is_missing: np.ndarray, is_feature: bool) -> NoReturn:

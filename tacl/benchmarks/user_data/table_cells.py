@@ -24,6 +24,8 @@ _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _DECIMAL_COMMA = r"^[-+−]?\d*,\d+([eE][-+]?\d+)?$"
 # A number with grouped digits, a currency or a percent sign, such as 9,800.00, $5 or 12%.
 _FORMATTED_NUMBER = r"^[-+−(]?(\p{Sc}|[A-Z]{3} )? ?[-−]?\d[\d.,'’\pZ]*\pZ?(\p{Sc}|%| [A-Z]{3})?\)?$"
+_DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4}))([ T,]|$)"
+_TIME = r"\d:\d\d"
 
 _MISSING_LABELS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?"}
 _INDEX_NAME = re.compile(r"\s*|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")  # as pandas and R name an index
@@ -64,6 +66,8 @@ class TableCells:
         row_numbers: The number of each row within its file.
         file_of_row: The index of each row's file.
         non_features: The columns that are left out by default, by key, with a description of what each one is.
+        declared_labels: The keys of the columns that the first file declares to be categories.
+        declared_numbers: Likewise, those that it declares to be quantities.
         notes: Sentences on how the table was read. The methods add to them.
     """
 
@@ -75,6 +79,8 @@ class TableCells:
         self.names: dict[str, str] = {}
         self._decimal_is_explicit = decimal is not None
         self._missing_labels = sorted({""} | (_MISSING_LABELS - set(not_missing)))
+        self.declared_labels = set(map(column_key, files[0].declared_labels))
+        self.declared_numbers = set(map(column_key, files[0].declared_numbers))
 
         row_numbers, tables = zip(*[self._read_file(file) for file in files], strict=True)
         self.row_numbers = np.concatenate(row_numbers)
@@ -97,9 +103,14 @@ class TableCells:
         """Read a column as numbers. A cell of text is an error."""
         numbers, is_text = self._numbers(key)
         if is_text.any():
-            self._reject_formatted_numbers(key, is_text)
             name = self.names[key]
-            hint = f"Fix it, or set `ignore: [{name}]` to leave the column out, or `categorical: [{name}]`"
+            if self._matches(key, f"{_DATE}|{_TIME}").mean() > 0.5:
+                hint = "and add columns of numbers for what matters in it, such as the hour or the weekday"
+                self.fail(key, is_text, f"is a date or a time. Set `ignore: [{name}]`, {hint}")
+            self._reject_formatted_numbers(key, is_text)
+            hint = f"Fix it, or set `ignore: [{name}]` to leave the column out"
+            if not _are_mostly_distinct(self.labels(key).values[is_text]):
+                hint += f", or `categorical: [{name}]`"
             self.fail(key, is_text, f"is not a number. {hint}")
         return Feature(numbers[:, None], categories=None)
 
@@ -112,6 +123,7 @@ class TableCells:
                 column's distinct labels, sorted.
         """
         labels, is_missing = self.labels(key)
+        is_missing = is_missing & ~np.isin(labels, categories or [])  # A declared label may be spelt "NA".
         categories = np.unique(labels[~is_missing]).tolist() if categories is None else list(categories)
         if not categories:
             name = self.names[key]
@@ -119,6 +131,12 @@ class TableCells:
         is_unknown = ~(is_missing | np.isin(labels, categories))
         if is_unknown.any():
             self.fail(key, is_unknown, "was not in the training data. Use one of its labels, or leave the cell empty")
+        if _are_mostly_distinct(labels) or self._matches(key, _DATE).mean() > 0.5:
+            name = self.names[key]
+            self.notes.append(
+                f"Warning: {name!r} is one-hot encoded, but its {len(categories):,} labels are dates or seldom repeat, "
+                f"so they say little about new rows. Set `ignore: [{name}]`, and add columns of numbers in its place."
+            )
         check_size(f"Column {self.names[key]!r}, one-hot,", _BYTES_PER_CELL * len(labels) * len(categories))
         one_hot = labels[:, None] == np.array(categories)
         return Feature(np.where(is_missing[:, None], np.nan, one_hot), categories)
@@ -126,9 +144,13 @@ class TableCells:
     def target(self, key: str) -> Column:
         """Read a column as numbers if it has no text, and as labels otherwise.
 
-        Text that is probably a mistake is an error: a few words among numbers, or mostly distinct words.
+        Unless the file declares the column to be categories, text that is probably a mistake is an error: a few words
+        among numbers, or mostly distinct words.
         """
         numbers, is_text = self._numbers(key)
+        if key in self.declared_labels:
+            labels = self.labels(key)
+            return labels if np.isnan(numbers[~labels.is_missing]).any() else Column(numbers, labels.is_missing)
         if not is_text.any():
             return Column(numbers, np.isnan(numbers))
         self._reject_formatted_numbers(key, is_text)
@@ -136,7 +158,7 @@ class TableCells:
         if is_text.sum() < np.isfinite(numbers).sum():
             self.fail(key, is_text, f"is text among numbers. Fix it, or {labels_hint}")
         labels = self.labels(key)
-        if len(np.unique(labels.values)) > max(_PLAUSIBLE_CLASS_COUNT, len(labels.values) / 2):
+        if _are_mostly_distinct(labels.values):
             self.fail(
                 key, is_text, f"is text, and most rows would be a class of their own. Write numbers, or {labels_hint}"
             )
@@ -151,7 +173,8 @@ class TableCells:
                 f"Some labels in column {self.names[key]!r} differ only in case or spaces. They are kept separate."
             )
         indices = encoded.indices.to_numpy()
-        return Column(distinct[indices], np.isin(distinct, self._missing_labels)[indices])
+        missing_labels = [""] if key in self.declared_labels else self._missing_labels
+        return Column(distinct[indices], np.isin(distinct, missing_labels)[indices])
 
     def infer_decimal_mark(self, keys: Sequence[str]) -> None:
         """Set `decimal` from the cells of the numeric columns `keys`, unless the user has set it.
@@ -194,7 +217,8 @@ class TableCells:
         first = int(is_bad.argmax())
         cell = self.columns[key][first].as_py()
         shown = "the cell" if cell in (None, "") else repr(str(cell)[:_QUOTED_CHARACTERS])
-        path = self.files[self.file_of_row[first]].path
+        file = self.files[self.file_of_row[first]]
+        path = file.column_paths.get(self.names[key], file.path)
         message = f"{path}, row {self.row_numbers[first]}, column {self.names[key]!r}: {shown} {problem}."
         if others := int(is_bad.sum()) - 1:
             message += f" The same applies to {counted(others, 'more row')}."
@@ -203,7 +227,7 @@ class TableCells:
     def _read_file(self, file: TableFile) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Return a file's row numbers and its columns by key, without blank rows and unnamed columns."""
         columns = [_clean_column(column) for column in file.table.columns]
-        is_blank = np.logical_and.reduce([_is_empty(column) for column in columns])
+        is_blank = _are_all_empty(columns)
         if file.keeps_blank_rows:
             is_blank = np.zeros_like(is_blank)
         if is_blank.all():
@@ -305,6 +329,11 @@ def normalise_label(text: str) -> str:
     return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
 
+def _are_mostly_distinct(labels: np.ndarray) -> bool:
+    """Return whether there are too many different labels for them to be classes or categories."""
+    return len(np.unique(labels)) > max(_PLAUSIBLE_CLASS_COUNT, len(labels) / 2)
+
+
 def _thousands_pattern(thousands_mark: str, decimal_mark: str) -> str:
     """Return a regular expression for a number whose digits are grouped in threes, such as 9,800.25."""
     return r"^[-+]?[1-9]\d{0,2}(" + re.escape(thousands_mark) + r"\d{3})+(" + re.escape(decimal_mark) + r"\d*)?$"
@@ -329,8 +358,14 @@ def _clean_column(chunks: pa.ChunkedArray) -> pa.Array:
     return trimmed if is_ascii else pa.compute.utf8_normalize(trimmed, "NFC")
 
 
-def _is_empty(column: pa.Array) -> np.ndarray:
-    """Return a mask of the empty cells in a cleaned column."""
-    if pa.types.is_string(column.type):
-        return np.asarray(pa.compute.equal(column, ""))
-    return np.asarray(column.is_null())
+def blank_rows(table: pa.Table) -> np.ndarray:
+    """Return a mask of the rows whose cells are all empty."""
+    return _are_all_empty([_clean_column(column) for column in table.columns])
+
+
+def _are_all_empty(columns: Sequence[pa.Array]) -> np.ndarray:
+    """Return a mask of the rows that are empty in all of the cleaned columns."""
+    is_empty = np.ones(len(columns[0]), bool)
+    for column in columns:
+        is_empty &= np.asarray(pa.compute.equal(column, "") if pa.types.is_string(column.type) else column.is_null())
+    return is_empty

@@ -1,6 +1,6 @@
 """Reads a table from a file of any supported format, which is recognised by its content and not by its suffix.
 
-Parquet and Feather columns keep their types. Workbooks and ARFF files are converted to CSV first, so that one piece of
+Parquet, Feather, ARFF and LIBSVM columns keep their types. Workbooks are converted to CSV first, so that one piece of
 code finds the header, and their cells arrive as strings like those of any text file.
 """
 
@@ -14,16 +14,22 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tacl.benchmarks.user_data.delimited_text import TableFile, read_delimited
+import numpy as np
+
+from tacl.benchmarks.user_data.arff_text import is_arff, read_arff
+from tacl.benchmarks.user_data.delimited_text import TableFile, column_key, read_delimited
 from tacl.benchmarks.user_data.examples import check_size
-from tacl.core import InputError, decode, listed
+from tacl.benchmarks.user_data.libsvm_text import is_libsvm, read_libsvm
+from tacl.benchmarks.user_data.table_cells import blank_rows
+from tacl.core import InputError, counted, decode, listed
 from tacl.core import pyarrow as pa
-from tacl.core.lazy import arff, python_calamine
+from tacl.core.lazy import python_calamine
 
 # The bytes that each format starts with.
 _ZIP_MAGIC = b"PK\x03\x04"
@@ -34,48 +40,85 @@ _OPENER_BY_MAGIC: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"B
 
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}  # .xlsx and .ods files are zip files with one of these
 _HIDDEN_OR_FOLDER = re.compile(r"(^|/)(\.|__MACOSX)|/$")
-_ARFF_START = re.compile(r"(\s*%.*\n)*\s*@relation", re.IGNORECASE)
-_ARFF_HEAD_CHARACTERS = 100_000
+_WORD_OUTSIDE_ASCII = re.compile(r"[A-Za-z]{0,10}[^\x00-\x7f][^\s,;|\"']{0,20}")
+_ENCODING_HINT = "set `encoding`, such as cp1250, cp1251 or shift_jis"
 
-_READ_ERRORS = (
-    OSError,
-    EOFError,
-    UnicodeError,
-    csv.Error,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    RuntimeError,
-)
+_READ_ERRORS = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
 _CHUNK_BYTES = 1 << 24
 _BATCH_ROWS = 10_000
 _BYTES_PER_CELL = 4  # as float32
 
 
-class _ReadOptions(NamedTuple):
-    """The arguments of `read_table_file`."""
-
-    path: Path
-    known_column: str
-    decimal: str | None
-
-
-def read_table_file(path: Path, known_column: str, decimal: str | None) -> TableFile:
-    """Read the table in a file, or in a folder of Parquet files.
+class ReadOptions(NamedTuple):
+    """What helps to read a table.
 
     Args:
-        path: The file or folder.
         known_column: The name of a column that the table should have, which distinguishes the header from a title.
         decimal: The decimal mark, "point" or "comma", if the user has set it.
+        encoding: The encoding of text, if the user has set it.
+        may_lack_header: Whether the first row of delimited text may be data.
+        expected_columns: The columns of the training data, of which a sparse file leaves out those that are all zero.
+    """
+
+    known_column: str
+    decimal: str | None = None
+    encoding: str | None = None
+    may_lack_header: bool = False
+    expected_columns: Sequence[str] = ()
+
+
+def read_table_file(path: Path, options: ReadOptions) -> TableFile:
+    """Read the table in a file, or in a folder of Parquet files.
 
     Raises:
         InputError: If the file is damaged, too large or not a table.
     """
-    try:
+    with _as_input_errors(path):
         if path.is_dir():
             return _read_parquet_folder(path)
-        return _read_content(_decompressed_bytes(path), _ReadOptions(path, known_column, decimal))
-    except (pa.ArrowException, python_calamine.CalamineError, arff.ArffException, *_READ_ERRORS) as error:
+        return _read_content(path, _decompressed_bytes(path), options)
+
+
+def with_labels(file: TableFile, labels_path: Path, name: str, encoding: str | None) -> TableFile:
+    """Return `file` with one more column, `name`, from a text file that has a label on each line.
+
+    Raises:
+        InputError: If that file is unreadable, or has more or fewer labels than `file` has rows.
+    """
+    with _as_input_errors(labels_path):
+        text, notes = _decoded(_decompressed_bytes(labels_path), encoding)
+    labels = [line.strip().strip('"') for line in text.strip().splitlines()]
+    is_filled = ~blank_rows(file.table)
+    count = int(is_filled.sum())
+    if len(labels) == count + 1 and _starts_with_heading(labels, file):
+        notes.append(f"The first line of {labels_path.name} is taken for a heading.")
+        del labels[0]
+    if len(labels) != count:
+        raise InputError(
+            f"{labels_path} has {counted(len(labels), 'line')}, but {file.path} has {counted(count, 'row')} of data. "
+            "Give one label on each line, for each row."
+        )
+    if column_key(name) in map(column_key, file.table.column_names):
+        raise InputError(f"{file.path} has a column {name!r} already. Remove `labels_path`, or set another `target`.")
+    column = np.full(len(is_filled), "", object)
+    column[is_filled] = labels
+    table = file.table.append_column(name, pa.array(column))
+    return replace(file, table=table, notes=[*file.notes, *notes], column_paths={name: labels_path})
+
+
+def _starts_with_heading(labels: Sequence[str], file: TableFile) -> bool:
+    """Return whether the first of the labels is a word that does not recur, or pandas' default name in both files."""
+    first = labels[0]
+    return (first[:1].isalpha() and first not in labels[1:]) or (first == "0" and "0" in file.table.column_names)
+
+
+@contextmanager
+def _as_input_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"Can't read {path}: {error}. Save it as UTF-8, or {_ENCODING_HINT}.") from None
+    except (pa.ArrowException, python_calamine.CalamineError, *_READ_ERRORS) as error:
         raise InputError(f"Can't read {path}: {error}. Save it again, as CSV or Parquet.") from None
 
 
@@ -93,33 +136,49 @@ def _decompressed_bytes(path: Path) -> bytes:
     return content
 
 
-def _read_content(content: bytes, options: _ReadOptions) -> TableFile:
+def _read_content(path: Path, content: bytes, options: ReadOptions) -> TableFile:
     """Recognise the format of `content`, and read the table in it."""
     if content.startswith(_ZIP_MAGIC):
-        return _read_zip(content, options)
+        return _read_zip(path, content, options)
     if content.startswith(_XLS_MAGIC):
-        return _read_workbook(content, options)
+        return _read_workbook(path, content, options)
     if content.startswith(_PARQUET_MAGIC):
-        return _read_columnar(options.path, pa.dataset.ParquetFileFormat().make_fragment(pa.py_buffer(content)))
+        return _read_columnar(path, pa.dataset.ParquetFileFormat().make_fragment(pa.py_buffer(content)))
     if content.startswith(_FEATHER_MAGIC):
-        return _read_columnar(options.path, pa.dataset.IpcFileFormat().make_fragment(pa.py_buffer(content)))
-    text, encoding = decode(content)
-    if _ARFF_START.match(text[:_ARFF_HEAD_CHARACTERS]):
-        return _read_rows(_arff_rows(text), options, note="Read as ARFF.")
-    file = read_delimited(options.path, text, options.known_column)
-    return replace(file, notes=[f"Read as {encoding}, separated by {file.separator}.", *file.notes])
+        return _read_columnar(path, pa.dataset.IpcFileFormat().make_fragment(pa.py_buffer(content)))
+
+    text, encoding_notes = _decoded(content, options.encoding)
+    if is_arff(text):
+        file, form = read_arff(path, text), "ARFF"
+    elif is_libsvm(text):
+        file, form = read_libsvm(path, text, options.expected_columns), "LIBSVM"
+    else:
+        file = read_delimited(path, text, options.known_column, options.may_lack_header)
+        form = f"text, separated by {file.separator}"
+    return replace(file, notes=[f"Read as {form}.", *encoding_notes, *file.notes])
 
 
-def _read_zip(content: bytes, options: _ReadOptions) -> TableFile:
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """Return the text of a file, and a note if its encoding had to be assumed."""
+    text, used = decode(content, encoding)
+    word = None if encoding or used.startswith(("utf", "ascii")) else _WORD_OUTSIDE_ASCII.search(text)
+    if word is None:
+        return text, []
+    return text, [
+        f"The file is not Unicode, so {used} is assumed, which gives {word[0]!r}. If that is garbled, {_ENCODING_HINT}."
+    ]
+
+
+def _read_zip(path: Path, content: bytes, options: ReadOptions) -> TableFile:
     """Read a zip file that is a workbook, or that holds exactly one table."""
     archive = zipfile.ZipFile(io.BytesIO(content))
-    check_size(options.path, sum(member.file_size for member in archive.infolist()))
+    check_size(path, sum(member.file_size for member in archive.infolist()))
     names = [name for name in archive.namelist() if not _HIDDEN_OR_FOLDER.search(name)]
     if _WORKBOOK_MEMBERS.intersection(names):
-        return _read_workbook(content, options)
+        return _read_workbook(path, content, options)
     if len(names) != 1 or names[0].lower().endswith(".zip"):
-        raise InputError(f"{options.path} must hold one table, but holds {listed(names) or 'nothing'}. Unpack it.")
-    return _read_content(archive.read(names[0]), options)
+        raise InputError(f"{path} must hold one table, but holds {listed(names) or 'nothing'}. Unpack it.")
+    return _read_content(path, archive.read(names[0]), options)
 
 
 def _read_parquet_folder(path: Path) -> TableFile:
@@ -143,37 +202,32 @@ def _read_columnar(path: Path, source: Any) -> TableFile:
         size += batch.nbytes
         check_size(path, size)
         batches.append(batch)
-    return TableFile(path, pa.Table.from_batches(batches, scanner.projected_schema))
+    schema = scanner.projected_schema
+    # pandas' categories and R's factors. In Parquet, only pandas' metadata shows those that are numbers.
+    categories = {field.name for field in schema if pa.types.is_dictionary(field.type)}
+    pandas_columns = (schema.pandas_metadata or {}).get("columns", [])
+    categories |= {column["field_name"] for column in pandas_columns if column["pandas_type"] == "categorical"}
+    return TableFile(path, pa.Table.from_batches(batches, schema), declared_labels=frozenset(categories))
 
 
-def _read_workbook(content: bytes, options: _ReadOptions) -> TableFile:
-    """Read the first sheet of a workbook that is not empty."""
+def _read_workbook(path: Path, content: bytes, options: ReadOptions) -> TableFile:
+    """Read the first visible sheet of a workbook that is not empty."""
     book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-    filled_sheets = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-    first, *others = filled_sheets or book.sheet_names
-    note = f"Read from sheet {first!r}."
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == python_calamine.SheetTypeEnum.WorkSheet]
+    filled = [sheet for sheet in sheets if book.get_sheet_by_name(sheet.name).height]
+    visible = [sheet.name for sheet in filled if sheet.visible == python_calamine.SheetVisibleEnum.Visible]
+    if not visible:
+        raise InputError(f"{path} has no visible sheet with data. Fill one, or unhide the one to read.")
+    note = f"Read from sheet {visible[0]!r}."
+    others = [sheet.name + ("" if sheet.name in visible else " (hidden)") for sheet in filled]
+    others.remove(visible[0])
     if others:
         note += f" Not used: {listed(others)}."
-    return _read_rows(book.get_sheet_by_name(first).to_python(skip_empty_area=False), options, note)
+    file = _read_rows(path, book.get_sheet_by_name(visible[0]).to_python(skip_empty_area=False), options)
+    return replace(file, notes=[note, *file.notes])
 
 
-def _arff_rows(text: str) -> list[list[Any]]:
-    """Parse an ARFF file into a header row followed by the data rows."""
-    # Rewrite what Weka accepts and liac-arff doesn't: a comma at the end of a row, a tab after a keyword, and date
-    # attributes. liac-arff would also truncate any decimals in an integer attribute.
-    text = re.sub(r"(?m),[ \t]*(?=\r?$)", "", text)
-    text = re.sub(r"(?im)^[ \t]*(@relation|@attribute)[ \t]+", r"\1 ", text)
-    for declared, read_as in {"date": "string", "integer": "numeric"}.items():
-        text = re.sub(rf"""(?im)^(@attribute ('.*?'|".*?"|\S+)[ \t]+){declared}\b.*""", rf"\1{read_as}", text)
-    try:
-        table = arff.loads(text)
-    except ValueError as error:
-        raise csv.Error(error) from None  # which `read_table_file` reports as an unreadable file
-    header = [name for name, _ in table["attributes"]]
-    return [header, *table["data"]]
-
-
-def _read_rows(rows: Iterable[Sequence[Any]], options: _ReadOptions, note: str) -> TableFile:
+def _read_rows(path: Path, rows: Iterable[Sequence[Any]], options: ReadOptions) -> TableFile:
     """Read rows of Python values, by writing them as CSV and parsing that."""
     decimal_mark = "," if options.decimal == "comma" else "."
 
@@ -185,5 +239,4 @@ def _read_rows(rows: Iterable[Sequence[Any]], options: _ReadOptions, note: str) 
 
     text = io.StringIO()
     csv.writer(text).writerows(map(format_cell, row) for row in rows)
-    file = read_delimited(options.path, text.getvalue(), options.known_column)
-    return replace(file, notes=[note, *file.notes])
+    return read_delimited(path, text.getvalue(), options.known_column, options.may_lack_header)

@@ -285,3 +285,34 @@ def test_a_varied_sweep_keeps_its_folder_when_the_list_grows():
 def test_every_varied_value_is_validated():
     with pytest.raises(InputError, match=r"benchmark\.batch_size: must be at least 1"):
         varied_sweeps("{benchmark.batch_size: [10, 0]}")
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("benchmark.tasks=[4, 4]", "adds up to 8 classes"),
+        ("benchmark.tasks=[9, 1]", "outputs: separate"),
+        ("benchmark.tasks=[10, 0]", "must be at least 1, but is 0"),
+        ("benchmark.scenario=rotate", "only with `scenario: split_classes`"),
+        ("tune_on={first_tasks: 3}", "number of tasks, which is 3"),
+        ("learners.er.method={choices: [er, derpp]}", "List one learner for each method"),
+        ("learners.er.method=[er, derpp]", "List one learner for each method"),
+        ("learners.er.network={choices: [resnet18, null]}", "List one learner for each network"),
+    ],
+)
+def test_lists_of_task_sizes_and_choices_of_a_method_are_checked(assignment, message):
+    text = "benchmark: {name: mnist, scenario: split_classes, tasks: [4, 3, 3]}\nlearners: {er: {}}"
+    assert spec_of(text).benchmark_values["tasks"] == [4, 3, 3]
+    with pytest.raises(InputError, match=message):
+        spec_of(text, assignment)
+
+
+@pytest.mark.parametrize("quote", ['"', "'", ""])
+@pytest.mark.parametrize("space", ["\N{NO-BREAK SPACE}", "\N{NARROW NO-BREAK SPACE}"])
+def test_odd_spaces_are_cleaned_between_values_and_kept_within_them(quote, space):
+    invisible = "\N{ZERO WIDTH SPACE}"
+    name = f"run 10.05{space}PM{invisible if quote else ''}.csv"
+    text = f"{invisible}a:\n{space}{space}pa{invisible}th:{space}{quote}{name}{quote}{space}\n  b: [1,{space}2]"
+    expected = {"a": {"path": name, "b": [1, 2]}}
+    assert document.parse(text, "file").plain() == expected
+    assert document.parse(document.dump(expected), "file").plain() == expected

@@ -139,3 +139,23 @@ def test_rotate_rejects_images_with_their_channels_last(tmp_path):
 def test_rotate_rejects_inputs_that_are_not_images(tmp_path):
     with pytest.raises(InputError, match="rotate needs images"):
         inputs_by_task(tmp_path, {"x": GROUPS, "y": ANIMALS}, scenario="rotate")
+
+
+@pytest.mark.parametrize(
+    ("outputs", "labels", "width"),
+    [("separate", [[0, 1, 2, 3, 4], [5, 6], [7, 8, 9]], 10), ("shared", [[0, 1, 2, 3, 4], [0, 1], [0, 1, 2]], 5)],
+)
+def test_tasks_may_differ_in_their_number_of_classes(outputs, labels, width):
+    y = np.arange(40) % 10
+    data = {"x": np.repeat(y[:, None], 784, 1).astype(float), "y": y}
+    data |= {f"held_{key}": value for key, value in data.items()}
+    problem = MNIST(scenario="split_classes", tasks=(5, 2, 3), outputs=outputs, order="sorted").build(0, "test", data)
+    assert [task.train.x[:, 0].unique().tolist() for task in problem.tasks] == [[0, 1, 2, 3, 4], [5, 6], [7, 8, 9]]
+    assert [task.held_out.y.unique().tolist() for task in problem.tasks] == labels
+    assert problem.network(problem.tasks[0].train.x).shape[1] == width
+
+
+def test_the_classes_of_your_own_tasks_can_be_counted_out(tmp_path):
+    arrays = {"x": GROUPS, "y": ANIMALS}
+    settings = {"scenario": "split_classes", "order": "sorted", "outputs": "separate", "tasks": (3, 1)}
+    assert inputs_by_task(tmp_path, arrays, **settings) == [[1, 2, 3], [0]]

@@ -46,7 +46,9 @@ def test_cudnn_is_off_only_while_a_recurrent_network_runs(monkeypatch):
 
 
 # A tensor on the meta device has no values, so any that is created there by default spoils the result.
-@pytest.mark.parametrize("method", [*sorted(set(LEARNERS) - {"bgd_multihead", "majority", "persistence"}), "cavia+sgd", "leo+sgd", "cnp+sgd"])
+@pytest.mark.parametrize(
+    "method", [*sorted(set(LEARNERS) - {"bgd_multihead", "majority", "persistence"}), "cavia+sgd", "leo+sgd", "cnp+sgd"]
+)
 def test_a_learner_ignores_the_default_device(method, tmp_path):
     network = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 2))
     values = {"features": 8} if method == "slda" else {}
