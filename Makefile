@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
 
-.PHONY: run install test test-slow test-cluster test-long test-kills test-installs lint
+.PHONY: run install test test-slow test-cluster test-long test-kills test-installs test-oldest lint
 
 run: .venv/installed  ## The sine sweep, which needs no download
 	$(BIN)/python -m sweeps.run search_spaces/sine.yaml
@@ -27,6 +27,12 @@ test-kills: .venv/installed-dev  ## 200 kills, where `make test-slow` has three
 
 test-installs: .venv/installed-dev  ## Four installs into empty environments, of 6 GB each
 	$(PYTEST) -m long tests/cluster/test_installs.py
+
+test-oldest:  ## `make test` in another 6 GB environment, with the lowest version that pyproject.toml allows of each dependency
+	$(PYTHON) -m venv --clear .venv-oldest
+	sed -nE '/^dependencies/,/^]/s/^ *"([^>]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml >.venv-oldest/pins.txt
+	.venv-oldest/bin/pip install --quiet --constraint .venv-oldest/pins.txt --editable '.[test]'
+	.venv-oldest/bin/pytest --numprocesses 2 --dist worksteal --ignore tests/benchmarks
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

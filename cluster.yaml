@@ -49,11 +49,12 @@ rsync_exclude: [__pycache__]
 setup_commands:
   - sudo apt-get update -q && sudo apt-get -o DPkg::Lock::Timeout=600 install -yq python3-venv tmux
   - bash ~/tacl-sweeps/sweeps/node.sh install
-head_setup_commands: []
+head_setup_commands:
+  # The autoscaler reads a copy of this file that names the head's own image, so it needs no permission to look one up.
+  # It is a copy because `ray up` overwrites the original, and the autoscaler ends workers whose image has changed.
+  - &pin_image bash ~/tacl-sweeps/sweeps/node.sh pin-image
 head_start_ray_commands:
-  # Pin the workers to the head's own image, so that the head needs no permission to look one up.
-  # The edited file contains this command too, and the [m] keeps the pattern from matching itself.
-  - sed -i "s|resolve:ss[m]:[^\" ]*|$(cloud-init query ds.meta_data.ami_id)|g" ~/ray_bootstrap_config.yaml
-  - bash ~/tacl-sweeps/sweeps/node.sh head
+  - *pin_image  # `ray up --restart-only` skips the set-up commands, and `--no-restart` skips these.
+  - bash ~/tacl-sweeps/sweeps/node.sh head ~/ray_pinned_config.yaml
 worker_start_ray_commands:
   - bash ~/tacl-sweeps/sweeps/node.sh worker

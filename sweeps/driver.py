@@ -18,7 +18,7 @@ from sweeps.execution.checkpoints import CheckpointStore
 from sweeps.execution.dispatcher import Dispatcher
 from sweeps.execution.messages import RunRequest, WorkerConfig
 from sweeps.execution.probe import Probe
-from sweeps.execution.ray_session import RayOnDemand
+from sweeps.execution.ray_session import RayOnDemand, usable_cpus
 from sweeps.execution.tuning import run_trials
 from sweeps.host import temp_folders
 from sweeps.host.interrupts import Interrupts
@@ -168,7 +168,8 @@ class _SweepDriver:
             timings = {}
             if any(learner.remaining for learner in progress):
                 timings = estimate.timings(results, workload, self.cache, probe)
-                self.terminal.say(announcement.estimate(results, timings, progress, self.cluster.is_embedded) + "\n")
+                cpus = usable_cpus() if self.cluster.is_embedded else None
+                self.terminal.say(announcement.estimate(results, timings, progress, cpus) + "\n")
         return _Plan(workload, stored_spec, results.pace(timings))
 
     def _write_spec(self, plan: _Plan) -> None:

@@ -9,6 +9,7 @@ activate="export PATH=\"$venv/bin:\$PATH\" PYTHONPATH=\"$PWD\""
 eval "$activate"
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
 export RAY_enable_autoscaler_v2=0  # Version 2 never starts the workers of the `local` provider.
+export RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL=minor  # By default Ray rejects a node with another patch of Python.
 ulimit -n "$(ulimit -Hn)" || true
 
 case ${1:-} in
@@ -24,10 +25,15 @@ install)
   # Later shells need the environment too: those of `ray exec`, `ray attach` and `ray down`.
   grep -qsxF "$activate" ~/.bashrc || echo "$activate" >>~/.bashrc
   ;;
+pin-image)
+  image=$(cloud-init query ds.meta_data.ami_id)
+  sed "s|resolve:ssm:[^\" ]*|$image|g" ~/ray_bootstrap_config.yaml >~/ray_pinned_config.new
+  mv ~/ray_pinned_config.new ~/ray_pinned_config.yaml  # In one step, since the autoscaler keeps reading it.
+  ;;
 head)
   ray stop
   ray start --head --port=6379 --num-cpus=0 --num-gpus=0 --dashboard-host=127.0.0.1 \
-    --autoscaling-config="$HOME/ray_bootstrap_config.yaml"
+    --autoscaling-config="${2:-$HOME/ray_bootstrap_config.yaml}"
   mkdir -p results
   # Start MLflow's UI. If one is running already, this one finds the port taken and exits.
   setsid nohup python -m sweeps ui >>mlflow-ui.log 2>&1 </dev/null &
@@ -37,7 +43,7 @@ worker)
   ray start --address="$RAY_HEAD_IP:6379"
   ;;
 *)
-  echo "usage: node.sh install|head|worker" >&2
+  echo "usage: node.sh install | pin-image | head [AUTOSCALER_CONFIG] | worker" >&2
   exit 2
   ;;
 esac

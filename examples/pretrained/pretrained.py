@@ -49,6 +49,7 @@ class Pretrained:
         backbone: Any = timm.create_model(source, pretrained=True, num_classes=0)
         side = math.isqrt(math.prod(input_shape))
         frozen = GreyToFeatures(backbone, side, self.size).requires_grad_(False)
-        width = backbone.num_features
+        # Some models, such as MobileNetV3, have another layer between their features and their classifier.
+        width = backbone.head_hidden_size
         # In eval mode the backbone keeps its pretrained BatchNorm statistics.
         return nn.Sequential(frozen.eval(), nn.LayerNorm(width, elementwise_affine=False), nn.Linear(width, outputs))

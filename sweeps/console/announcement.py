@@ -90,14 +90,14 @@ def runs_line(progress: list[LearnerProgress], reused: list[RunRecord], folder: 
     return f"Runs       {', '.join(counts)}, in {folder}"
 
 
-def estimate(results: Results, timings: Mapping[str, Timing], progress: list[LearnerProgress], embedded: bool) -> str:
+def estimate(results: Results, timings: Mapping[str, Timing], progress: list[LearnerProgress], cpus: int | None) -> str:
     """Return the plan's line about how much compute the remaining runs need.
 
     Args:
         results: The sweep.
         timings: The time of a search's run, by the learner's label. A learner without one gets the mean of the others.
         progress: Each learner's progress.
-        embedded: Whether Ray runs on this machine alone. Only then can the wall-clock time be estimated too.
+        cpus: The cores that Ray gets, if it runs on this machine alone. Only then is the wall-clock time estimated too.
     """
     remaining = [item.learner.label for item in progress if item.remaining]
     known = [timings[label] for label in remaining if label in timings]
@@ -113,8 +113,8 @@ def estimate(results: Results, timings: Mapping[str, Timing], progress: list[Lea
         line = f"Estimate   {_format_hours(seconds * share)} GPU-hours of learning"
     else:
         line = f"Estimate   {_format_hours(seconds * resources.cpu)} core-hours of learning"
-        if embedded:
-            slots = max(1, int(_available_cpus() / resources.cpu))
+        if cpus:
+            slots = max(1, int(cpus / resources.cpu))
             line += f", about {duration(seconds / slots)} with {counted(slots, 'run')} at a time"
     return f"{line}, from {' and '.join(sources)}"
 
@@ -224,12 +224,6 @@ def _format_hours(seconds: float) -> str:
     """Return a time as a number of hours, with two significant digits."""
     hours = float(f"{seconds / _SECONDS_PER_HOUR:.2g}")
     return f"{hours:,g}" if hours >= 0.01 else "under 0.01"
-
-
-def _available_cpus() -> int:
-    if hasattr(os, "sched_getaffinity"):  # macOS doesn't have it.
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _display_path(path: Path) -> str:

@@ -39,7 +39,7 @@ class CheckpointStore:
             if "://" in self.location:
                 hint += (
                     " Its credentials are not kept in spec.yaml or best.yaml. Give them in environment variables such "
-                    "as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+                    "as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. On S3 they also need the right s3:ListBucket."
                 )
             raise InputError(f"{problem} {hint}") from None
 

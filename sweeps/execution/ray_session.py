@@ -4,6 +4,7 @@ The embedded Ray listens only on loopback, contacts no other machine, and leaves
 """
 
 import logging
+import os
 import secrets
 import socket
 import warnings
@@ -58,6 +59,14 @@ class RayOnDemand(ExitStack):
         if not self._started:
             self.enter_context(ray_session(self._address))
             self._started = True
+
+
+def usable_cpus() -> int:
+    """Return how many cores this process may use. Ray heeds a container's quota, but not what `taskset` sets."""
+    cpus = max(1, int(utils.get_num_cpus(override_docker_cpu_warning=True)))
+    if hasattr(os, "sched_getaffinity"):  # macOS doesn't have it.
+        return min(cpus, len(os.sched_getaffinity(0)))
+    return cpus
 
 
 @contextmanager
@@ -122,7 +131,12 @@ def _start_embedded_ray(folder: Path) -> None:
         ):
             try:
                 ray.init(
-                    "local", include_dashboard=False, log_to_driver=False, configure_logging=False, _temp_dir=ray_folder
+                    "local",
+                    num_cpus=usable_cpus(),
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    configure_logging=False,
+                    _temp_dir=ray_folder,
                 )
                 return
             except Exception as error:

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import boto3
 import pytest
@@ -70,10 +71,43 @@ def test_the_launcher_bootstraps_creates_and_terminates_nodes(cloud):
     assert {instance["State"]["Name"] for instance in instances_of(cloud)} == {"terminated"}
 
 
-def test_the_head_pins_the_workers_to_its_own_image(tmp_path):
+@pytest.mark.parametrize("commands", ["head_setup_commands", "head_start_ray_commands"])
+def test_another_ray_up_updates_the_autoscaler_and_never_unpins_the_image(commands, tmp_path):
+    """`--no-restart` runs only the first list of commands, and `--restart-only` only the second."""
     config = validated_config(AWS_FILE)
-    (tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
-    script = f"cloud-init() {{ echo ami-123; }}; {config['head_start_ray_commands'][0]}"
-    subprocess.run(["bash", "-c", script], env=os.environ | {"HOME": str(tmp_path)}, check=True)
-    pinned = json.loads((tmp_path / "ray_bootstrap_config.yaml").read_text())
-    assert {node_type["node_config"]["ImageId"] for node_type in pinned["available_node_types"].values()} == {"ami-123"}
+    autoscalers_file = tmp_path / config["head_start_ray_commands"][-1].rpartition("~/")[2]
+    (pin,) = (command for command in config[commands] if "pin-image" in command)
+    (tmp_path / "tacl-sweeps").symlink_to(ROOT)
+
+    def upload(max_workers):
+        (tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config | {"max_workers": max_workers}))
+
+    def run_commands():
+        script = f"cloud-init() {{ echo ami-123; }}; export -f cloud-init; {pin}"
+        subprocess.run(["bash", "-c", script], env=os.environ | {"HOME": str(tmp_path)}, check=True)
+
+    def seen_by_the_autoscaler():
+        seen = json.loads(autoscalers_file.read_text())
+        return seen["max_workers"], {kind["node_config"]["ImageId"] for kind in seen["available_node_types"].values()}
+
+    upload(4)
+    run_commands()
+    upload(9)
+    assert seen_by_the_autoscaler() == (4, {"ami-123"})  # Set-up takes minutes, and the autoscaler does not wait.
+    run_commands()
+    assert seen_by_the_autoscaler() == (9, {"ami-123"})
+
+
+@pytest.mark.parametrize(("change", "joins"), [((0, 1), True), ((1, 0), False)])
+def test_a_worker_may_have_another_patch_of_python(change, joins, tmp_path):
+    """In place of `ray`, the node runs the check with which Ray would admit it."""
+    head_python = f"3.{sys.version_info.minor + change[0]}.{sys.version_info.micro + change[1]}"
+    head = f"{{'ray_version': ray.__version__, 'python_version': '{head_python}'}}"
+    check = f"import ray._private.utils; ray._private.utils.check_version_info({head}, 'node')"
+    fake = tmp_path / "bin" / "ray"
+    fake.parent.mkdir()
+    fake.write_text(f'#!/bin/sh\n[ "$1" = stop ] || exec {sys.executable} -c "{check}"\n')
+    fake.chmod(0o755)
+    env = {"TACL_VENV": str(tmp_path), "RAY_HEAD_IP": "127.0.0.1", "PATH": os.defpath}
+    done = subprocess.run(["bash", ROOT / "sweeps/node.sh", "worker"], env=env, capture_output=True, text=True)
+    assert (done.returncode == 0) == joins, done.stderr

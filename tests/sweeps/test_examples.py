@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+import timm
+import torch
 from huggingface_hub import hf_hub_download
 from pyarrow import parquet
 from torch.testing import assert_close
@@ -15,6 +17,7 @@ from sweeps.spec import document
 from sweeps.spec.overlays import parse_assignment
 from sweeps.spec.resolve import resolve
 from sweeps.store.workload import Workload
+from tacl.catalog import Method
 from tacl.experiment import Run
 from tests.helpers import ROOT, cli, finished
 
@@ -79,6 +82,16 @@ def test_the_pretrained_example_loads_a_frozen_backbone_by_name_and_from_a_folde
     assert_close(by_name.learner.model.network.state_dict(), from_folder.learner.model.network.state_dict())
     assert len(by_name.learner.state["theta"]) == (512 + 1) * 10  # Only the head's weights and biases are learned.
     assert finished(by_name).score > 0.5  # A learner that remembers only the last task gets 0.2.
+
+
+@pytest.mark.slow
+def test_the_pretrained_example_fits_its_head_to_a_model_with_a_layer_before_its_classifier(tmp_path):
+    model = timm.create_model("mobilenetv3_small_050")
+    assert model.num_features != model.classifier.in_features
+    timm.models.save_for_hf(model, tmp_path, safe_serialization=True)
+    method = Method.named("er").with_network("pretrained.py:Pretrained", ROOT / "examples/pretrained")
+    network = method.build_network(method.values({"weights": str(tmp_path)}), (64,), 10, seed=0)
+    assert network(torch.zeros(2, 64)).shape == (2, 10)
 
 
 @pytest.mark.long
