@@ -1,5 +1,6 @@
 # A Ray cluster on a lab's own machines, over SSH. From the top of the checkout: ray up examples/lab_cluster.yaml
-# Each machine needs rsync, and Python 3.11 or later with venv. The head also needs tmux. See docs/cluster.md.
+# Each machine needs rsync, and the same minor version of Python, 3.11 or later, with venv. The head also needs tmux.
+# See docs/cluster.md.
 cluster_name: tacl-sweeps-lab
 auth_mode: token
 
