@@ -45,6 +45,7 @@ _ENCODING_HINT = "set `encoding`, such as cp1250, cp1251 or shift_jis"
 
 _READ_ERRORS = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
 _CHUNK_BYTES = 1 << 24
+_HEADER_ROWS = 50  # of a sheet, in which its header is looked for
 _BATCH_ROWS = 10_000
 _BYTES_PER_CELL = 4  # as float32
 
@@ -94,8 +95,9 @@ def with_labels(file: TableFile, labels_path: Path, name: str, encoding: str | N
         notes.append(f"The first line of {labels_path.name} is taken for a heading.")
         del labels[0]
     if len(labels) != count:
+        header = f", below what looks like a header in row {file.first_row - 1}" if file.first_row > 1 else ""
         raise InputError(
-            f"{labels_path} has {counted(len(labels), 'line')}, but {file.path} has {counted(count, 'row')} of data. "
+            f"{labels_path} has {counted(len(labels), 'line')}, but {file.path} has {counted(count, 'row')}{header}. "
             "Give one label on each line, for each row."
         )
     if column_key(name) in map(column_key, file.table.column_names):
@@ -148,10 +150,11 @@ def _read_content(path: Path, content: bytes, options: ReadOptions) -> TableFile
         return _read_columnar(path, pa.dataset.IpcFileFormat().make_fragment(pa.py_buffer(content)))
 
     text, encoding_notes = _decoded(content, options.encoding)
-    if is_arff(text):
-        file, form = read_arff(path, text), "ARFF"
-    elif is_libsvm(text):
-        file, form = read_libsvm(path, text, options.expected_columns), "LIBSVM"
+    with_line_feeds = text.replace("\r\n", "\n").replace("\r", "\n")  # Delimited text has its own rules for these.
+    if is_arff(with_line_feeds):
+        file, form = read_arff(path, with_line_feeds), "ARFF"
+    elif is_libsvm(with_line_feeds):
+        file, form = read_libsvm(path, with_line_feeds, options.expected_columns), "LIBSVM"
     else:
         file = read_delimited(path, text, options.known_column, options.may_lack_header)
         form = f"text, separated by {file.separator}"
@@ -211,19 +214,23 @@ def _read_columnar(path: Path, source: Any) -> TableFile:
 
 
 def _read_workbook(path: Path, content: bytes, options: ReadOptions) -> TableFile:
-    """Read the first visible sheet of a workbook that is not empty."""
+    """Read a workbook's first visible sheet that has the known column, or else its first with any data."""
     book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == python_calamine.SheetTypeEnum.WorkSheet]
     filled = [sheet for sheet in sheets if book.get_sheet_by_name(sheet.name).height]
     visible = [sheet.name for sheet in filled if sheet.visible == python_calamine.SheetVisibleEnum.Visible]
     if not visible:
         raise InputError(f"{path} has no visible sheet with data. Fill one, or unhide the one to read.")
-    note = f"Read from sheet {visible[0]!r}."
-    others = [sheet.name + ("" if sheet.name in visible else " (hidden)") for sheet in filled]
-    others.remove(visible[0])
-    if others:
-        note += f" Not used: {listed(others)}."
-    file = _read_rows(path, book.get_sheet_by_name(visible[0]).to_python(skip_empty_area=False), options)
+
+    def has_known_column(name: str) -> bool:
+        rows = book.get_sheet_by_name(name).to_python(nrows=_HEADER_ROWS)
+        return any(column_key(str(cell)) == column_key(options.known_column) for row in rows for cell in row)
+
+    chosen = next(filter(has_known_column, visible), visible[0])
+    note = f"Read from sheet {chosen!r}."
+    if others := [sheet.name for sheet in filled if sheet.name != chosen]:
+        note += f" Not used: {listed([name if name in visible else f'{name} (hidden)' for name in others])}."
+    file = _read_rows(path, book.get_sheet_by_name(chosen).to_python(skip_empty_area=False), options)
     return replace(file, notes=[note, *file.notes])
 
 

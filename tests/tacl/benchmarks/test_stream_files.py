@@ -61,9 +61,9 @@ def test_an_unknown_encoding_is_rejected_before_any_file_is_read(encoding):
 
 
 @pytest.mark.parametrize("state", ["hidden", "veryHidden"])
-def test_a_hidden_sheet_is_named_and_not_read(tmp_path, state):
+def test_a_cover_and_a_hidden_sheet_are_named_and_not_read(tmp_path, state):
     book = openpyxl.Workbook()
-    book.active.title = "empty"
+    book.create_sheet("cover").append(["Exported", "today"])
     for name, value in [("lookup", 1), ("data", 2)]:
         sheet = book.create_sheet(name)
         sheet.append(["a", "y"])
@@ -72,7 +72,7 @@ def test_a_hidden_sheet_is_named_and_not_read(tmp_path, state):
     book.save(tmp_path / "book.xlsx")
     examples = Table(str(tmp_path / "book.xlsx"), target="y").read()
     assert examples.x.tolist() == [[2]]
-    assert "Not used: lookup (hidden)." in examples.notes[0]
+    assert "Not used: cover, lookup (hidden)." in examples.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_bad_label_is_blamed_on_its_own_file(tmp_path):
         "# from 0\r\n1 qid:4 0:.5 1:1.5 \r\n0 qid:4 0:-2 # a remark\r\n1 qid:5 1:425e-2\r\n1 qid:5 0:3 1:1".encode(
             "utf-8-sig"
         ),
-        "1\t7:0.5\t900000000:1.5\n0\t7:-2\n1\t900000000:4.25\n1\t7:3\t900000000:1\n",
+        "1\t7:0.5\t900000000:1.5\r0\t7:-2\r1\t900000000:4.25\r1\t7:3\t900000000:1\r",
     ],
     ids=range(3),
 )
