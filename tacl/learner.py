@@ -107,6 +107,7 @@ class Learner:
         self._seed = Setting("seed", int).check(seed)
         self._network = detached_copy(network)
         self._original: torch.nn.Module | None = network  # Kept until the copy has been checked against it.
+        self._is_checked_for_learning = False
         self._loss = Setting("loss", LossName).check(loss)
         # Lazy layers have no weights, and a custom learner can't be told the shapes, until the first batch arrives.
         self._online_or_none: OnlineLearner | CustomLearner | None = None
@@ -165,6 +166,7 @@ class Learner:
         self._withheld.check("predict")
         with self._without_autocast():
             inputs = self._checked_inputs(x)
+            self._columns.remember("x", x)
             return self._online.predict(inputs)
 
     def observe(self, x: Any, y: Any) -> None:
@@ -206,7 +208,7 @@ class Learner:
             return
         if any(tensor.requires_grad for tensor in updated.state.values()):
             # This batch has taken a branch to a weight that is not the learner's, which the first one did not.
-            check_weights(updated.model, batch.x)
+            check_weights(updated.model, batch.x, in_training=True)
         for message in updated.path_log.take_fallbacks():
             warnings.warn(message, stacklevel=2)
         if not updated.is_finite():
@@ -251,7 +253,9 @@ class Learner:
 
         def predict(x: Any) -> Tensor:
             with self._without_autocast():
-                return predictor(self._checked_inputs(x))
+                inputs = self._checked_inputs(x)
+                self._columns.remember("x", x)
+                return predictor(inputs)
 
         return predict
 
@@ -388,10 +392,8 @@ class Learner:
             model = Model(self._network, self._loss) if self._method.custom else self._online.model
             output = network_checks.probe(model, inputs)
             if not self._output_shapes:
-                check_weights(model, inputs, self._original, must_learn=not self._method.custom)
-                self._original = None
+                check_weights(model, inputs, self._original, in_training=False)
             self._output_shapes[shape] = tuple(output.shape)
-        self._columns.remember("x", x)
         return inputs
 
     def _adapt_to_first_inputs(self, inputs: Tensor) -> None:
@@ -409,6 +411,11 @@ class Learner:
         inputs = self._checked_inputs(x)
         output_shape = self._output_shapes[tuple(inputs.shape)]
         targets = input_checks.as_targets(self._online.model, self._columns.arranged("y", y), output_shape)
+        if not self._is_checked_for_learning:
+            if not self._method.custom:  # A custom learner may use its network without any gradient.
+                check_weights(self._online.model, inputs, self._original, in_training=True)
+            self._is_checked_for_learning, self._original = True, None
+        self._columns.remember("x", x)
         self._columns.remember("y", y)
         return Batch(inputs, targets)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from tacl.core.errors import InputError
@@ -224,7 +224,8 @@ def _twice_differentiable_kernels(is_recurrent: bool) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH))
         if "torch._dynamo" in sys.modules:  # It is slow to import, and without it nothing has been compiled.
-            stack.enter_context(torch.compiler.set_stance("force_eager"))
+            with suppress(RuntimeError):  # The caller's own `torch.compile` is running, and decides.
+                stack.enter_context(torch.compiler.set_stance("force_eager"))
         if is_recurrent:
             # `cudnn.flags` would reset TF32 and the other settings too.
             stack.callback(setattr, torch.backends.cudnn, "enabled", torch.backends.cudnn.enabled)
@@ -233,8 +234,15 @@ def _twice_differentiable_kernels(is_recurrent: bool) -> Iterator[None]:
 
 
 def _logits_of(output: Any) -> Tensor:
-    """Return the `logits` of an output such as a Hugging Face model's. Any other output comes back as it is."""
-    logits: Tensor = output.get("logits", output) if isinstance(output, Mapping) else getattr(output, "logits", output)
+    """Return a network's output if it is a tensor, or else its `logits`, as of a Hugging Face model."""
+    if torch.is_tensor(output):
+        return output
+    logits = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", None)
+    if not torch.is_tensor(logits):
+        raise InputError(
+            f"The network returns a {type(output).__name__} with no `logits`. Wrap it in a module that returns one "
+            "tensor, in training mode too."
+        )
     return logits
 
 

@@ -8,8 +8,8 @@ form, which merges `Dataset.raw_form` and `Problem.last_task_form()`:
 - "scales": the fill value, mean and spread of "x" (unless the inputs are indices) and of "y" (for regression).
 - "outputs": (network output, class index) pairs, if a scenario has relabelled the classes.
 - "source": how the last task rearranges the values of an input, or `None`.
-- "columns", "decimal", "not_missing" and any "encoding", for a table: (name, one-hot categories or `None`) for each
-  feature, and the settings for reading cells.
+- "columns", "decimal" and "not_missing", for a table: (name, one-hot categories or `None`) for each feature, and the
+  settings for reading cells. "encoding" and "lacks_header" are there only if they apply.
 - "images", for a folder of images: the size, and whether they are in colour.
 """
 
@@ -154,8 +154,8 @@ class RawLearner:
         """Read the feature columns of a table, in a file or in memory, as numbers of shape `[rows, inputs]`."""
         decimal = self._form["decimal"]
         if isinstance(rows, str | os.PathLike):
-            may_lack_header = self.features[0] == "x1"  # So the first column of a file with no header is named.
-            options = ReadOptions(self.features[0], decimal, self._form.get("encoding"), may_lack_header, self.features)
+            encoding, lacks_header = self._form.get("encoding"), self._form.get("lacks_header", False)
+            options = ReadOptions(self.features[0], decimal, encoding, lacks_header, self.features)
             file = read_table_file(checked_path(os.fspath(rows)), options)
         else:
             file = TableFile("The rows", self._to_arrow(rows), keeps_blank_rows=True)

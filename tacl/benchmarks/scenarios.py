@@ -12,7 +12,9 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from tacl import networks
 from tacl.benchmarks.base import RearrangedBatch, Task
@@ -22,7 +24,7 @@ from tacl.randomness import generator
 
 ScenarioName = Literal["permute_labels", "permute_inputs", "split_classes", "rotate"]
 Outputs = Literal["shared", "separate"]
-Tasks = TaskCount | tuple[Count, ...]
+Tasks = TaskCount | Annotated[tuple[Count, ...], Field(min_length=1)]
 Order = Literal["sorted"] | tuple[int | str, ...] | None
 
 _MAX_DEGREES = 180

@@ -1,6 +1,6 @@
 """The basics that every other layer uses: settings, losses, metrics, errors, files and lazy imports."""
 
-from tacl.core.copying import detached_copy
+from tacl.core.copying import detached_copy, views_of_weights
 from tacl.core.default_device import cpu_by_default
 from tacl.core.differentiation import autograd_gradient
 from tacl.core.errors import DivergenceError, InputError, SettingError, describe_error, unknown

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from tacl.core.lazy import torch
+from tacl.core.lazy import Tensor, torch
 
 T = TypeVar("T")
 
@@ -27,17 +27,36 @@ def detached_copy(obj: T, memo: dict[int, Any] | None = None) -> T:
     class DetachOnDeepcopy(torch.overrides.TorchFunctionMode):  # defined here, because naming its base imports torch
         def __torch_function__(self, method: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
             if method is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
-                # The copy still requires a gradient, so that it can't be mistaken for a constant.
-                return args[0].detach().requires_grad_().clone()
+                return args[0].detach().clone()
             return method(*args, **(kwargs or {}))
 
     memo = {} if memo is None else memo
-    with DetachOnDeepcopy(), torch.enable_grad():
+    if isinstance(obj, torch.nn.Module):
+        # Such a view is no longer tied to its weight in the copy. Its gradient keeps it from passing for a constant.
+        memo |= {id(view): view.detach().clone().requires_grad_() for view in views_of_weights(obj)}
+        for buffer in filter(torch.nn.parameter.is_lazy, obj.buffers()):  # torch can't copy these either.
+            memo[id(buffer)] = type(buffer)(device=buffer.device, dtype=buffer.dtype)
+    with DetachOnDeepcopy():
         copied = copy.deepcopy(obj, memo)
-    copies = {key: value for key, value in memo.items() if isinstance(value, torch.nn.Module | torch.Tensor)}
+    copies = dict(memo)
     for module in [value for value in copies.values() if isinstance(value, torch.nn.Module)]:
         _rebind_items(vars(module), copies)
     return copied
+
+
+def views_of_weights(network: torch.nn.Module) -> list[Tensor]:
+    """Return the tensors that the layers keep beside their parameters, and that share memory with a trainable one."""
+
+    def address(tensor: Tensor) -> int:
+        has_memory = tensor.layout == torch.strided and not torch.nn.parameter.is_lazy(tensor)
+        with suppress(RuntimeError):  # What a layer has kept from inside a torch.func transform has no storage.
+            return tensor.untyped_storage().data_ptr() if has_memory else 0
+        return 0
+
+    trainable = {address(weight) for weight in network.parameters() if weight.requires_grad} - {0}
+    kept = torch.utils._pytree.tree_leaves([vars(layer) for layer in network.modules()])
+    tensors = [value for value in kept if torch.is_tensor(value) and not isinstance(value, torch.nn.Parameter)]
+    return [tensor for tensor in tensors if address(tensor) in trainable]
 
 
 def _rebind_items(container: dict[Any, Any] | list[Any], copies: dict[int, Any]) -> None:
@@ -53,9 +72,9 @@ def _rebind_items(container: dict[Any, Any] | list[Any], copies: dict[int, Any])
 
 
 def _rebound(value: Any, copies: dict[int, Any]) -> Any:
-    """Return `value` with the modules and tensors that it encloses replaced by their copies, or itself if it has none.
+    """Return `value` with the objects that it encloses replaced by their copies, or itself if none has been copied.
 
-    All else that a function encloses stays shared, such as a list to which a hook appends.
+    All else that a function encloses stays shared, such as a list of the user's to which a hook appends.
     """
     if id(value) in copies:
         return copies[id(value)]

@@ -93,5 +93,6 @@ class Experiment:
         model = network_checks.trace_model(network, loss, x, self.seed)
         output_shape = tuple(network_checks.probe(model, x).shape)
         input_checks.as_targets(model, y, output_shape)  # raises if the targets don't fit the outputs
-        check_weights(model, x)
+        for in_training in (False, True):
+            check_weights(model, x, in_training=in_training)
         return model

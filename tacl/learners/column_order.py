@@ -36,7 +36,7 @@ class ColumnOrder:
             InputError: If the table has other columns than the known ones.
         """
         given, known = _texts(column_names(value)), self.names.get(argument)
-        if given is None or known is None or given == known:
+        if given is None or known is None or given == known or len(given) == len(known) == 1:
             return value
         if sorted(given) != sorted(known) or len(set(given)) < len(given):
             raise InputError(

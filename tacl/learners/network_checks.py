@@ -33,7 +33,7 @@ def takes_indices(network: torch.nn.Module) -> bool:
 
 def has_lazy_layers(network: torch.nn.Module) -> bool:
     """Return whether any parameter still waits for a first input to get its shape."""
-    return any(map(torch.nn.parameter.is_lazy, network.parameters()))
+    return any(map(torch.nn.parameter.is_lazy, [*network.parameters(), *network.buffers()]))
 
 
 def initialize_lazy_layers(network: torch.nn.Module, x: Tensor, seed: int) -> None:
@@ -133,12 +133,7 @@ def _refuse_wrappers(network: torch.nn.Module) -> None:
         )
 
 
-def _check_one_row_per_example(output: object, x: Tensor) -> None:
-    if not torch.is_tensor(output):
-        raise InputError(
-            f"The network returns a {type(output).__name__} with no `logits`. "
-            "Wrap it in a module that returns one tensor."
-        )
+def _check_one_row_per_example(output: Tensor, x: Tensor) -> None:
     if output.ndim == 0 or len(output) != len(x):
         raise InputError(
             f"The network must return one tensor with a row for each of the {len(x)} examples. "
@@ -163,11 +158,17 @@ def _check_rows_are_independent(output: Tensor, first_row_repeated: Tensor, last
 def _attribute_fingerprints(network: torch.nn.Module) -> dict[str, object]:
     """Return, for each plain attribute of each layer, a value that changes when the attribute does."""
     return {
-        f"{prefix}.{name}".lstrip("."): (id(value), value._version) if torch.is_tensor(value) else repr(value)
+        f"{prefix}.{name}".lstrip("."): _fingerprint(value)
         for prefix, layer in network.named_modules()
         for name, value in vars(layer).items()
         if name not in ("_parameters", "_buffers", "_modules")
     }
+
+
+def _fingerprint(value: object) -> object:
+    if not torch.is_tensor(value):
+        return repr(value)
+    return id(value), None if value.is_inference() else value._version  # An inference tensor counts no writes.
 
 
 @contextmanager
@@ -176,7 +177,7 @@ def _as_input_errors(network: torch.nn.Module, x: Tensor) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, IndexError, ValueError, TypeError) as error:
-        if is_device_error(error):
+        if isinstance(error, InputError) or is_device_error(error):
             raise
         message = f"The network can't take x of shape {tuple(x.shape)}: {error}."
         if isinstance(error, TypeError) and "forward()" in str(error):

@@ -10,52 +10,51 @@ from __future__ import annotations
 import gc
 import inspect
 import types
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
-from tacl.core import InputError, Tensor, torch
+from tacl.core import InputError, Tensor, torch, views_of_weights
 from tacl.model import Model
 from tacl.network_state import Modes
 
 _MAX_OBJECTS_SEARCHED = 100_000
 
 
-def check_weights(model: Model, x: Tensor, original: torch.nn.Module | None = None, must_learn: bool = True) -> None:
+def check_weights(model: Model, x: Tensor, original: torch.nn.Module | None = None, *, in_training: bool) -> None:
     """Raise an InputError unless the outputs for `x` depend on the learner's weights, and on no other trainable tensor.
 
     Args:
         model: The learner's model.
         x: Inputs that the network is known to take.
         original: The user's network, if the model's is a copy. Not even its frozen weights and buffers may be read.
-        must_learn: Whether the outputs must have a gradient. A custom learner may use its network without one.
+        in_training: Whether to check the pass that learns, which must also have a gradient, or the one that predicts.
     """
-    modes = Modes(model)
-    with torch.inference_mode(False), torch.enable_grad():
-        x = x.clone()
-        weights = {name: weight.clone().requires_grad_() for name, weight in model.initial.items()}
-        own = {id(weight) for weight in weights.values()}
-        originals = [] if original is None else [*original.parameters(), *original.buffers()]
-        # A tensor that the copy shares with the original on purpose, through its own `__deepcopy__`, is the copy's too.
-        shared = {id(tensor) for tensor in [*model.network.parameters(), *model.network.buffers()]}
-        watch = _watch_for(tensor for tensor in originals if id(tensor) not in shared)
+    network = model.network
+    in_mode = Modes(model).learning({}, seed=0) if in_training else Modes(model).predicting({})
+    originals = [] if original is None else [*original.parameters(), *original.buffers()]
+    # A tensor that the copy shares with the original on purpose, through its own `__deepcopy__`, is the copy's too.
+    shared = {id(tensor) for tensor in [*network.parameters(), *network.buffers()]}
+    watch = _watch_for([*(tensor for tensor in originals if id(tensor) not in shared), *views_of_weights(network)])
 
-        for in_mode in (modes.inferring({}), modes.learning({}, seed=0)):
-            with watch:
-                first, second = (_graph_leaves(in_mode(weights, x)) for _ in range(2))
-            # A leaf that the pass makes itself, as for a gradient with respect to x, is a new one each time.
-            foreign = [leaf for key, leaf in first.items() if key in second and key not in own]
-            if culprits := [*watch.seen, *foreign]:
-                raise InputError(_foreign_tensor_message(model.network, original, culprits[0]))
-    if must_learn and own.isdisjoint(first):
+    with torch.inference_mode(False), torch.enable_grad():
+        weights = {name: weight.clone().requires_grad_(in_training) for name, weight in model.initial.items()}
+        with watch:
+            first, second = (_graph_leaves(in_mode(weights, x)) for _ in range(2))
+    own = {id(weight) for weight in weights.values()}
+    # A leaf that the pass makes itself, as for a gradient with respect to x, is a new one each time.
+    foreign = [leaf for key, leaf in first.items() if key in second and key not in own]
+    if culprits := [*watch.seen, *foreign]:
+        raise InputError(_foreign_tensor_message(network, original, culprits[0]))
+    if in_training and own.isdisjoint(first):
         raise InputError(
             "The network's outputs have no gradient with respect to its trainable parameters, so it would never learn. "
             "Does forward detach them, run under torch.no_grad, or leave out every layer that is not frozen?"
         )
 
 
-def _watch_for(tensors: Iterable[Tensor]) -> Any:
+def _watch_for(tensors: Sequence[Tensor]) -> Any:
     """Return a context manager whose list `seen` gets those of `tensors` from which an operation computes a tensor."""
-    watched = {id(tensor) for tensor in tensors}
+    watched = {id(tensor): tensor for tensor in tensors}  # The references keep the ids from being used again.
 
     class Watch(torch.overrides.TorchFunctionMode):  # defined here, because naming its base imports torch
         def __init__(self) -> None:
@@ -89,18 +88,18 @@ def _graph_leaves(output: Tensor) -> dict[int, Tensor]:
 
 def _foreign_tensor_message(network: torch.nn.Module, original: torch.nn.Module | None, tensor: Tensor) -> str:
     attribute = _attribute_leading_to(network, tensor)
-    way = f"its attribute {attribute!r}" if attribute else "a global variable or a class attribute"
+    way = f"its attribute {attribute!r}" if attribute else "a buffer, a global variable or a class attribute"
     for owner in [network] if original is None else [original, network]:
         for name, candidate in [*owner.named_parameters(), *owner.named_buffers()]:
             if candidate is tensor:
                 return (
-                    f"The network reaches {name!r} through {way}, which keeps its first value while the learner "
-                    "trains a copy. Use the layer in a method of the network's class, through self."
+                    f"The network reaches {name!r} through {way}, and so misses the learner's own copy of it, which "
+                    "is the one that is trained, saved and loaded. Use the layer in a method, through self."
                 )
     return (
         f"The network reaches a trainable tensor through {way}, and that is not one of its parameters, so it would "
-        "never train. Keep layers in a torch.nn.ModuleList and weights in a torch.nn.Parameter, and use them through "
-        "self. If it is meant to stay fixed, call requires_grad_(False) on it."
+        "never train. Keep layers in a torch.nn.ModuleList, and take views of a weight inside forward. If it is meant "
+        "to stay fixed, freeze a layer with requires_grad_(False), and keep a tensor as tensor.detach().clone()."
     )
 
 

@@ -19,6 +19,7 @@ _COMMENT_OR_QUOTED = re.compile(rf"%.*|({_QUOTED})")
 _TOKEN = re.compile(rf"{_QUOTED}|[{{}}]|[^\s,{{}}]+")
 _NUMERIC_TYPES = ("numeric", "real", "integer")  # Weka allows decimals in all three.
 _TEXT_TYPES = ("string", "date")
+_ROW_HINT = "Give each row one value of the declared type for each attribute, and no weight."
 
 
 def is_arff(text: str) -> bool:
@@ -45,10 +46,16 @@ def read_arff(path: Path, text: str) -> TableFile:
             names.append(_unquoted(tokens[0]))
         else:
             lines[index] = "@relation table" if keyword.lower() == "@relation" else "%"
+    for index, line in enumerate(lines):
+        if line and line[0] not in "@%{" and "," not in line:  # Weka also takes spaces or tabs between cells.
+            lines[index] = ",".join(_TOKEN.findall(line))
     try:
         parsed = arff.load(lines)
-    except (arff.ArffException, ValueError) as error:
-        raise InputError(f"Can't read {path}: {error} Make that row fit the @attribute lines.") from None
+    except arff.ArffException as error:
+        problem = error.message.replace("%d", str(error.line), 1)  # Its own `str` fails on a row with a percent sign.
+        raise InputError(f"Can't read {path}: {problem} {_ROW_HINT}") from None
+    except ValueError as error:
+        raise InputError(f"Can't read {path}: {error}. {_ROW_HINT}") from None
 
     types = [declared for _, declared in parsed["attributes"]]
     columns = [
@@ -65,7 +72,7 @@ def read_arff(path: Path, text: str) -> TableFile:
 
 def _plain_type(tokens: list[str], where: str) -> str:
     """Return an attribute's type as liac-arff takes it, given the tokens after the attribute's name."""
-    first = tokens[0].lower() if tokens else ""
+    first = tokens[0].lower().partition("[")[0] if tokens else ""  # KEEL appends a range, as in real[0, 1].
     if first in _NUMERIC_TYPES:
         return "numeric"
     if first in _TEXT_TYPES:

@@ -67,6 +67,11 @@ class TableFile:
     declared_numbers: frozenset[str] = frozenset()
     column_paths: dict[str, Path] = field(default_factory=dict)
 
+    @property
+    def lacks_header(self) -> bool:
+        """Whether this is delimited text whose first row is data."""
+        return self.separator is not None and self.first_row == 1
+
 
 class _Row(NamedTuple):
     """One of the first rows of the text, as split by one delimiter."""

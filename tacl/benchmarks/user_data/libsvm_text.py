@@ -11,7 +11,7 @@ import numpy as np
 
 from tacl.benchmarks.user_data.delimited_text import TableFile
 from tacl.benchmarks.user_data.examples import check_size
-from tacl.core import InputError
+from tacl.core import InputError, listed
 from tacl.core import pyarrow as pa
 from tacl.core.lazy import sklearn
 
@@ -45,5 +45,12 @@ def read_libsvm(path: Path, text: str, expected_columns: Sequence[str]) -> Table
     dense = np.zeros((len(indices), len(labels)))
     dense[positions, sparse.tocoo().row] = sparse.data
     columns = {f"x{index}": column for index, column in zip(indices, dense, strict=True)}
-    absent = {name: np.zeros(len(labels)) for name in expected_columns if name not in columns}
-    return TableFile(path, pa.table(columns | absent | {"label": labels}))
+    expected = [name for name in expected_columns if re.fullmatch(r"x\d+", name)]
+    absent = {name: np.zeros(len(labels)) for name in expected if name not in columns}
+    notes = []
+    if expected and (unknown := sorted(columns.keys() - set(expected))):
+        notes.append(
+            f"Warning: {path.name} has features that the training data lacks, which are left out: {listed(unknown)}. "
+            "Both files must count their indices from the same number."
+        )
+    return TableFile(path, pa.table(columns | absent | {"label": labels}), notes=notes)

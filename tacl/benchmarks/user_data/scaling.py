@@ -26,6 +26,8 @@ def fit_scale(train: np.ndarray, scaling: Scaling) -> Values:
     if scaling == "none":
         return {"fill": fill, "mean": 0, "spread": 1}
     if not is_present.all():
+        largest = np.fmax.reduce(train, 0)
+        fill = np.where(largest == np.fmin.reduce(train, 0), largest, fill)  # Rounding would make a constant vary.
         train = np.where(is_present, train, fill)
     axis = 0 if scaling == "per_feature" else None
     spread = np.where(train.max(axis) > train.min(axis), train.std(axis, np.float64), 1)

@@ -113,6 +113,8 @@ class Table(UserDataBenchmark):
         }
         if self.encoding:
             form["encoding"] = self.encoding
+        if cells.files[0].lacks_header:
+            form["lacks_header"] = True
         input_names = [cells.names[key] for key, feature in features.items() for _ in feature.values.T]
         problem = _declared_problem(cells, target_key, y)
         return Examples(x[is_usable], y[is_usable], task, cells.notes, part, form, problem, input_names)
@@ -126,7 +128,7 @@ class Table(UserDataBenchmark):
         options = ReadOptions(self._target_name, self.decimal, self.encoding, may_lack_header=bool(self.labels_path))
         file = read_table_file(checked_path(self.path), options)
         if self.labels_path:
-            file = with_labels(file, checked_path(self.labels_path), self._target_name, self.encoding)
+            file = with_labels(file, checked_path(self.labels_path), options)
         if not self.test_path:
             return [file]
         options = options._replace(expected_columns=file.table.column_names)

@@ -150,7 +150,10 @@ class TableCells:
         numbers, is_text = self._numbers(key)
         if key in self.declared_labels:
             labels = self.labels(key)
-            return labels if np.isnan(numbers[~labels.is_missing]).any() else Column(numbers, labels.is_missing)
+            names, values = labels.values[~labels.is_missing], numbers[~labels.is_missing]
+            # Labels such as 1.1 and 1.10 are two classes, but one number.
+            are_numbers = not np.isnan(values).any() and len(np.unique(values)) == len(np.unique(names))
+            return Column(numbers, labels.is_missing) if are_numbers else labels
         if not is_text.any():
             return Column(numbers, np.isnan(numbers))
         self._reject_formatted_numbers(key, is_text)
@@ -173,8 +176,11 @@ class TableCells:
                 f"Some labels in column {self.names[key]!r} differ only in case or spaces. They are kept separate."
             )
         indices = encoded.indices.to_numpy()
-        missing_labels = [""] if key in self.declared_labels else self._missing_labels
-        return Column(distinct[indices], np.isin(distinct, missing_labels)[indices])
+        labels, is_missing = distinct[indices], np.isin(distinct, self._missing_labels)[indices]
+        if key in self.declared_labels:  # A label that the first file declares is real, even if it is spelt "NA".
+            declared = labels[is_missing & (self.file_of_row == 0) & (labels != "")]
+            is_missing &= ~np.isin(labels, declared)
+        return Column(labels, is_missing)
 
     def infer_decimal_mark(self, keys: Sequence[str]) -> None:
         """Set `decimal` from the cells of the numeric columns `keys`, unless the user has set it.

@@ -80,25 +80,38 @@ def read_table_file(path: Path, options: ReadOptions) -> TableFile:
         return _read_content(path, _decompressed_bytes(path), options)
 
 
-def with_labels(file: TableFile, labels_path: Path, name: str, encoding: str | None) -> TableFile:
-    """Return `file` with one more column, `name`, from a text file that has a label on each line.
+def with_labels(file: TableFile, labels_path: Path, options: ReadOptions) -> TableFile:
+    """Return `file` with one more column, the known one, from a text file that has a label on each line.
 
     Raises:
-        InputError: If that file is unreadable, or has more or fewer labels than `file` has rows.
+        InputError: If that file is unreadable, has several columns, or has more or fewer labels than `file` has rows.
     """
     with _as_input_errors(labels_path):
-        text, notes = _decoded(_decompressed_bytes(labels_path), encoding)
-    labels = [line.strip().strip('"') for line in text.strip().splitlines()]
+        text, notes = _decoded(_decompressed_bytes(labels_path), options.encoding)
+    lines = [line.strip() for line in text.strip().splitlines()]
+    has_decimal_commas = options.decimal == "comma" or file.separator == "semicolons"
+    delimiters = re.compile("[;\t]" if has_decimal_commas else "[,;\t]")
+    if wide := [line for line in lines if delimiters.search(re.sub(r'"[^"]*"', "", line))]:
+        raise InputError(
+            f"{labels_path} has several cells on a line, as in {wide[0][:40]!r}. Keep only the labels, in the order of "
+            "the table's rows. For decimal commas, set `decimal: comma`."
+        )
+    name, labels = options.known_column, [line.strip('"') for line in lines]
     is_filled = ~blank_rows(file.table)
     count = int(is_filled.sum())
     if len(labels) == count + 1 and _starts_with_heading(labels, file):
         notes.append(f"The first line of {labels_path.name} is taken for a heading.")
         del labels[0]
+    elif len(labels) == count and _starts_with_heading(labels, file) and file.lacks_header:
+        raise InputError(
+            f"{labels_path} starts with the heading {labels[0]!r}, but the first row of {file.path} looks like data. "
+            "Give the table a header of words, and the labels a heading."
+        )
     if len(labels) != count:
         header = f", below what looks like a header in row {file.first_row - 1}" if file.first_row > 1 else ""
         raise InputError(
             f"{labels_path} has {counted(len(labels), 'line')}, but {file.path} has {counted(count, 'row')}{header}. "
-            "Give one label on each line, for each row."
+            "Give one label on each line for each row, and a header to a table whose first row has words."
         )
     if column_key(name) in map(column_key, file.table.column_names):
         raise InputError(f"{file.path} has a column {name!r} already. Remove `labels_path`, or set another `target`.")
@@ -224,13 +237,16 @@ def _read_workbook(path: Path, content: bytes, options: ReadOptions) -> TableFil
 
     def has_known_column(name: str) -> bool:
         rows = book.get_sheet_by_name(name).to_python(nrows=_HEADER_ROWS)
-        return any(column_key(str(cell)) == column_key(options.known_column) for row in rows for cell in row)
+        # The first cell does not count towards the width, as a saved index has no heading.
+        header = max(rows, key=lambda row: sum(cell != "" for cell in row[1:]))
+        return column_key(options.known_column) in (column_key(str(cell)) for cell in header)
 
     chosen = next(filter(has_known_column, visible), visible[0])
     note = f"Read from sheet {chosen!r}."
     if others := [sheet.name for sheet in filled if sheet.name != chosen]:
         note += f" Not used: {listed([name if name in visible else f'{name} (hidden)' for name in others])}."
-    file = _read_rows(path, book.get_sheet_by_name(chosen).to_python(skip_empty_area=False), options)
+    source = path.with_name(f"{path.name}, sheet {chosen!r}") if others else path  # for messages
+    file = _read_rows(source, book.get_sheet_by_name(chosen).to_python(skip_empty_area=False), options)
     return replace(file, notes=[note, *file.notes])
 
 

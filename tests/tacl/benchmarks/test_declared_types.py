@@ -64,10 +64,16 @@ def test_a_long_list_of_quoted_values_is_read_or_rejected_without_hanging(tmp_pa
         assert benchmark.read().y.tolist() == ["value 7", "value 199"]
 
 
-@pytest.mark.parametrize("row", ["1,c", "one,a", "1", "1,a,{5}"])
+@pytest.mark.parametrize("row", ["1,c", "one,a", "1", "1,a,{5}", "1,'5% off',3"])
 def test_a_row_that_breaks_the_declarations_is_named(tmp_path, row):
     with pytest.raises(InputError, match="line 7"):
         arff(tmp_path, ["@attribute a numeric", "@attribute y {a,b}"], ["2,b", row]).read()
+
+
+def test_declared_classes_stay_apart_although_they_are_equal_as_numbers(tmp_path):
+    attributes = ["@attribute a integer[0, 9]", "@attribute y {2.1,2.10,02.1}"]
+    rows = ["1 2.1", "2\t2.10", "3,02.1"] * 4
+    assert classes_of(arff(tmp_path, attributes, rows)) == ["02.1", "2.1", "2.10"]
 
 
 @pytest.mark.parametrize("write", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])

@@ -51,3 +51,11 @@ def test_inner_folders_that_are_merged_are_named(tmp_path, pattern, scenario):
 def test_class_folders_alone_need_a_scenario(tmp_path):
     with pytest.raises(InputError, match=r"scenario: is required .* ant/000.png"):
         Images(write_images(tmp_path, "{animal}")).read()
+
+
+def test_a_split_that_is_partial_or_oddly_named_is_rejected(tmp_path):
+    with pytest.raises(InputError, match="names suggest a split"):
+        Images(write_images(tmp_path / "odd", "seg_{part}/{animal}")).read()
+    write_images(tmp_path / "partial", "{style}/{part}/{animal}")
+    with pytest.raises(InputError, match="give art `train` and `test` too"):
+        Images(write_images(tmp_path / "partial", "art/{animal}")).read()

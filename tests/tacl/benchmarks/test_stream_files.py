@@ -63,7 +63,9 @@ def test_an_unknown_encoding_is_rejected_before_any_file_is_read(encoding):
 @pytest.mark.parametrize("state", ["hidden", "veryHidden"])
 def test_a_cover_and_a_hidden_sheet_are_named_and_not_read(tmp_path, state):
     book = openpyxl.Workbook()
-    book.create_sheet("cover").append(["Exported", "today"])
+    cover = book.create_sheet("cover")
+    for row in [["column", "meaning"], ["y", "the target"]]:
+        cover.append(row)
     for name, value in [("lookup", 1), ("data", 2)]:
         sheet = book.create_sheet(name)
         sheet.append(["a", "y"])
@@ -99,6 +101,24 @@ def test_labels_that_do_not_match_the_rows_are_never_shifted(tmp_path, labels):
         Table(written(tmp_path, "x", "5 1\n6 2\n7 9\n"), labels_path=written(tmp_path, "y", labels)).read()
 
 
+@pytest.mark.parametrize(
+    ("labels", "message"), [("id,label\n0,1\n1,0\n2,1\n", "several cells"), ("class\nup\nup\n", "heading 'class'")]
+)
+def test_an_id_or_a_heading_is_never_taken_for_a_label(tmp_path, labels, message):
+    with pytest.raises(InputError, match=message):
+        Table(written(tmp_path, "x", "400,410\n6,2\n7,9\n"), labels_path=written(tmp_path, "y", labels)).read()
+
+
+def test_a_saved_learner_takes_a_file_with_no_header_only_if_it_was_trained_on_one(tmp_path):
+    rows = "".join(f"{row % 5},{row % 3}.5,{row % 7}\n" for row in range(12))
+    bare, labels = written(tmp_path, "bare", rows), written(tmp_path, "y", "0.5\n2\n" * 6)
+    raw = saved_raw(tmp_path, {"path": bare, "labels_path": labels, "ignore": ("x1",)})
+    assert raw.predict(bare)[1] == pytest.approx(raw.predict([[1.5, 1]])[0])
+    raw = saved_raw(tmp_path, {"path": written(tmp_path, "named", f"y,x1,x2\n{rows}"), "target": "y"})
+    with pytest.raises(InputError, match="has no header"):
+        raw.predict(bare)
+
+
 def test_a_bad_label_is_blamed_on_its_own_file(tmp_path):
     with pytest.raises(InputError, match=r"labels.txt, row 2, .*'l' is text among numbers"):
         Table(written(tmp_path, "x", "5 1\n6 2\n7 9\n"), labels_path=written(tmp_path, "labels.txt", "0\nl\n1")).read()
@@ -128,14 +148,22 @@ def test_an_index_means_the_same_in_a_libsvm_file_that_lacks_others(tmp_path):
     assert raw.predict(test) == raw.predict([[0, 8, 0]])
 
 
+def test_libsvm_test_rows_must_have_the_training_datas_columns(tmp_path):
+    test = written(tmp_path, "test", "1 0:8 1:2\n")
+    with pytest.raises(InputError, match="lacks the column 'wind'"):
+        Table(written(tmp_path, "train", "wind,y\n1,0\n"), target="y", test_path=test).read()
+    notes = Table(written(tmp_path, "train", "0 1:3 2:4\n"), target="label", test_path=test).read().notes
+    assert "which are left out: x0." in " ".join(notes)
+
+
 def test_libsvm_with_several_labels_in_a_row_is_told_the_format(tmp_path):
     with pytest.raises(InputError, match=r"as LIBSVM.*one label"):
         Table(written(tmp_path, "data", "1,3 1:2\n2 2:1\n"), target="label").read()
 
 
-def stream(tmp_path, **columns):
+def stream(tmp_path, missing="error", **columns):
     pd.DataFrame(columns).to_csv(tmp_path / "stream.csv", index=False)
-    return Table(str(tmp_path / "stream.csv"), target="y", tuning_share=0.5).load(None)
+    return Table(str(tmp_path / "stream.csv"), target="y", tuning_share=0.5, missing=missing).load(None)
 
 
 @pytest.mark.parametrize("unit", [1e-3, 1, 1e6])
@@ -145,6 +173,11 @@ def test_a_feature_that_first_varies_after_tuning_is_scaled_by_its_past_alone(tm
     assert dataset.test["held_x"][:, 0] == pytest.approx([0, 1, 0.5, -1, 0.5], abs=1e-5)
     assert dataset.raw_form["scales"]["x"]["spread"][0] == pytest.approx(4 * unit)
     assert not any("Warning" in note for note in dataset.notes)
+
+
+def test_filling_in_a_constant_does_not_make_it_vary(tmp_path):
+    dataset = stream(tmp_path, "mean", pump=[0.1, 0.1, None, 0.1, 0.1, 2.1, None, 1.1], y=[0, 1] * 4)
+    assert dataset.test["held_x"][:, 0] == pytest.approx([0, 1, 0, 0.5])
 
 
 def test_a_feature_that_grows_far_beyond_its_scale_is_named(tmp_path):

@@ -36,6 +36,12 @@ def with_attribute(name, make):
     return network
 
 
+def logged(network, hidden):
+    if not network.training and not torch._C._are_functorch_transforms_active():
+        hidden.numpy()
+    return hidden
+
+
 def enclosing(function):
     return lambda x: function(x)
 
@@ -44,6 +50,20 @@ def with_hook():
     network = with_attribute("tap", lambda net: nn.Identity())
     network.embed = network.tap.__call__
     network.tap.register_forward_hook(lambda module, inputs, output: network.first(output))
+    return network
+
+
+def with_features_from_a_hook():
+    network, features = Net(), {}
+    network.features = features
+    network.first.register_forward_hook(lambda module, inputs, output: features.update(first=output))
+    network.embed = lambda x: (network.first(x), network.features.pop("first"))[1]
+    return network
+
+
+def with_a_constant_that_has_a_graph():
+    network = with_attribute("embed", lambda net: lambda x: net.first(x) * net.one)
+    network.register_buffer("one", torch.zeros(1, requires_grad=True).exp())
     return network
 
 
@@ -73,6 +93,9 @@ LEARNS = {
     "a partial of a lambda": lambda: with_attribute("embed", lambda net: partial(lambda k, x: k * net.first(x), 1)),
     "a forward wrapped twice": lambda: with_attribute("forward", lambda net: enclosing(enclosing(net.forward))),
     "a hook": with_hook,
+    "features from a hook": with_features_from_a_hook,
+    "a constant that has a graph": with_a_constant_that_has_a_graph,
+    "NumPy in eval mode": lambda: with_attribute("embed", lambda net: lambda x: logged(net, net.first(x))),
     "a compiled forward": lambda: with_attribute("forward", lambda net: torch.compile(net.forward, backend="eager")),
     "a compiled module": lambda: torch.compile(Net()),
     "a module compiled in place": compiled_in_place,
@@ -103,6 +126,8 @@ REJECTED = {
     "a frozen layer in a global": (lambda: through_a_global(frozen=True), "'first.weight' through its attribute 'embed'"),
     "a layer in a list": (lambda: with_list(lambda net: nn.Linear(2, 5)), "attribute 'spare'.*ModuleList"),
     "a kept view of a weight": (lambda: with_list(lambda net: net.first.weight.t()), "attribute 'spare'"),
+    "a detached view": (lambda: with_list(lambda net: net.first.weight.detach().t()), "attribute 'spare'"),
+    "a tuple in training": (lambda: with_attribute("forward", lambda net: lambda x: (x, x) if net.training else net.second(net.first(x))), "returns a tuple"),
     "no gradient": (lambda: with_attribute("forward", lambda net: torch.no_grad()(net.forward)), "would never learn"),
     "DataParallel": (lambda: nn.DataParallel(Net()), "DataParallel.*network.module"),
     "TorchScript": (lambda: torch.jit.trace(Net(), X), "TorchScript.*before"),
@@ -115,7 +140,7 @@ def test_the_error_names_the_cause_and_stays_the_same(name):
     learner = Learner(make(), "adam", loss="mse")
     for _ in range(2):
         with pytest.raises(InputError, match=message), torch.inference_mode():
-            learner.predict(X)
+            learner.observe(X, Y)
 
 
 def test_a_frozen_layer_of_the_given_network_cannot_replace_the_saved_one(tmp_path):
@@ -150,18 +175,19 @@ from torch import nn
 
 class Module(nn.Linear):
     def forward(self, x):
-        return super().forward(self.hidden[0](x))
+        return super().forward(self.hidden[0](x) if callable(self.hidden[0]) else x * self.hidden[0])
 
 @dataclass
 class Network:
     def build(self, input_shape, outputs):
         network = Module(4, outputs)
-        network.hidden = [nn.Linear(input_shape[0], 4)]
+        network.hidden = [HIDDEN]
         return network
 """
 
 
-def test_a_run_checks_its_network_too(tmp_path, capsys):
-    (tmp_path / "listed.py").write_text(IN_A_LIST)
+@pytest.mark.parametrize("hidden", ["nn.Linear(input_shape[0], 4)", "network.weight.detach()[:1]"])
+def test_a_run_checks_its_network_too(hidden, tmp_path, capsys):
+    (tmp_path / "listed.py").write_text(IN_A_LIST.replace("HIDDEN", hidden))
     assert main(["sine", "adam", "--set", f"learner.network={tmp_path}/listed.py:Network"]) == 2
     assert "its attribute 'hidden'" in capsys.readouterr().err

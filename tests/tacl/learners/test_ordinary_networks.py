@@ -60,6 +60,7 @@ def tied():
 
 BODIES = {
     "lazy": lambda: nn.LazyLinear(6),
+    "lazy norm": lambda: nn.Sequential(nn.Linear(2, 6), nn.LazyBatchNorm1d()),
     "weight norm": lambda: nn.utils.weight_norm(nn.Linear(2, 6)),
     "spectral norm": lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(2, 6)),
     "checkpoint": lambda: FunctionModule(lambda net, x: checkpoint(net.f, x, use_reentrant=False), f=nn.Linear(2, 6)),
@@ -164,6 +165,8 @@ def test_columns_are_matched_by_name_also_after_loading(table, tmp_path):
     def select(*names):
         return table({name: columns[name] for name in names})
 
+    with pytest.raises(InputError, match="y has shape"):  # A rejected batch fixes no order.
+        by_name.observe(select("b", "a"), [0.0])
     by_name.observe(select("a", "b"), select("low", "high"))
     by_name.save(tmp_path / "saved")
     by_name = Learner.load(tmp_path / "saved", network)
