@@ -106,6 +106,7 @@ class Learner:
         self._values = self._method.values(hyperparameters)
         self._seed = Setting("seed", int).check(seed)
         self._network = detached_copy(network)
+        self._device_type = next((weight.device.type for weight in network.parameters()), "cpu")
         self._original: torch.nn.Module | None = network  # Kept until the copy has been checked against it.
         self._is_checked_for_learning = False
         self._loss = Setting("loss", LossName).check(loss)
@@ -379,8 +380,9 @@ class Learner:
 
     def _without_autocast(self) -> AbstractContextManager[object]:
         """Return a context in which the caller's autocast is off. A rule's small steps would vanish in its rounding."""
-        device_type = next(self._network.parameters()).device.type
-        return torch.autocast(device_type, enabled=False) if torch.is_autocast_enabled(device_type) else nullcontext()
+        if torch.is_autocast_enabled(self._device_type):
+            return torch.autocast(self._device_type, enabled=False)
+        return nullcontext()
 
     def _checked_inputs(self, x: Any) -> Tensor:
         """Return `x` as a tensor. The first time that a shape is seen, also check the network on it."""

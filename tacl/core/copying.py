@@ -35,7 +35,7 @@ def detached_copy(obj: T, memo: dict[int, Any] | None = None) -> T:
         # Such a view is no longer tied to its weight in the copy. Its gradient keeps it from passing for a constant.
         memo |= {id(view): view.detach().clone().requires_grad_() for view in views_of_weights(obj)}
         for buffer in filter(torch.nn.parameter.is_lazy, obj.buffers()):  # torch can't copy these either.
-            memo[id(buffer)] = type(buffer)(device=buffer.device, dtype=buffer.dtype)
+            memo[id(buffer)] = torch.nn.UninitializedBuffer(device=buffer.device, dtype=buffer.dtype)  # type: ignore[call-arg]
     with DetachOnDeepcopy():
         copied = copy.deepcopy(obj, memo)
     copies = dict(memo)
@@ -54,7 +54,9 @@ def views_of_weights(network: torch.nn.Module) -> list[Tensor]:
         return 0
 
     trainable = {address(weight) for weight in network.parameters() if weight.requires_grad} - {0}
-    kept = torch.utils._pytree.tree_leaves([vars(layer) for layer in network.modules()])
+    kept = [value for layer in network.modules() for value in vars(layer).values()]
+    kept += [item for value in kept if isinstance(value, dict) for item in value.values()]
+    kept += [item for value in kept if isinstance(value, list | tuple) for item in value]
     tensors = [value for value in kept if torch.is_tensor(value) and not isinstance(value, torch.nn.Parameter)]
     return [tensor for tensor in tensors if address(tensor) in trainable]
 

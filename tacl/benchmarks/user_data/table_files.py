@@ -210,7 +210,10 @@ def _read_parquet_folder(path: Path) -> TableFile:
 
 def _read_columnar(path: Path, source: Any) -> TableFile:
     """Read a pyarrow dataset or fragment batch by batch, and stop as soon as it exceeds the size limit."""
-    scanner = source.scanner(batch_size=_BATCH_ROWS, use_threads=False, batch_readahead=0)
+    try:
+        scanner = source.scanner(batch_size=_BATCH_ROWS, use_threads=False, batch_readahead=0)
+    except TypeError:  # pandas raises it for its intervals, as from `cut`, in a Feather file.
+        raise InputError(f"{path} has a column of a type that can't be read. Save that column as text.") from None
     check_size(path, _BYTES_PER_CELL * scanner.count_rows() * len(scanner.projected_schema))
     batches = []
     size = 0

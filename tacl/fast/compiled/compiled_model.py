@@ -72,7 +72,7 @@ class CompiledMetaModel(MetaModel):
 
         self._fingerprint: Fingerprint | None = None  # taken before the first trace
         self._was_built_in = False  # when the fingerprint was taken
-        self._is_disabled = False
+        self._impurity: str | None = None  # why compilation is disabled for good
         self._programs_by_shape: dict[object, Program | None] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -124,10 +124,10 @@ class CompiledMetaModel(MetaModel):
             program = self._get_or_compile(source, purpose, list(noise), [samples[0], *inputs]) if source else None
             self._programs_by_shape[key] = program
         program = self._programs_by_shape[key]
-        if program is None or self._is_disabled:
+        if program is None:
             return None
         # Built-in layers and methods read no settings, so the quicker check for hooks and patches is enough for them.
-        if (self._was_built_in and self._is_built_in()) or self.is_pure_and_unchanged():
+        if (self._was_built_in and self._impurity is None and self._is_built_in()) or self._may_compile():
             return program(samples, inputs)
         return None
 
@@ -149,14 +149,21 @@ class CompiledMetaModel(MetaModel):
         else:
             source = "autograd"
             max_floats = _MAX_FLOATS_AUTOGRAD
-        return source if floats <= max_floats and self.is_pure_and_unchanged() else None
+        return source if floats <= max_floats and self._may_compile() else None
+
+    def _may_compile(self) -> bool:
+        """Return `is_pure_and_unchanged()`, and note the fallback if it is false."""
+        if self.is_pure_and_unchanged():
+            return True
+        self.path_log.fall_back(_NOT_COMPILED, self._impurity)
+        return False
 
     def is_pure_and_unchanged(self) -> bool:
         """Return whether the step is pure, and the Python state that it can read is the same as at the first check.
 
         Code that has changed its state once is likely to do so again, so a change disables compilation for good.
         """
-        if self._is_disabled:
+        if self._impurity is not None:
             return False
         previous = self._fingerprint
         try:
@@ -168,8 +175,7 @@ class CompiledMetaModel(MetaModel):
             if not has_same_floats or (previous is not None and current.digest != previous.digest):
                 raise NotCompilableError("an attribute, a global or a function that it can read has changed")
         except Exception as error:
-            self.path_log.fall_back(_NOT_COMPILED, error)
-            self._is_disabled = True
+            self._impurity = str(error)
             return False
         self._fingerprint = current
         self._was_built_in = self._is_built_in()
@@ -194,11 +200,11 @@ class CompiledMetaModel(MetaModel):
                     # Code that keeps state shows it on the real inputs, before it can keep anything from random ones.
                     with torch.no_grad():
                         function(*inputs, with_python_floats=True)
-                    if not self.is_pure_and_unchanged():
+                    if not self._may_compile():
                         return None
                 _evict_oldest_programs()
                 program = _compile_and_verify(function, inputs, source)
-                if not self.is_pure_and_unchanged():
+                if not self._may_compile():
                     return None
                 _programs[key] = program
             if isinstance(outcome := _programs[key], Program):

@@ -75,3 +75,17 @@ def test_only_a_lasting_error_stops_the_batching_of_samples(failures, path, said
             learner.observe(X, X)
     assert learner._online.path_log.latest == path
     assert sum("one at a time" in str(warning.message) for warning in caught) == said
+
+
+def test_impure_code_is_said_to_be_uncompiled_only_once_it_would_have_been_compiled():
+    class Talkative(nn.Linear):
+        def forward(self, x):
+            print(end="")
+            return super().forward(x)
+
+    learner = Learner(Talkative(2, 2), "sgd", loss="mse")
+    for steps, count in [(5, 0), (30, 1)]:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            for _ in range(steps):
+                learner.observe(X, X)
+        assert sum("not compiled" in str(warning.message) for warning in caught) == count
