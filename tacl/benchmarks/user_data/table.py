@@ -10,8 +10,9 @@ import numpy as np
 from tacl.benchmarks.user_data.base import UserDataBenchmark
 from tacl.benchmarks.user_data.delimited_text import TableFile
 from tacl.benchmarks.user_data.examples import PART_BY_NAME, TEST, TRAIN, Examples, ProblemKind, checked_path
+from tacl.benchmarks.user_data.labels_file import with_labels
 from tacl.benchmarks.user_data.table_cells import Column, DecimalMark, Feature, TableCells
-from tacl.benchmarks.user_data.table_files import ReadOptions, read_table_file, with_labels
+from tacl.benchmarks.user_data.table_files import ReadOptions, read_table_file
 from tacl.core import InputError, SettingError, Values, counted, listed
 
 _ID_NAME = re.compile(r"(?i:(?<![a-z])(id|index|key|number)$)|[a-z]I[dD]$")  # such as "row_id" or "userId"

@@ -20,14 +20,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tacl.benchmarks.user_data.arff_text import is_arff, read_arff
 from tacl.benchmarks.user_data.delimited_text import TableFile, column_key, read_delimited
 from tacl.benchmarks.user_data.examples import check_size
 from tacl.benchmarks.user_data.libsvm_text import is_libsvm, read_libsvm
-from tacl.benchmarks.user_data.table_cells import blank_rows
-from tacl.core import InputError, counted, decode, listed
+from tacl.core import InputError, decode, listed
 from tacl.core import pyarrow as pa
 from tacl.core.lazy import python_calamine
 
@@ -80,51 +77,10 @@ def read_table_file(path: Path, options: ReadOptions) -> TableFile:
         return _read_content(path, _decompressed_bytes(path), options)
 
 
-def with_labels(file: TableFile, labels_path: Path, options: ReadOptions) -> TableFile:
-    """Return `file` with one more column, the known one, from a text file that has a label on each line.
-
-    Raises:
-        InputError: If that file is unreadable, has several columns, or has more or fewer labels than `file` has rows.
-    """
-    with _as_input_errors(labels_path):
-        text, notes = _decoded(_decompressed_bytes(labels_path), options.encoding)
-    lines = [line.strip() for line in text.strip().splitlines()]
-    has_decimal_commas = options.decimal == "comma" or file.separator == "semicolons"
-    delimiters = re.compile("[;\t]" if has_decimal_commas else "[,;\t]")
-    if wide := [line for line in lines if delimiters.search(re.sub(r'"[^"]*"', "", line))]:
-        raise InputError(
-            f"{labels_path} has several cells on a line, as in {wide[0][:40]!r}. Keep only the labels, in the order of "
-            "the table's rows. For decimal commas, set `decimal: comma`."
-        )
-    name, labels = options.known_column, [line.strip('"') for line in lines]
-    is_filled = ~blank_rows(file.table)
-    count = int(is_filled.sum())
-    if len(labels) == count + 1 and _starts_with_heading(labels, file):
-        notes.append(f"The first line of {labels_path.name} is taken for a heading.")
-        del labels[0]
-    elif len(labels) == count and _starts_with_heading(labels, file) and file.lacks_header:
-        raise InputError(
-            f"{labels_path} starts with the heading {labels[0]!r}, but the first row of {file.path} looks like data. "
-            "Give the table a header of words, and the labels a heading."
-        )
-    if len(labels) != count:
-        header = f", below what looks like a header in row {file.first_row - 1}" if file.first_row > 1 else ""
-        raise InputError(
-            f"{labels_path} has {counted(len(labels), 'line')}, but {file.path} has {counted(count, 'row')}{header}. "
-            "Give one label on each line for each row, and a header to a table whose first row has words."
-        )
-    if column_key(name) in map(column_key, file.table.column_names):
-        raise InputError(f"{file.path} has a column {name!r} already. Remove `labels_path`, or set another `target`.")
-    column = np.full(len(is_filled), "", object)
-    column[is_filled] = labels
-    table = file.table.append_column(name, pa.array(column))
-    return replace(file, table=table, notes=[*file.notes, *notes], column_paths={name: labels_path})
-
-
-def _starts_with_heading(labels: Sequence[str], file: TableFile) -> bool:
-    """Return whether the first of the labels is a word that does not recur, or pandas' default name in both files."""
-    first = labels[0]
-    return (first[:1].isalpha() and first not in labels[1:]) or (first == "0" and "0" in file.table.column_names)
+def read_text_file(path: Path, encoding: str | None) -> tuple[str, list[str]]:
+    """Return the text of a file, which may be compressed, and a note if its encoding had to be assumed."""
+    with _as_input_errors(path):
+        return _decoded(_decompressed_bytes(path), encoding)
 
 
 @contextmanager
