@@ -27,7 +27,8 @@ from tacl.core import (
     torch,
     write_atomically,
 )
-from tacl.learners import input_checks, network_checks
+from tacl.learners import network_checks
+from tacl.learners.batch_checker import BatchChecker
 from tacl.learners.column_order import ColumnOrder
 from tacl.learners.custom_learner import CustomLearner, start_arguments
 from tacl.learners.online import OnlineLearner, tensors_under
@@ -107,8 +108,7 @@ class Learner:
         self._seed = Setting("seed", int).check(seed)
         self._network = detached_copy(network)
         self._device_type = next((weight.device.type for weight in network.parameters()), "cpu")
-        self._original: torch.nn.Module | None = network  # Kept until the copy has been checked against it.
-        self._is_checked_for_learning = False
+        self._checker = BatchChecker(network, needs_gradient=not self._method.custom)
         self._loss = Setting("loss", LossName).check(loss)
         # Lazy layers have no weights, and a custom learner can't be told the shapes, until the first batch arrives.
         self._online_or_none: OnlineLearner | CustomLearner | None = None
@@ -117,13 +117,10 @@ class Learner:
         self._raw_form: Values | None = None
         self._batches_by_size: Counter[int] = Counter()
         self._withheld = Withheld()
-        self._columns = ColumnOrder()
-        # The network's output shape for each input shape that has passed the checks.
-        self._output_shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Learner:
         copied = memo[id(self)] = object.__new__(type(self))
-        vars(copied).update(detached_copy(vars(self), memo), _output_shapes={})  # The new network is checked anew.
+        vars(copied).update(detached_copy(vars(self), memo))
         return copied
 
     @property
@@ -142,7 +139,7 @@ class Learner:
                 "learner trained on a table, arrays, images, MNIST or CIFAR, and not in files of format 1. "
                 "Use `predict` with scaled inputs."
             )
-        return RawLearner(self, self._raw_form, self._columns)
+        return RawLearner(self, self._raw_form, self._checker.columns)
 
     def predict(self, x: Any) -> Tensor:
         """Return the outputs for `x`, on the task that the last observed batch came from.
@@ -165,10 +162,8 @@ class Learner:
             torch.Size([5, 3])
         """
         self._withheld.check("predict")
-        with self._without_autocast():
-            inputs = self._checked_inputs(x)
-            self._columns.remember("x", x)
-            return self._online.predict(inputs)
+        # The wrapped learner is looked up late, because checking the first inputs may start it.
+        return self._predict_with(lambda inputs: self._online.predict(inputs), x)
 
     def observe(self, x: Any, y: Any) -> None:
         """Take one learning step on a batch, which then becomes the context.
@@ -251,14 +246,7 @@ class Learner:
                 online = self._new_learner(Model(self._network, self._loss), online.arguments)
                 online.restore(tensors)
             predictor = online.recall(context)
-
-        def predict(x: Any) -> Tensor:
-            with self._without_autocast():
-                inputs = self._checked_inputs(x)
-                self._columns.remember("x", x)
-                return predictor(inputs)
-
-        return predict
+        return lambda x: self._predict_with(predictor, x)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner to a safetensors file, from which `load` resumes it bit for bit.
@@ -272,7 +260,7 @@ class Learner:
         """
         self._withheld.check("save")
         content = serialize(
-            self._online, self._method, self._values, self._batches_by_size, self._raw_form, self._columns.names
+            self._online, self._method, self._values, self._batches_by_size, self._raw_form, self._checker.columns.names
         )
         write_atomically(Path(path), content)
 
@@ -320,7 +308,7 @@ class Learner:
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
         loaded = restore_network(path, header, tensors, network)
         learner = cls(loaded, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
-        learner._original = network
+        learner._checker.original = network
         learner._restore(path, header, tensors)
         return learner
 
@@ -363,7 +351,7 @@ class Learner:
             )
         online.restore(tensors)
         self._raw_form = header["raw_form"]
-        self._columns = ColumnOrder(header["columns"])
+        self._checker.columns = ColumnOrder(header["columns"])
         if isinstance(online, OnlineLearner):
             self._withheld = Withheld.of(header["withheld"], tensors, online)
             self._count_batches(online, dict(header["batches_by_size"]))
@@ -384,18 +372,21 @@ class Learner:
             return torch.autocast(self._device_type, enabled=False)
         return nullcontext()
 
+    def _predict_with(self, predictor: Predictor, x: Any) -> Tensor:
+        """Check `x`, and return the predictor's outputs for it."""
+        with self._without_autocast():
+            inputs = self._checked_inputs(x)
+            self._checker.columns.remember("x", x)
+            return predictor(inputs)
+
     def _checked_inputs(self, x: Any) -> Tensor:
-        """Return `x` as a tensor. The first time that a shape is seen, also check the network on it."""
-        inputs = input_checks.as_inputs(self._network, self._columns.arranged("x", x))
-        if not self._output_shapes:
+        """Return `x` as a tensor that the network is known to take."""
+        inputs = self._checker.as_tensor(self._network, x)
+        if self._checker.is_unused:
             self._adapt_to_first_inputs(inputs)
-        shape = tuple(inputs.shape)
-        if shape not in self._output_shapes:
+        if not self._checker.has_passed(inputs):
             model = Model(self._network, self._loss) if self._method.custom else self._online.model
-            output = network_checks.probe(model, inputs)
-            if not self._output_shapes:
-                check_weights(model, inputs, self._original, in_training=False)
-            self._output_shapes[shape] = tuple(output.shape)
+            self._checker.check_network(model, inputs)
         return inputs
 
     def _adapt_to_first_inputs(self, inputs: Tensor) -> None:
@@ -411,15 +402,10 @@ class Learner:
     def _checked_batch(self, x: Any, y: Any) -> Batch:
         """Return `x` and `y` as a batch that fits the network and the loss."""
         inputs = self._checked_inputs(x)
-        output_shape = self._output_shapes[tuple(inputs.shape)]
-        targets = input_checks.as_targets(self._online.model, self._columns.arranged("y", y), output_shape)
-        if not self._is_checked_for_learning:
-            if not self._method.custom:  # A custom learner may use its network without any gradient.
-                check_weights(self._online.model, inputs, self._original, in_training=True)
-            self._is_checked_for_learning, self._original = True, None
-        self._columns.remember("x", x)
-        self._columns.remember("y", y)
-        return Batch(inputs, targets)
+        batch = self._checker.as_batch(self._online.model, inputs, y)
+        self._checker.columns.remember("x", x)
+        self._checker.columns.remember("y", y)
+        return batch
 
 
 def _shapes(tensors: Params) -> dict[str, torch.Size]:

@@ -12,7 +12,7 @@ _log = logging.getLogger("tacl.fast")
 
 @dataclass
 class StepPathLog:
-    """What the meta models of one learner, and of its clones, have to say about their speed.
+    """The path of a learner's latest step, and its fallbacks to slower paths. All its meta models write here.
 
     Attributes:
         latest: The path of the latest gradient, or None before the first.
@@ -22,17 +22,17 @@ class StepPathLog:
     _fallbacks: set[str] = field(default_factory=set)
     _unreported: list[str] = field(default_factory=list)
 
-    def fall_back(self, loss: str, cause: object) -> None:
-        """Note that a faster path is given up. Only the first cause of each loss is kept.
+    def fall_back(self, consequence: str, cause: object) -> None:
+        """Note that a faster path is given up. A consequence that has been noted before is ignored.
 
         Args:
-            loss: What is given up, as a sentence with no full stop.
+            consequence: A sentence with no full stop, such as "The step is not compiled".
             cause: The reason, or an exception whose first line gives it.
         """
-        if loss not in self._fallbacks:
-            self._fallbacks.add(loss)
+        if consequence not in self._fallbacks:
+            self._fallbacks.add(consequence)
             first_line = str(cause).strip().partition("\n")[0].rstrip(".")
-            message = f"{loss}, so it is slower. Cause: {first_line}."
+            message = f"{consequence}, so it is slower. Cause: {first_line}."
             self._unreported.append(message)
             _log.info("%s", message)
 

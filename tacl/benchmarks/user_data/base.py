@@ -78,7 +78,8 @@ class UserDataBenchmark:
         activation: The MLP's activation: "relu" or "tanh".
         init: The weight initialisation: "glorot" or "truncated_normal".
         scaling: How to standardise the inputs: "per_feature", "overall" (one mean and standard deviation for all
-            features) or "none". The statistics come from the training rows alone.
+            features) or "none". The statistics come from the training rows alone. In case 4, a feature that is
+            constant in the tuning rows is divided by the largest deviation that it has shown so far.
         test_share: The fraction of each task that is test data, stratified by class.
         validation_share: The fraction of the remaining rows that is validation data.
         tuning_share: In case 4, the fraction of the rows, from the start, that search runs see. Final runs stream all
