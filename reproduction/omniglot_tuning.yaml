@@ -1,37 +1,46 @@
 # Section 5.3 of He et al. 2019 (ten alphabets, 200 outputs), scaled down for two cores: a tenth of the epochs, a
-# smaller network and batch, and 2 Monte Carlo samples instead of 10.
-# The published values (their Table 2) take too small steps for this stream, so every learner but Adam is tuned with
-# the same budget. The ranges were narrowed on the validation data of three alphabets.
+# smaller network and batch, and 2 Monte Carlo samples instead of 10. Every learner gets the same search budget.
+# The fixed values are those of search_spaces/omniglot.yaml, and the ranges are those of its quick profile.
+# Each `reference` is the published values (He et al., Table 2), so it resets the settings that we added.
 benchmark: {name: omniglot, epochs: 20, batch_size: 48, channels: [8, 16], hidden: [100]}
-sampler: gp
-configs: 6
-seeds: 1
+configs: 26
+seeds: 3
 final_seeds: 5
-x-samples: &few_samples {samples: 2, antithetic: true}
+racing: true
 learners:
-  metacog:
-    lambda_in: {low: 0.4, high: 2, log: true}
-    sigma_0: {low: 0.01, high: 0.018, log: true}
-    eta: {low: 1500, high: 3500, log: true}
-    gamma: {low: 1e-7, high: 1e-4, log: true}
-    <<: *few_samples
-  metaella:
-    lambda_in: {low: 0.002, high: 0.02, log: true}
-    sigma_0: {low: 0.015, high: 0.025, log: true}
-    eta: {low: 1000, high: 3000, log: true}
-    mu: {low: 1e-4, high: 0.03, log: true}
-    dictionary_scale: {low: 2.5, high: 4, log: true}
-    <<: *few_samples
   metabgd:
-    lambda_in: {low: 0.02, high: 0.15, log: true}
-    sigma_0: &sigma_0 {low: 0.025, high: 0.05, log: true}
-    eta: &eta {low: 50, high: 200, log: true}
+    lambda_in: {low: 0.012, high: 0.2, log: true}
+    sigma_0: &sigma_0 {low: 0.015, high: 0.06, log: true}
+    eta: {low: 35, high: 500, log: true}
+    <<: &few_samples {samples: 2, antithetic: true}
+    reference: paper
+  metacog:
+    lambda_in: {low: 4, high: 60, log: true}
+    sigma_0: {low: 0.0125, high: 0.05, log: true}
+    eta: {low: 550, high: 8000, log: true}
+    gamma: {low: 1e-6, high: 3e-3, log: true}
+    weight_scale: 1.8
+    inner_reduction: mean
+    clip: 0.5
     <<: *few_samples
+    reference: {weight_scale: 1, inner_reduction: sum, clip: 5}
+  metaella:
+    lambda_in: {low: 0.3, high: 30, log: true}
+    sigma_0: {low: 0.02, high: 0.08, log: true}
+    eta: {low: 350, high: 5500, log: true}
+    mu: {low: 1e-4, high: 0.1, log: true}
+    inner_clip: 0.25
+    first_order: true
+    dictionary_scale: 1.4
+    clip: 0.22
+    <<: *few_samples
+    reference: {inner_clip: null, first_order: false, dictionary_scale: 1, clip: 5}
   bgd: &bgd
     sigma_0: *sigma_0
-    eta: *eta
-    clip: {choices: [null, 5]}
-    reference: paper
+    eta: {low: 50, high: 750, log: true}
+    clip: 5
     <<: *few_samples
+    reference: {clip: null}
   bgd_multihead: *bgd
-  adam: {}
+  adam: {lr: {low: 1e-4, high: 0.03, log: true}}
+  er: {lr: {low: 0.01, high: 1, log: true}, capacity: 500, replay_size: 48}
