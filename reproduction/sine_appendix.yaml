@@ -1,5 +1,5 @@
 # The tuning of He et al. 2019 (appendix) on the sine stream of their section 5.1, at full scale.
-# The ranges are those of search_spaces/sine.yaml. Unlike that file, this one does not clip MetaELLA's inner step.
+# The ranges and the fixed values are those of search_spaces/sine.yaml. Every learner gets the same search budget.
 benchmark: sine
 configs: 26
 seeds: 10
@@ -19,9 +19,11 @@ learners:
   metaella:
     lambda_in: {low: 0.003, high: 1, log: true}
     mu: {low: 1e-4, high: 1, log: true}
+    inner_clip: 0.25
     <<: *common
+    reference: {inner_clip: null}
   bgd:
     clip: {choices: [null, 10]}
     <<: *common
-  adam: {}
+  adam: {lr: {low: 1e-4, high: 0.1, log: true}}
   er: {lr: {low: 0.001, high: 0.3, log: true}, capacity: 500, replay_size: 128}
