@@ -67,7 +67,7 @@ def write_exports(results: Results) -> list[str]:
     """Write the four Parquet files and best.yaml. Return a warning for each user's file that was renamed."""
     tables = Tables(results)
     builders = {"runs": tables.runs, "scores": tables.scores, "curves": tables.curves, "matrix": tables.matrix}
-    files = {"best.yaml": _best_file(results)}
+    files = {"best.yaml": best_file(results)}
     for name, build in builders.items():
         buffer = pa.BufferOutputStream()
         pq.write_table(build(), buffer)
@@ -166,7 +166,7 @@ def _column(values: list[Any]) -> pa.Array:
         return pa.array([None if value is None else json.dumps(value) for value in values])
 
 
-def _best_file(results: Results) -> bytes | None:
+def best_file(results: Results) -> bytes | None:
     """Return best.yaml, in which each learner is fixed to its best config. A search with no winner is left out.
 
     Of several searches it takes the first. They have different validation seeds, and to choose among them by their

@@ -46,11 +46,10 @@ _RELEASED_LINK = re.compile(r'<a href="((?:figures/|tables/)?\w+\.\w+)">(?:CSV|M
 _SECONDS_TO_COPY = 2  # A copy of such a report may have written the page before the other files.
 
 
-def write_report(comparison: Comparison) -> list[str]:
-    """Write a sweep's report in place of any earlier one. Return a warning for each user's file that was renamed."""
+def report_tables(comparison: Comparison) -> list[ReportTable]:
+    """Return the tables of a sweep's report. Those that would have no rows are left out."""
     results = comparison.results
-    report = _ReportFolder(results.folder.report, label_prefix=results.spec.name)
-    tables = report.add_tables(
+    tables = [
         main_table(comparison),
         result_tables.recall_table(comparison),
         result_tables.differences_table(comparison),
@@ -64,7 +63,27 @@ def write_report(comparison: Comparison) -> list[str]:
         fixed_values_table(results),
         audit_tables.budget_table(results),
         audit_tables.selection_table(comparison),
-    )
+    ]
+    return [table for table in tables if table.rows]
+
+
+def comparison_tables(comparison: AcrossReport) -> list[ReportTable]:
+    """Return the tables of the comparison of several sweeps. Those that would have no rows are left out."""
+    tables = [
+        comparison.main_table(),
+        comparison.ranks_table(),
+        comparison.differences_table(),
+        comparison.costs_table(),
+        comparison.sweeps_table(),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def write_report(comparison: Comparison) -> list[str]:
+    """Write a sweep's report in place of any earlier one. Return a warning for each user's file that was renamed."""
+    results = comparison.results
+    report = _ReportFolder(results.folder.report, label_prefix=results.spec.name)
+    tables = report.add_tables(report_tables(comparison))
     methods = methods_paragraph(comparison)
     report.add_text("methods.tex", f"{latex.escape(methods)}\n")
     figures = report.add_figures(
@@ -110,13 +129,7 @@ def write_comparison(comparison: AcrossReport, folder: Path) -> list[str]:
         title=folder.name,
         answer=comparison.answer(),
         warnings=[f"{results.folder.path.name}, {text}" for results in sweeps for text in audit.warnings(results)],
-        tables=report.add_tables(
-            comparison.main_table(),
-            comparison.ranks_table(),
-            comparison.differences_table(),
-            comparison.costs_table(),
-            comparison.sweeps_table(),
-        ),
+        tables=report.add_tables(comparison_tables(comparison)),
         figures=report.add_figures(across_figure(comparison)),
         embedded_files=None,
     )
@@ -165,9 +178,9 @@ class _ReportFolder:
         """Return the tables and the LaTeX that have been added, by the names of their files."""
         return {name: content.decode() for name, content in self._files.items() if name.endswith(_TEXT_SUFFIXES)}
 
-    def add_tables(self, *tables: ReportTable) -> dict[str, ReportTable]:
-        """Add each table that has rows in all its formats, and return those tables by name."""
-        added = {table.name: replace(table, label_prefix=self._label_prefix) for table in tables if table.rows}
+    def add_tables(self, tables: Iterable[ReportTable]) -> dict[str, ReportTable]:
+        """Add each table in all its formats, and return the tables by name."""
+        added = {table.name: replace(table, label_prefix=self._label_prefix) for table in tables}
         for name, table in added.items():
             self.add_text(f"tables/{name}.csv", table.csv())
             self.add_text(f"tables/{name}.md", table.markdown())

@@ -53,7 +53,7 @@ class GeneratedFiles:
         }
 
     def update(self, files: Mapping[str, bytes | None]) -> list[str]:
-        """Write or delete files. A user's file is never deleted, and is renamed if a new file needs its name.
+        """Write or delete files. A user's file is never deleted, and is renamed if other contents need its name.
 
         Args:
             files: The new contents of each file by its path within the folder, or None to delete it.
@@ -74,7 +74,7 @@ class GeneratedFiles:
                 existing = self._read(name)
                 is_generated = existing is not None and _digest(existing) in during.get(name, [])
                 if content is not None:
-                    if not is_generated and (path.exists() or path.is_symlink()):
+                    if not is_generated and existing != content and (path.exists() or path.is_symlink()):
                         warnings.append(_set_aside(path))
                     write_atomically(path, content)
                 elif is_generated:

@@ -1,6 +1,4 @@
-"""Tests that the shipped search spaces match He et al., and that the stored results match their files."""
-
-import csv
+"""Tests that the shipped search spaces match He et al."""
 
 import pytest
 
@@ -20,10 +18,6 @@ def read_spec(path, profile="full"):
 
 def shipped(name, profile):
     return read_spec(ROOT / "search_spaces" / f"{name}.yaml", profile)
-
-
-def csv_rows(path):
-    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
 
 
 @pytest.mark.parametrize("name", paper.TABLE_2)
@@ -76,24 +70,3 @@ def test_the_values_that_recall_ten_alphabets_lie_well_inside_the_omniglot_range
             assert 0.2 < learner.space[key].position(value) < 0.8, key
         else:
             assert learner.fixed[key] == value, key
-
-
-@pytest.mark.parametrize("tables", sorted(ROOT.glob("reproduction/tables/*")), ids=lambda path: path.name)
-def test_the_stored_results_match_their_search_space_files(tables):
-    spec = read_spec(ROOT / "reproduction" / f"{tables.name}.yaml")
-    rows = csv_rows(tables / "results.csv")
-    assert {row["learner"] for row in rows} == {learner.title for learner in spec.learners.values()}
-    finished = [row for row in rows if "unfinished" not in row["values"]]
-    assert {int(row["n"]) + int(row["diverged"]) for row in finished} == {len(spec.seeds.all_for_tests)}
-
-    searched = {(learner.title, name) for learner in spec.learners.values() for name in learner.space}
-    assert searched == {(row["learner"], row["hyperparameter"]) for row in csv_rows(tables / "hyperparameters.csv")}
-
-
-def test_the_shipped_best_yaml_matches_the_table_of_hyperparameters():
-    tables = ROOT / "reproduction" / "tables" / "sine_appendix"
-    winners = read_spec(tables / "best.yaml").learners
-    rows = csv_rows(tables / "hyperparameters.csv")
-    assert {row["learner"] for row in rows} == winners.keys() - {"adam"}
-    for row in rows:
-        assert winners[row["learner"]].fixed[row["hyperparameter"]] == float(row["found"])
