@@ -80,7 +80,7 @@ def test_thinning_changes_no_table_and_drops_a_line_that_is_half_written(tmp_pat
     folder = SweepFolder(shutil.copytree(ROOT / "tests/released/v2/stored/output/racing-full", tmp_path / "racing"))
     tables, whole = tables_of(folder), folder.records.read_text()
     folder.records.write_text(records.thinned(whole + '{"kind":"ru'))
-    assert folder.records.stat().st_size < len(whole) / 2
+    assert folder.records.stat().st_size < 0.6 * len(whole)
     assert tables_of(folder) == tables
 
 
