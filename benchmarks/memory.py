@@ -12,7 +12,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 from tacl.catalog import BenchmarkChoice, Method
-from tacl.core import reuse_large_allocations, torch
+from tacl.core import prepare_process
 from tacl.experiment import Experiment, Run
 
 LEARNERS = ["metabgd", "metacog", "metaella", "cavia+bgd", "leo+bgd", "cnp+bgd", "maml+online_ewc", "bgd_multihead"]
@@ -26,8 +26,7 @@ def peak_megabytes() -> int:
 
 def measure_peaks(benchmark: str, learner: str, steps: list[int]) -> list[int]:
     """Run `learner` up to each of `steps` in turn and evaluate it there. Return the peak megabytes at each."""
-    torch.set_num_threads(1)
-    reuse_large_allocations()
+    prepare_process(threads=1, precision="float32")
     choice = BenchmarkChoice.named(benchmark, {})
     method = Method.named(learner)
     # The larger networks process one sample at a time, so two samples are enough to reach the peak.

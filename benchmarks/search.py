@@ -16,12 +16,10 @@ from multiprocessing import get_context
 from statistics import fmean, geometric_mean, stdev
 from typing import Any, NamedTuple
 
-import torch
-
 from benchmarks import searchers
-from benchmarks.search_problems import FOLDER, PROBLEMS, Objective, write_digits
+from benchmarks.search_problems import FOLDER, MAX_REPEATS, PROBLEMS, Objective, write_digits
 from sweeps.search.proposer import quiet_optuna
-from tacl.core import Values, reuse_large_allocations
+from tacl.core import Values, prepare_process
 
 
 class Searcher(NamedTuple):
@@ -51,8 +49,7 @@ HEADER = ["Problem", "Search", "In flight", "Runs", "Winner on test seeds", "Geo
 
 def run_search(case: Case, repeat: int) -> dict[str, Any]:
     """Run one search, test its winner, and return the outcome. Its "scores" are the winner's capped scores."""
-    torch.set_num_threads(1)
-    reuse_large_allocations()
+    prepare_process(threads=1, precision="float32")
     objective = Objective(case.problem, repeat)
     with quiet_optuna():
         winner = SEARCHERS[case.searcher].search(objective, case.in_flight)
@@ -112,7 +109,7 @@ def print_row(cells: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=40)
+    parser.add_argument("--repeats", type=int, default=40, choices=range(1, MAX_REPEATS + 1), metavar="N")
     parser.add_argument("--only", nargs="+", default=[], choices=[*PROBLEMS, *SEARCHERS])
     arguments = parser.parse_args()
     write_digits()

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from sweeps.spec import Node, Spec, Stage
+from sweeps.spec.protocol import FIRST_FINAL_SEED
 from sweeps.spec.resolve import resolve
 from sweeps.store.workload import Workload
 from tacl.core import Values
@@ -20,7 +21,7 @@ FOLDER = Path("results", "search-benchmark")
 LABEL = "it"  # The label of each problem's only learner. It is part of the sampler's seed.
 VALIDATION_SEEDS = 10
 TEST_SEEDS = 20
-_FIRST_TEST_SEED = 1000
+MAX_REPEATS = FIRST_FINAL_SEED // VALIDATION_SEEDS  # More would share their validation seeds with the test seeds.
 
 
 def _log_range(low: float, high: float) -> dict[str, Any]:
@@ -96,7 +97,7 @@ class Objective:
 
     def __call__(self, values: Values, seed: int) -> Result:
         self.runs += 1
-        return self._run(values, "search", (self.repeat * VALIDATION_SEEDS + seed) % _FIRST_TEST_SEED)
+        return self._run(values, "search", self.repeat * VALIDATION_SEEDS + seed)
 
     def run_test_seeds(self, values: Values) -> list[Result]:
         """Return a config's results on the test seeds, which don't count as `runs`."""

@@ -39,7 +39,7 @@ def sweep_runs(spec: dict[str, Any]) -> list[RunRecord]:
 
 def wall_seconds(runs: list[RunRecord]) -> float:
     """Return the time from the start of the first run to the end of the last."""
-    return max(run.finished_at for run in runs) - min(run.finished_at - run.seconds for run in runs)
+    return max(run.finished_at for run in runs) - min(run.started_at for run in runs)
 
 
 def measure_utilization() -> None:

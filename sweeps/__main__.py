@@ -98,8 +98,10 @@ def compare(
     with options.exit_statuses():
         paths = list(dict.fromkeys(folder.resolve() for folder in folders))
         destination = output or paths[0].with_name("comparison")
-        if len(paths) > 1:  # A shell pattern also matches the folder of an earlier comparison.
-            paths = [path for path in paths if not is_comparison(path)]
+        # A shell pattern also matches the folder of an earlier comparison.
+        paths = [path for path in paths if not is_comparison(path)]
+        if not paths:
+            raise InputError("These are comparisons. Name the folders of the sweeps themselves.")
         sweeps, terminal = [SweepFolder(path).open() for path in paths], Terminal()
         publish_comparison(sweeps, destination.resolve(), terminal)
         print_local_comparison_link(sweeps, terminal)

@@ -58,10 +58,10 @@ class SweepResult:
     def study(self, label: str, search: int = 0) -> optuna.Study:
         """Return a learner's search as an Optuna study in memory, for Optuna's plots and importances.
 
-        Each config that is not stale is one trial. Its value is its mean validation score, which for MSE is the
-        geometric mean, and `best_trial` is the winner. A config that can't win, as one that racing has dropped, is an
-        infeasible trial. One with no finished seed is a failed trial. A trial's `user_attrs` have its `config`, its
-        `config_state`, its number `n` of finished seeds, and how many `diverged`.
+        Each config that has a run and is not stale is one trial. Its value is its mean validation score, which for MSE
+        is the geometric mean, and `best_trial` is the winner. A config that can't win, as one that racing has dropped,
+        is an infeasible trial. One with no finished seed is a failed trial. A trial's `user_attrs` have its `config`,
+        its `config_state`, its number `n` of finished seeds, and how many `diverged`.
 
         Args:
             label: The learner's label. With `vary` it has the form "sweep/learner".
@@ -72,7 +72,7 @@ class SweepResult:
         """
         from sweeps.results.study import study_of_search  # Optuna is slow to import.
 
-        key = overlays.matching_key(label, self._searches)
+        key = overlays.matching_label(label, self._searches)
         if key is None:
             raise InputError(f"A study needs a learner with a search: {unknown('learner', label, self._searches)}")
         folder, label = self._searches[key]
@@ -175,6 +175,7 @@ def load_sweep(folder: StrPath) -> SweepResult:
     if not (path / COMPARED_SWEEPS).is_file():
         return _read_result(SweepFolder(path))
     with (path / COMPARED_SWEEPS).open(encoding="utf-8-sig", newline="") as file:
+        # The CSV file has an apostrophe before a name that a spreadsheet would take for a formula.
         names = [row["folder"].removeprefix("'") for row in csv.DictReader(file)]
     return _combine_results(path, [_read_result(SweepFolder(path.parent / name)) for name in names])
 
@@ -226,15 +227,11 @@ def _read_result(folder: SweepFolder, complete: bool | None = None) -> SweepResu
 
 def _combine_results(comparison_folder: Path, results: list[SweepResult]) -> SweepResult:
     """Return one result for all the sweeps of a comparison."""
-    runs = _concatenate({result.folder.name: result.runs for result in results})
-    scores = _concatenate({result.folder.name: result.scores for result in results})
+    from sweeps.report.exports import concatenate  # pyarrow is slow to import.
+
+    runs = concatenate({result.folder.name: result.runs for result in results})
+    scores = concatenate({result.folder.name: result.scores for result in results})
     best = {f"{result.folder.name}/{label}": values for result in results for label, values in result.best.items()}
     searches = {f"{result.folder.name}/{key}": value for result in results for key, value in result._searches.items()}
     complete = all(result.complete for result in results)
     return SweepResult(comparison_folder, complete, runs, scores, best, searches)
-
-
-def _concatenate(tables_by_sweep: dict[str, pyarrow.Table]) -> pyarrow.Table:
-    """Return the rows of all the tables, with a column `sweep` that says which one each row is from."""
-    tables = [table.append_column("sweep", pyarrow.repeat(name, len(table))) for name, table in tables_by_sweep.items()]
-    return pyarrow.concat_tables(tables, promote_options="permissive")

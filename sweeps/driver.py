@@ -195,8 +195,8 @@ class _SweepDriver:
                 now_stale = sum(job.learner == label for job in current_before - current_now)
                 restored = sum(job.learner == label for job in current_now - current_before)
                 lines.append(announcement.change_line(learner, reasons, now_stale, restored))
-            if kept := results.kept_runs(learner):
-                lines.append(announcement.kept_line(learner, kept))
+            if kept := results.possibly_stale_runs(learner):
+                lines.append(announcement.possibly_stale_line(learner, kept))
             has_new_ranges = learner.space and learner.space != stored.spec.learners.get(label, learner).space
             if has_new_ranges and min(map(len, results.searches(learner))) >= self.spec.budget(learner):
                 self.terminal.warn(f"{label} has new ranges, and no configs left to search them. Raise `configs`.")
@@ -281,5 +281,4 @@ class _SweepDriver:
 def _learners_with_results(results: Results) -> set[str]:
     """Return the learners that have a current result which was computed while their files were watched."""
     # Formats 1 and 2 watched no files, and their runs have no environment.
-    runs = (results.records.runs.get(job) for job in results.current())
-    return {run.job.learner for run in runs if run and run.result and run.environment}
+    return {run.job.learner for run in results.current_runs() if run.result and run.environment}

@@ -43,7 +43,7 @@ def rerun(
         terminal: Where to print.
         debug: Whether to open the debugger where the run diverged or raises. A run that did is then the default.
     """
-    label = overlays.matching_key(name, sweep.spec.learners)
+    label = overlays.matching_label(name, sweep.spec.learners)
     if not label:
         raise InputError(unknown("learner", name, sweep.spec.learners))
     recorded = _choose_run(sweep, sweep.spec.learners[label], config, seed, prefer_trouble=debug)
@@ -66,7 +66,7 @@ def rerun(
         terminal.say(f"What differs from the recorded run: {'; '.join(differences)}.")
 
     prepare_process(workload.threads, spec.options.precision)
-    run = Run(experiment, workload.dataset.arrays(experiment.split), device, full_evaluation=job.stage != "search")
+    run = Run(experiment, workload.dataset.arrays(experiment.split), device, full_evaluation=job.is_test)
     if debug:
         advance_in_debugger(run, recorded.result, terminal)
     run.advance()
@@ -90,11 +90,13 @@ def _choose_run(
 ) -> RunRecord:
     results = Results.of(sweep)
     of_learner = [run for job, run in sweep.records.runs.items() if job.learner == learner.label]
+    if not of_learner:
+        raise InputError(f"{learner.label} has no runs yet. Run the sweep first.")
     if prefer_trouble:
         current = results.current()
         chosen = (run for run in of_learner if config in (None, run.job.config) and seed in (None, run.job.seed))
         if troubled := [run for run in chosen if run.status != "ok" and run.job in current]:
-            return min(troubled, key=lambda run: (run.job.stage == "search", run.job.config, run.job.seed))
+            return min(troubled, key=lambda run: (not run.job.is_test, run.job.config, run.job.seed))
     if config is None:
         search = results.spec.seeds.search_of(seed or 0)
         winner = results.final(learner, search) or results.best(results.searched(learner, search))
@@ -103,14 +105,12 @@ def _choose_run(
     of_config = [run for run in of_learner if config in (None, run.job.config)]
     if not of_config:
         numbers = [str(number) for number in sorted({run.job.config for run in of_learner})]
-        raise InputError(
-            f"{learner.label} has no run of config {config}. Configs with runs: {listed(numbers) or 'none yet'}."
-        )
+        raise InputError(f"{learner.label} has no run of config {config}. Configs with runs: {listed(numbers)}.")
     of_seed = [run for run in of_config if seed in (None, run.job.seed)]
     if not of_seed:
         seeds = [str(seed) for seed in sorted({run.job.seed for run in of_config})]
         raise InputError(f"{learner.label} #{config} has no run with seed {seed}. Its seeds: {listed(seeds, most=30)}.")
-    return min(of_seed, key=lambda run: (run.job.stage == "search", run.job.seed))
+    return min(of_seed, key=lambda run: (not run.job.is_test, run.job.seed))
 
 
 def _spec_of_run(sweep: Sweep, run: RunRecord, data_dir: Path | None) -> Spec:
@@ -197,16 +197,13 @@ def _path_in(folder: Path, file: str) -> Path:
 def _differences(sweep: Sweep, recorded: RunRecord, workload: Workload, device: str) -> list[str]:
     """Return, in words, each part of the run's identity that differs from the recorded one."""
     label, provenance = recorded.job.learner, workload.provenance
-    environment = replace(provenance.environments[provenance.environment[label]], device=device)
+    environment = replace(provenance.present_environment(label), device=device)
     revision = sweep.provenance.revisions[label][sweep.records.config_of(recorded.job).revision]
     present = resuming.with_opened_files_of(revision, provenance.present_revision(label), workload)
     now = RunIdentity.of(workload.spec, provenance, present, environment)
     differences = sweep.recorded_identity(recorded).differences(now)
     words = [str(difference) for difference in differences if difference.part != "results_version"]
-    if revision.superseded:
-        words.append(revision.superseded)
-    changes = workload.spec.breaking_changes(workload.spec.learners[label], since=revision.version)
-    return words + [change.reason for change in changes]
+    return words + revision.outdated_because(workload.spec, workload.spec.learners[label])
 
 
 def _agree(recorded: Result, result: Result) -> bool:

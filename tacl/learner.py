@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from tacl.catalog import Method
+from tacl.catalog import Method, is_user_code
 from tacl.catalog.learner_file import restore_network, serialize
 from tacl.catalog.withheld_rows import Withheld, placeholders
 from tacl.core import (
@@ -32,6 +32,7 @@ from tacl.learners.batch_checker import BatchChecker
 from tacl.learners.column_order import ColumnOrder
 from tacl.learners.custom_learner import CustomLearner, start_arguments
 from tacl.learners.online import OnlineLearner, tensors_under
+from tacl.learners.restoring_check import check_restoring
 from tacl.learners.weight_checks import check_weights
 from tacl.model import Batch, Model, Params, Predictor
 from tacl.raw_learner import RawLearner
@@ -98,13 +99,17 @@ class Learner:
         seed: int = 0,
         **hyperparameters: Any,
     ) -> None:
+        self._set_up(network, method, loss, seed, hyperparameters)
+
+    def _set_up(self, network: torch.nn.Module, method: str, loss: LossName, seed: int, values: Values) -> None:
+        """Initialize the learner. `load` calls this itself, since a custom hyperparameter may be named `seed`."""
         self._method = Method.named(method)
         if not self._method.can_be_saved:
             raise InputError(
                 f"{method} runs only inside a benchmark. Name a What & How and a rule, such as maml+bgd, or a learner "
                 "that has the methods state_dict and load_state_dict."
             )
-        self._values = self._method.values(hyperparameters)
+        self._values = self._method.values(values)
         self._seed = Setting("seed", int).check(seed)
         self._network = detached_copy(network)
         self._device_type = next((weight.device.type for weight in network.parameters()), "cpu")
@@ -112,8 +117,10 @@ class Learner:
         self._loss = Setting("loss", LossName).check(loss)
         # Lazy layers have no weights, and a custom learner can't be told the shapes, until the first batch arrives.
         self._online_or_none: OnlineLearner | CustomLearner | None = None
-        if not network_checks.has_lazy_layers(network) and not self._method.custom:
-            self._start(Model(self._network, self._loss))
+        if not network_checks.has_lazy_layers(network):
+            model = Model(self._network, self._loss)  # This rejects a network that no learner can use.
+            if not self._method.custom:
+                self._start(model)
         self._raw_form: Values | None = None
         self._batches_by_size: Counter[int] = Counter()
         self._withheld = Withheld()
@@ -243,13 +250,15 @@ class Learner:
             online = self._online
             if isinstance(online, CustomLearner):  # Its clones share their state, so only a new learner is a copy.
                 tensors = online.tensors()
-                online = self._new_learner(Model(self._network, self._loss), online.arguments)
+                online = self._new_custom_learner(online)
                 online.restore(tensors)
             predictor = online.recall(context)
         return lambda x: self._predict_with(predictor, x)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner to a safetensors file, from which `load` resumes it bit for bit.
+
+        If a custom learner would resume differently, because its `state_dict` leaves something out, you get a warning.
 
         Args:
             path: The file to write. An existing file is replaced atomically.
@@ -263,6 +272,11 @@ class Learner:
             self._online, self._method, self._values, self._batches_by_size, self._raw_form, self._checker.columns.names
         )
         write_atomically(Path(path), content)
+        if isinstance(online := self._online, CustomLearner):
+            try:
+                check_restoring(online, online.tensors(), lambda: self._new_custom_learner(online))
+            except InputError as error:
+                warnings.warn(f"The learner in {path} will not resume exactly. {error}", stacklevel=2)
 
     @classmethod
     def load(
@@ -304,10 +318,11 @@ class Learner:
         """
         header, tensors = saving.unpack("learner", Path(path).read_bytes(), str(path))
         tensors |= placeholders(header["withheld"])
-        if method is None and ":" in header["method"]:
+        if method is None and is_user_code(header["method"]):
             raise InputError(f"{path} uses your own code. To run it, pass method={header['method']!r}.")
         loaded = restore_network(path, header, tensors, network)
-        learner = cls(loaded, method or header["method"], loss=header["loss"], seed=header["seed"], **header["values"])
+        learner = cls.__new__(cls)
+        learner._set_up(loaded, method or header["method"], header["loss"], header["seed"], header["values"])
         learner._checker.original = network
         learner._restore(path, header, tensors)
         return learner
@@ -330,6 +345,11 @@ class Learner:
         online = self._method.start(model, self._values, self._seed, start_arguments=arguments)
         assert isinstance(online, OnlineLearner | CustomLearner)
         return online
+
+    def _new_custom_learner(self, like: CustomLearner) -> CustomLearner:
+        learner = self._new_learner(Model(self._network, self._loss), like.arguments)
+        assert isinstance(learner, CustomLearner)
+        return learner
 
     def _restore(self, path: str | os.PathLike[str], header: Values, tensors: Params) -> None:
         """Load the state that a file holds, or raise an InputError if that is of another method."""

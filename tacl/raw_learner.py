@@ -71,8 +71,8 @@ class RawLearner:
             raw.observe(frame, frame["power"])
     """
 
-    def __init__(self, learner: _ScaledLearner, form: Values, columns: ColumnOrder | None = None) -> None:
-        self._columns = columns or ColumnOrder()
+    def __init__(self, learner: _ScaledLearner, form: Values, columns: ColumnOrder) -> None:
+        self._columns = columns
         self._learner = learner
         self._form = form
         self._scales = form["scales"]
@@ -139,7 +139,7 @@ class RawLearner:
 
         shape = tuple(self._form["shape"])
         try:
-            x = np.asarray(rows, np.float64).reshape(len(rows), *shape)
+            x = _with_row_shape(np.asarray(rows, np.float64), shape)
         except (ValueError, TypeError) as error:
             hint = f" Give a table with the columns {listed(self.features)}." if self.features else ""
             raise InputError(f"Each row must be numbers of shape {shape}: {error}.{hint}") from None
@@ -212,3 +212,11 @@ class RawLearner:
         scale = self._scales["y"]
         values: np.ndarray = array * scale["spread"] + scale["mean"]
         return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _with_row_shape(rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Reshape flat rows, or rows that differ from `shape` by dimensions of length 1. Any other would be scrambled."""
+    given = [length for length in rows.shape[1:] if length != 1]
+    if len(given) > 1 and given != [length for length in shape if length != 1]:
+        raise ValueError(f"these have shape {rows.shape[1:]}. For images, put the channels first")
+    return rows.reshape(len(rows), *shape)

@@ -90,7 +90,7 @@ class LaMAML:
         return {"network": self.network.state_dict(), "rates": self.rates, "memory": self.memory.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Go on from what `state_dict` returned. `start` has been called."""
+        """Resume from what `state_dict` returned. `start` has been called."""
         self.network.load_state_dict(state["network"])
         self.rates = {name: rate.requires_grad_() for name, rate in state["rates"].items()}
         self.memory = Reservoir.from_state_dict(state["memory"])

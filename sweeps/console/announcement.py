@@ -7,10 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from sweeps.report.prose import is_custom
 from sweeps.report.protocol import describe_overlap, tuning_stream
 from sweeps.results import Results, audit
-from sweeps.results.results import KeptRuns
+from sweeps.results.results import PossiblyStaleRuns
 from sweeps.search.progress import EARLIER_RUNS, LearnerProgress, Timing
 from sweeps.spec import LearnerSpec
 from sweeps.store import Job, RunRecord, SweepFolder
@@ -65,7 +64,7 @@ def change_line(learner: LearnerSpec, reasons: list[str], now_stale: int, restor
     return f"{line} ({', '.join(effects)})" if effects else line
 
 
-def kept_line(learner: LearnerSpec, kept: KeptRuns) -> str:
+def possibly_stale_line(learner: LearnerSpec, kept: PossiblyStaleRuns) -> str:
     """Return the plan's line about a learner's runs that still count, though the library or the machine has changed."""
     return f"Kept       {learner.title}: {kept}"
 
@@ -148,7 +147,7 @@ def mlflow_lines(folder: SweepFolder, store: MlflowStore, mirror: MirrorProcess 
             fix += " --tracking-uri URI"  # Not the real one, which can hold a password.
         condition = "you have restored the experiment" if mirror.is_deleted else "it is available again"
         if mirror.lacks_only_artifacts:
-            lines.append(f"It is missing some artifacts. Once it takes them, add them with: {fix}")
+            lines.append(f"Some artifacts are missing. Once uploads work again, add them with: {fix}")
         else:
             lines.append(f"is missing some runs. Once {condition}, add them with: {fix}")
     return _under_heading("MLflow  ", lines)
@@ -188,8 +187,8 @@ def _tuning_lines(results: Results) -> Iterator[str]:
         other = spec.with_search_benchmark()
         settings = f", {other.benchmark_summary()}" if spec.tune_on.benchmark else ""
         yield f"Tuning     on {tuning_stream(results)}{settings}: {stream.steps:,} steps per run"
-        if spec.tune_on.first_tasks and is_custom(other):
-            yield "           Later tasks reach the search if your benchmark takes its scaling or baseline from them."
+        if spec.tune_on.first_tasks and other.has_custom_benchmark:
+            yield "           Later tasks leak into the search if your benchmark takes scaling or a baseline from them."
         if overlap := describe_overlap(spec):
             yield f"           {overlap} To rule that out, set benchmark.order."
     if spec.options.searches > 1:

@@ -51,7 +51,7 @@ class Terminal:
 
     def progress_table(self, progress: Sequence[LearnerProgress], metric: str) -> None:
         """Print the table of each learner's progress once."""
-        self.console.print(_progress_table(progress, metric))
+        self.console.print(self._progress_table(progress, metric))
 
     def progress(
         self, progress: Sequence[LearnerProgress], metric: str, slots: int, seconds_left: float | None
@@ -69,7 +69,7 @@ class Terminal:
             if self._live is None:
                 self._live = Live(console=self.console, auto_refresh=False, transient=True)
                 self._live.start()
-            self._live.update(Group(_progress_table(progress, metric), summary), refresh=True)
+            self._live.update(Group(self._progress_table(progress, metric), summary), refresh=True)
         elif time.monotonic() - self._last_logged_at >= _SECONDS_BETWEEN_LOG_LINES:
             self._last_logged_at = time.monotonic()
             line = f"{time.strftime('%H:%M:%S')} {summary}"
@@ -82,6 +82,11 @@ class Terminal:
         if self._live:
             self._live.stop()
             self._live = None
+
+    def _progress_table(self, progress: Sequence[LearnerProgress], metric: str) -> Table:
+        header = ["learner", "configs", "runs", "diverged", "failed", self._encodable(_best_heading(progress, metric))]
+        rows = [[self._encodable(cell) for cell in _progress_row(learner)] for learner in progress]
+        return _rich_table(header, rows, [heading != "learner" for heading in header])
 
     def _encodable(self, text: str) -> str:
         encoding = self.console.encoding
@@ -96,11 +101,6 @@ def _progress_summary(progress: Sequence[LearnerProgress], slots: int, seconds_l
     if seconds_left is not None:
         parts.append(f"about {duration(seconds_left)} left")
     return ", ".join(parts)
-
-
-def _progress_table(progress: Sequence[LearnerProgress], metric: str) -> Table:
-    header = ["learner", "configs", "runs", "diverged", "failed", _best_heading(progress, metric)]
-    return _rich_table(header, map(_progress_row, progress), [heading != "learner" for heading in header])
 
 
 def _progress_row(progress: LearnerProgress) -> list[str]:

@@ -1,4 +1,4 @@
-"""Sits between the planner and Ray Tune: turns jobs into requests, and records and shows what comes back."""
+"""The link between the planner and Ray Tune."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ from tacl.core.uri_secrets import redacted
 
 @dataclass
 class Dispatcher:
-    """The sweep, as Tune sees it.
+    """Turns the planner's jobs into run requests for Tune, and records their outputs and failures.
 
     Attributes:
         planner: Decides what runs next, and records what has ended.
@@ -48,18 +48,14 @@ class Dispatcher:
 
     def next_request(self) -> RunRequest | None:
         """Return the next run to compute, if one can start. Jobs that the run cache has are recorded on the way."""
-        workload = self.reuse.workload
         while job := self.planner.next_job():
             values = self.planner.history.records.config_of(job).values
             if cached := self.reuse.cached_run(job, values):
                 self.planner.record(cached)
                 continue
-            experiment = workload.experiment(job.learner, job.stage, values, job.seed)
-            checkpoint_names = workload.checkpoint_names(job.learner, experiment)
-            environment = workload.provenance.environment[job.learner]
             if self.folder.log(job).exists():
                 append_to_log(self.folder.log(job), b"\n[The run starts again here, or resumes from a checkpoint.]\n")
-            return RunRequest(job, self._name(job), experiment, checkpoint_names, environment)
+            return self._request(job)
         return None
 
     def note_output(self, job: Job, printed: bytes, warnings: Sequence[str] = ()) -> None:
@@ -81,7 +77,7 @@ class Dispatcher:
         if run.environment == request.environment:
             run = replace(run, key=self.reuse.workload.run_identity(job.learner, request.experiment).cache_key)
         self.planner.record(run)
-        if job.stage != "search":  # The best config may turn out to be the reference.
+        if job.is_test:  # If the winner has the reference's values, their test runs are the same.
             self.reuse.cache.add(self.folder, run)
 
         self._first_progress.pop(job, None)
@@ -97,14 +93,14 @@ class Dispatcher:
         run = RunRecord(request.job, None, finished_at=time.time(), error=message, failure="stall")
         self.received(request, RunOutput(run, has_checkpoint=True))
 
-    def worker_died(self, request: RunRequest, failure: WorkerFailure) -> None:
+    def worker_failed(self, request: RunRequest, failure: WorkerFailure) -> None:
         """Report the loss of a run's worker, and let the planner hand the run out again or give up on it."""
         self._first_progress.pop(request.job, None)
         if failure.unusable_node:
             self.planner.give_back(request.job)
             self.faults.report(f"{failure.cause.rstrip('.')}. No run will start there.", kind=failure.unusable_node)
             return
-        if failed := self.planner.worker_died(request.job, redacted(failure.cause), failure.origin):
+        if failed := self.planner.worker_failed(request.job, redacted(failure.cause), failure.origin):
             self._report_failure(failed)
             return
         heading = f"the worker of {request.name} died. That run will be repeated."
@@ -128,13 +124,18 @@ class Dispatcher:
 
     def discard_checkpoints(self) -> None:
         """Remove the checkpoints of the runs that have been handed out and not recorded."""
-        workload = self.reuse.workload
         for plan in self.planner.plans.values():
             for job in plan.running:
-                values = self.planner.history.records.config_of(job).values
-                experiment = workload.experiment(job.learner, job.stage, values, job.seed)
-                for name in workload.checkpoint_names(job.learner, experiment):
+                for name in self._request(job).checkpoint_names:
                     self.checkpoints.remove(name)
+
+    def _request(self, job: Job) -> RunRequest:
+        workload = self.reuse.workload
+        values = self.planner.history.records.config_of(job).values
+        experiment = workload.experiment(job.learner, job.stage, values, job.seed)
+        checkpoint_names = workload.checkpoint_names(job.learner, experiment)
+        environment = workload.provenance.environment[job.learner]
+        return RunRequest(job, self._name(job), experiment, checkpoint_names, environment)
 
     def _report_failure(self, run: RunRecord) -> None:
         text = f"{self._name(run.job)} failed:\n{run.error.rstrip()}\n{self.debug_hint(run.job)}"

@@ -14,7 +14,6 @@ from sweeps.store import RunCache
 from sweeps.store.workload import Workload
 from tacl.benchmarks.base import Split
 from tacl.core import Values
-from tacl.experiment import Experiment
 
 # Milliseconds per step on a GPU at the paper's sizes, as in docs/performance.md: with an inner loop, and without.
 _GPU_STEP_MS = {"sine": (1.3, 0.5), "mnist": (4.2, 1.0), "omniglot": (21.6, 2.6)}
@@ -44,7 +43,10 @@ def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe)
         if tunes_elsewhere and learner.space and label not in own_seconds:
             to_probe[f"{label}, on the test stream"] = workload.experiment(label, "final", experiment.values, seed=0)
 
-    probed = _probe_seconds(to_probe, workload, probe) if to_probe else {}
+    probed = {}
+    if to_probe:
+        precision = workload.spec.options.precision
+        probed = probe.seconds_per_run(to_probe, workload.dataset, workload.device, workload.threads, precision)
     for label in probed.keys() & workload.spec.learners.keys():
         run_seconds = _as_search_run(results, probed[label], to_probe[label].split)
         estimates.setdefault(label, Timing(run_seconds, "a few steps on this machine"))
@@ -57,10 +59,10 @@ def timings(results: Results, workload: Workload, cache: RunCache, probe: Probe)
 def _seconds_of_finished_runs(results: Results) -> dict[str, list[float]]:
     """Return, by learner, the durations of the runs that went from the first step to the last and are not stale."""
     seconds: dict[str, list[float]] = {}
-    for job in results.current():
-        run = results.records.runs.get(job)
-        if run and run.status == "ok" and not run.resumed_at_step:
-            seconds.setdefault(job.learner, []).append(_as_search_run(results, run.seconds, split_of(job.stage)))
+    for run in results.current_runs():
+        if run.ran_start_to_end:
+            scaled = _as_search_run(results, run.seconds, split_of(run.job.stage))
+            seconds.setdefault(run.job.learner, []).append(scaled)
     return seconds
 
 
@@ -70,7 +72,7 @@ def _as_search_run(results: Results, seconds: float, split: Split) -> float:
 
 
 def _probe_values(learner: LearnerSpec) -> Values:
-    """Return the config to time: the largest sizes, and the lowest step sizes so that it does not diverge."""
+    """Return the config to time: the top of each integer range, and of the others the end that rarely diverges."""
     values = dict(learner.fixed)
     for key, dimension in learner.space.items():
         if isinstance(dimension, Range) and dimension.integer:
@@ -78,14 +80,6 @@ def _probe_values(learner: LearnerSpec) -> Values:
         else:
             values[key] = dimension.ends[0]
     return values
-
-
-def _probe_seconds(experiments: dict[str, Experiment], workload: Workload, probe: Probe) -> dict[str, float]:
-    # User code may end the probe's process, so it goes last.
-    built_in_first = dict(sorted(experiments.items(), key=lambda item: bool(item[1].method.user_parts)))
-    return probe.seconds_per_run(
-        built_in_first, workload.dataset, workload.device, workload.threads, workload.spec.options.precision
-    )
 
 
 def _documented_timing(results: Results, learner: LearnerSpec) -> Timing:

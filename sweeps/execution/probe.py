@@ -76,7 +76,7 @@ def _estimate_run_seconds(experiment: Experiment, data: Arrays, device: str) -> 
     run.advance(_SECONDS_PER_LEARNER)
     run.learner.is_finite()  # Waits for a GPU to finish.
     seconds_per_step = (time.perf_counter() - start) / max(1, run.steps_done - first_step)
-    if experiment.user_components and run.problem.iterations and not run.diverged:
+    if experiment.user_components and run.problem.has_tasks and not run.diverged:
         run.evaluator.score(run.learner, task=0, adapted=True)  # It rejects user code that evaluation would change.
     return seconds_per_step * run.all_steps
 

@@ -11,10 +11,10 @@ from typing import Any
 import ray
 
 from sweeps.execution import gpus
+from sweeps.execution.captured_output import CapturedOutput, show_info_logs
 from sweeps.execution.heartbeat import HeartbeatSender, HeartbeatSink, RayKeyValueStore, StackDumpTimer, WorkerLocation
 from sweeps.execution.messages import RunOutput, RunRequest, WorkerConfig
 from sweeps.execution.opened_files import OpenedFiles
-from sweeps.execution.run_output import CapturedOutput, show_info_logs
 from sweeps.execution.worker_failures import WorkerUnusable
 from sweeps.host.machine import processor_name
 from sweeps.store import RunRecord, origin_of
@@ -136,13 +136,9 @@ class RunExecutor:
         self._worker.select_device()
         if experiment.user_components:  # Such a run has a process of its own.
             show_info_logs()
-        self._run = Run(experiment, data, self._worker.device, self._is_test_run, self._beat)
+        self._run = Run(experiment, data, self._worker.device, self._request.job.is_test, self._beat)
         self._resume_from_checkpoint(self._run)
         return self._run
-
-    @property
-    def _is_test_run(self) -> bool:
-        return self._request.job.stage != "search"
 
     def _resume_from_checkpoint(self, run: Run) -> None:
         """Restore the first checkpoint that exists and is still valid, if there is one."""
@@ -165,7 +161,7 @@ class RunExecutor:
         self._heartbeats.beat(steps_done)
 
     def _checkpoint_if_due(self, run: Run) -> str | None:
-        """Write a checkpoint if one is due and the learner has any. Return None, or a message if the write fails."""
+        """Write a checkpoint if one is due and the learner supports it. Return a message only if the write fails."""
         if time.monotonic() - self._checkpointed_at < self._config.snapshot_seconds:
             return None
         checkpoint = run.checkpoint(self._environment, self._input_files())
@@ -181,7 +177,7 @@ class RunExecutor:
         result = run.result()
         record = self._end(result)
         saved_learner = None
-        if self._is_test_run and result.status == "ok":
+        if self._request.job.is_test and result.status == "ok":
             saved_learner = run.saved_learner(self._config.raw_form)
         return RunOutput(record, saved_learner, self._has_checkpoint, self._input_files())
 

@@ -136,7 +136,7 @@ class PlannerSearcher(Searcher):
                 self._times_out_of_gpu_memory[attempt.request.job] += 1
             if failure.unusable_node:
                 self._capacity.excluded_nodes.add(failure.unusable_node)
-            self._dispatcher.worker_died(attempt.request, failure)
+            self._dispatcher.worker_failed(attempt.request, failure)
 
     def tick(self, trials: list[Any]) -> None:
         """Look for faults and update the display, at most once a second. Stop Tune if the driver has had an error."""

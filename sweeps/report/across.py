@@ -38,7 +38,7 @@ class AcrossReport:
         self._benchmarks = [benchmark_name(results.spec) for results in across.sweeps]
         self.differing = differing_settings(across.sweeps, self._benchmarks, list(map(tuning_name, across.sweeps)))
         self.headings = _headings(across.sweeps, self.differing)
-        # The number of seeds that a cell need not state. It is the largest, so such a cell lost none.
+        # The most test seeds that any sweep has. A cell states its own n only if it has fewer.
         self._usual_seeds = max(len(results.spec.seeds.all_for_tests) for results in across.sweeps)
 
     @property
@@ -99,7 +99,7 @@ class AcrossReport:
             ranks = [self.across.rank_among_learners(row, index) for index in range(len(self.headings))]
             if any(ranks):
                 rows.append([row_name(row), *ranks])
-        note = "Ranks are by the share of diverged seeds, and then by the mean. Reference configs are left out."
+        note = "Ranks are by the share of diverged seeds, then by the main table's mean, without reference configs."
         return ReportTable("ranks", "The ranking under each protocol", note, ["Method", *self.headings], rows)
 
     def main_table(self) -> ReportTable:

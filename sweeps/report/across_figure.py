@@ -87,4 +87,4 @@ def _label(report: AcrossReport, column: int) -> str:
     """Return a sweep's name, and below it the diverged seeds, which the points leave out."""
     groups = {row_name(row).proper: row[column].group for row in report.across.rows if column in row}
     name = style.shortened(report.headings[column].proper)
-    return style.escape("\n".join([name, *style.divergence_lines("diverged", groups)]))
+    return style.escape("\n".join([name, *style.divergence_lines(groups)]))

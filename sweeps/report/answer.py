@@ -114,7 +114,7 @@ def _origin(comparison: Comparison, best: Entry, values: str) -> str:
 
 def _luck(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Iterator[str]:
     """Yield how far the best entry's searches differ, or else what the intervals leave out."""
-    means = sorted(part.average for part in best.parts if part.average is not None)
+    means = sorted(best.search_means)
     if len(means) > 1 and (interval := best.interval()):
         lowest, highest, low, high = map(score_format.with_unit, (means[0], means[-1], *interval))
         yield (
@@ -124,7 +124,7 @@ def _luck(comparison: Comparison, best: Entry, score_format: ScoreFormat) -> Ite
     if left_out := describe_what_is_left_out(comparison.results):
         yield left_out
         if comparison.results.has_tuned and not comparison.units.are_searches:
-            yield "To include it, set searches: 5."
+            yield "To include that luck, set searches: 5."
 
 
 def _when_scored(comparison: Comparison) -> str:
@@ -175,7 +175,7 @@ def _baselines(comparison: Comparison, best: Entry, score_format: ScoreFormat) -
             return f"{text}, which beats every learner"
         return f"{text}, which beats {_name(best)}" if metric.as_error(score) < best.group.rank_key.error else text
 
-    yield f"For scale, {cells.baseline_name(results)} {scores(metric.baseline)}."
+    yield f"For scale, {metric.baseline_name} {scores(metric.baseline)}."
     if (no_change := results.provenance.no_change_score) is not None:
         yield f"Repeating the previous row's target (the no-change baseline) {scores(no_change)}."
         batch_size = results.spec.benchmark_values.get("batch_size")

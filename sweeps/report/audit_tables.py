@@ -68,6 +68,6 @@ def describe_test_data_use(results: Results) -> str:
     use = audit.test_data_use(results)
     return (
         f"Test data has been used for {counted(use.winners + use.references, 'config')} in this sweep "
-        f"({counted(use.winners, 'winner')} and {use.references} fixed by hand), in {counted(use.runs, 'run')}. "
+        f"({counted(use.winners, 'winner')} and {use.references} untuned), in {counted(use.runs, 'run')}. "
         "The search never sees it."
     )

@@ -6,13 +6,11 @@ from collections.abc import Iterator, Sequence
 from sweeps.report.names import Name
 from sweeps.report.prose import join_with_and
 from sweeps.report.report_table import Cell, Formatted, NumericText
-from sweeps.results import Results
 from sweeps.results.comparison import Comparison
 from sweeps.results.difference import Difference
 from sweeps.results.entry import Entry
 from sweeps.results.statistics import ALPHA
 from tacl.core import Metric, rounded
-from tacl.core.metrics.families import RateMetric
 
 COUNT_HEADINGS = ("n", "diverged")
 DIVERGED_A_AND_B = (Name("diverged A", "div. A"), Name("diverged B", "div. B"))
@@ -46,11 +44,6 @@ def describe_divergence(metric: Metric) -> str:
     return f"their weights became infinite, or their {metric.name} ended above {rounded(metric.divergence_limit, 3)}"
 
 
-def baseline_name(results: Results) -> str:
-    """Return what has the baseline score."""
-    return "chance" if isinstance(results.metric, RateMetric) else "a constant prediction"
-
-
 def effect(metric: Metric, value: float | None) -> Formatted | None:
     """Return the cell of an effect, or of an end of its interval: a ratio of errors, or a difference in points."""
     return None if value is None else Formatted(value, metric.format_effect(value))
@@ -64,7 +57,7 @@ def seconds(value: float | None) -> NumericText | None:
 
 
 def size(value: float | None) -> NumericText | None:
-    """Return a number of bytes with two significant digits, in the largest decimal unit of which it has one."""
+    """Return a size such as "1.2 MB", with two significant digits."""
     if value is None:
         return None
     value = float(f"{value:.2g}")

@@ -83,7 +83,7 @@ def diagnostics_figure(comparison: Comparison) -> Iterator[ReportFigure]:
 def divergence_table(results: Results) -> ReportTable:
     """Tabulate where the current runs that diverged began to do so. The test runs come first."""
     rows: list[list[Cell]] = []
-    for job, group in sorted(results.current().items(), key=lambda item: item[0].stage == "search"):
+    for job, group in sorted(results.current().items(), key=lambda item: not item[0].is_test):
         if job.seed in group.results and (divergence := group.results[job.seed].divergence):
             name = learner_name(results.spec.learners[job.learner])
             run: list[Cell] = [name, job.stage, job.config, job.seed]

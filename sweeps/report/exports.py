@@ -1,11 +1,12 @@
 """Exports a sweep for other tools: its records as Parquet tables, and its winners as a search-space file.
 
-docs/results.md describes the columns.
+docs/formats.md describes the columns.
 """
 
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -114,8 +115,8 @@ class Tables:
         for job, result in self._results_by_job.items():
             points = [("online", step, score) for step, score in zip(result.online_steps, result.online, strict=True)]
             points += [("replay", step, score) for step, score in enumerate(result.replay)]
-            for name, curve in result.diagnostics.items():
-                points += [(name, step, value) for step, value in zip(result.diagnostic_steps, curve, strict=True)]
+            for name in result.diagnostics:
+                points += [(name, step, value) for step, value in result.diagnostic_points(name)]
             flags = self._flags(job)
             tables.append(_table(_CURVE_COLUMNS, [(*job, *point, *flags) for point in points]))
         return pa.concat_tables(tables).replace_schema_metadata(self._metadata)
@@ -134,6 +135,23 @@ class Tables:
         """Return the values of `_FLAG_COLUMNS`. `oracle` is true for every kind of upper bound."""
         spec = self._results.spec
         return spec.learners[job.learner].traits.is_bound, job in self._states, spec.seeds.search_of(job.seed)
+
+
+def concatenate(tables_by_sweep: dict[str, pa.Table]) -> pa.Table:
+    """Return the rows of all the tables, with a column `sweep` that says which one each row is from."""
+    tables = [table.append_column("sweep", pa.repeat(name, len(table))) for name, table in tables_by_sweep.items()]
+    types = defaultdict(set)
+    for table in tables:
+        for column in table.schema:
+            types[column.name].add(column.type)
+    # Learners may use one name for hyperparameters of different types.
+    mixed = [name for name in types if len(types[name]) > 1]
+    uniform = [table.select([name for name in table.column_names if name not in mixed]) for table in tables]
+    joined = pa.concat_tables(uniform, promote_options="default")
+    for name in mixed:
+        parts = [table[name].to_pylist() if name in table.column_names else [None] * len(table) for table in tables]
+        joined = joined.append_column(name, _column([value for part in parts for value in part]))
+    return joined
 
 
 def _details(result: Result | None) -> tuple[Any, ...]:

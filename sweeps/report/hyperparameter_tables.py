@@ -7,7 +7,6 @@ from sweeps.report.names import Name, describe_value, learner_name, setting_symb
 from sweeps.report.report_table import Cell, NumericText, ReportTable
 from sweeps.results import Results
 from sweeps.spec import Dimension, LearnerSpec, Range
-from tacl.catalog import paper
 
 _HEADER = ["learner", "hyperparameter", "found", "published", "searched"]
 _PUBLISHED = _HEADER.index("published")
@@ -48,9 +47,7 @@ def _searched_rows(results: Results, learner: LearnerSpec) -> Iterator[list[Cell
     if winner is None:
         return
     reference = spec.reference_values(learner) or {}
-    published = paper.published_values(spec.benchmark, learner.method)
-    if not published.items() <= reference.items():  # The sweep does not use them.
-        published = {}
+    published = spec.published_values_in_use(learner)
 
     origins: dict[str, Cell] = {key: _describe_dimension(dimension) for key, dimension in learner.space.items()}
     for key in spec.fixed_unlike_reference(learner):

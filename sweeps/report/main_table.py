@@ -176,6 +176,5 @@ def _csv_row(comparison: Comparison, entry: Entry) -> _Row:
     if len(group.scores) > 1:
         row[metric.spread_heading] = metric.spread(group.scores)
     for heading, adapted in (("with context", True), ("no context", False)):
-        if scores := entry.scores_at_end(adapted):
-            row[heading] = metric.average(scores)
+        row[heading] = entry.mean_at_end(adapted)
     return row

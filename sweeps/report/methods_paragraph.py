@@ -14,6 +14,7 @@ from sweeps.report.score_format import ScoreFormat
 from sweeps.results import Results, audit
 from sweeps.results.comparison import Comparison
 from sweeps.results.entry import BUFFER_SETTINGS
+from sweeps.results.statistics import ALPHA
 from sweeps.spec import LearnerSpec
 from sweeps.store import Config
 from tacl.core import Values, counted
@@ -182,8 +183,8 @@ def _testing(comparison: Comparison) -> Iterator[str]:
     if any(difference.p_value is not None for difference in comparison.differences):
         pairs = ", on the seeds that both methods finished" if has_diverged else ""
         yield (
-            f"Methods were compared by two-sided paired t-tests of {metric.cost_name} at the 5% level, with Holm's "
-            f"correction{pairs}."
+            f"Methods were compared by two-sided paired t-tests of {metric.cost_name} at the {ALPHA:.0%} level, with "
+            f"Holm's correction{pairs}."
         )
     yield protocol.describe_what_is_left_out(results)
 

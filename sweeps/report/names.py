@@ -19,7 +19,7 @@ _FOUND_DIGITS = 3
 
 
 class Name(str):
-    """A name as files and commands spell it. That is for CSV files, and everything else prints `proper`."""
+    """A name with two spellings: the string is for files and commands ("metabgd"), and `proper` for readers."""
 
     proper: str
 

@@ -73,13 +73,13 @@ def describe_online_score(results: Results) -> str:
 
 def _runs_scored_on_training_batches(results: Results) -> int:
     """Count the current test runs on a stream with tasks whose online scores are not of held-out examples."""
-    runs = (results.records.runs.get(job) for job in results.current() if job.stage != "search")
-    return sum(bool(run and run.result and run.result.online and not run.result.online_is_held_out) for run in runs)
+    measured = [run.result for run in results.current_runs() if run.job.is_test and run.result]
+    return sum(bool(result.online) and not result.online_is_held_out for result in measured)
 
 
 def benchmark_name(spec: Spec) -> str:
     """Return a name such as "rotated MNIST", "plants data", or the class name of a custom benchmark."""
-    if is_custom(spec):
+    if spec.has_custom_benchmark:
         return spec.benchmark.rpartition(":")[2]
     scenario = _scenario(spec)
     return f"{scenario} {_data_name(spec)}" if scenario else _data_name(spec)
@@ -89,18 +89,13 @@ def describe_benchmark(results: Results) -> str:
     """Return the sentences of the methods paragraph on the stream, its schedule and the network."""
     spec = results.spec
     # The settings of a custom benchmark can mean anything, whatever their names.
-    settings = {} if is_custom(spec) else spec.benchmark_values
+    settings = {} if spec.has_custom_benchmark else spec.benchmark_values
     return join_sentences(
         _stream(benchmark_name(spec), results.provenance.steps, settings),
         _schedule(spec.benchmark_values.get("schedule")),
         _pretraining(spec),
         _network(spec, settings),
     )
-
-
-def is_custom(spec: Spec) -> bool:
-    """Return whether the benchmark is the user's code."""
-    return ":" in spec.benchmark
 
 
 def _data_name(spec: Spec) -> str:

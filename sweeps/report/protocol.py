@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sweeps.report.names import setting_symbol
-from sweeps.report.prose import benchmark_name, is_custom, join_sentences, join_with_and
+from sweeps.report.prose import benchmark_name, join_sentences, join_with_and
 from sweeps.results import Results
 from sweeps.spec import Spec
 from tacl.core import counted, rounded
@@ -13,9 +13,9 @@ _WHOLE_STREAM = "whole stream"
 
 
 def tuning_share(spec: Spec) -> float | None:
-    """Return the share of the rows that a search gets if the benchmark's data has no tasks, if its settings say."""
+    """Return the share of the rows that a search sees of data with no tasks, or None if there is no such setting."""
     share = spec.benchmark_values.get("tuning_share")
-    return share if isinstance(share, float) and not is_custom(spec) else None
+    return share if isinstance(share, float) and not spec.has_custom_benchmark else None
 
 
 def tuning_name(results: Results) -> str:
@@ -86,7 +86,7 @@ def _search_benchmark_name(spec: Spec) -> str:
 def describe_overlap(spec: Spec) -> str:
     """Say so if the data of one seed's first tasks is in the later tasks of other seeds. Otherwise return ""."""
     values = spec.benchmark_values
-    if not spec.tune_on.first_tasks or spec.tune_on.benchmark or is_custom(spec) or values.get("order"):
+    if not spec.tune_on.first_tasks or spec.tune_on.benchmark or spec.has_custom_benchmark or values.get("order"):
         return ""
     if spec.benchmark != "omniglot" and values.get("scenario") != "split_classes":
         return ""

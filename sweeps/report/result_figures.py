@@ -252,5 +252,5 @@ def _matrix_title(entry: Entry) -> str:
 
 def _panel_title(title: str, entries: list[Entry]) -> str:
     """Add the counts of diverged runs to a title, since the curves leave those runs out."""
-    lines = [title, *style.divergence_lines("diverged", {entry.learner.proper_title: entry.group for entry in entries})]
+    lines = [title, *style.divergence_lines({entry.learner.proper_title: entry.group for entry in entries})]
     return style.escape("\n".join(lines).strip())

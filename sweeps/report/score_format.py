@@ -30,7 +30,7 @@ class ScoreFormat:
         """Return the format that shows at least two significant digits of each entry's mean, and who is ahead."""
         # A score of 0 takes a geometric mean to 0, which has no significant digits.
         means = [entry.group.average for entry in comparison.entries if 0 not in entry.group.scores]
-        needed = 1 - math.floor(math.log10(min(filter(None, means), default=1)))
+        needed = 1 - math.floor(math.log10(min((abs(mean) for mean in means if mean), default=1)))
         formats = [cls(comparison.metric, comparison.metric.display_decimals(needed + extra)) for extra in range(3)]
         best_two = sorted({entry.group.rank_key for entry in comparison.ranked})[:2]
         # The first format that prints the best two differently, or else the shortest.

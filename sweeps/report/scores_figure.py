@@ -1,12 +1,11 @@
 """The report's first figure: each row of the main table with its test seeds, its mean and the mean's interval."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from sweeps.report import cells, style
+from sweeps.report import style
 from sweeps.report.line_styles import LineStyle, line_styles
 from sweeps.report.names import entry_name
 from sweeps.report.prose import join_sentences
@@ -26,7 +25,7 @@ def scores_figure(comparison: Comparison) -> Iterator[ReportFigure]:
     if not comparison.ok_runs:
         return
     results, metric, entries = comparison.results, comparison.metric, comparison.by_rank
-    baselines = {cells.baseline_name(results).removeprefix("a "): metric.baseline}
+    baselines = {metric.baseline_name.removeprefix("a "): metric.baseline}
     if results.provenance.no_change_score is not None:
         baselines["no change"] = results.provenance.no_change_score
     scores = [score for entry in entries for score in entry.group.scores]
@@ -68,8 +67,7 @@ def _draw_row(ax: Axes, axis: ScoreAxis, row: int, entry: Entry, line_style: Lin
     ax.plot(scores, heights, "o", color=color, alpha=0.4, markersize=3.5, markeredgewidth=0)
     axis.mark_off_chart(ax, heights, scores, color)
     if entry.units.are_searches:
-        by_search = entry.units.by_search(entry.ok_costs)
-        means = [entry.group.metric.score_from_cost(fmean(costs)) for costs in by_search]
+        means = entry.search_means
         ax.plot(means, [row] * len(means), "|", color="black", markersize=9, markeredgewidth=0.8, zorder=3)
     if interval := entry.interval():
         ax.plot(interval, [row, row], color=color, linewidth=2, solid_capstyle="butt")

@@ -144,7 +144,10 @@ class SearchFigures:
 
         if reference := self.results.spec.reference_values(learner):
             value = reference[key]
-            has_position = value in dimension if isinstance(dimension, Choice) else bool(value)
+            if isinstance(dimension, Choice):
+                has_position = value in dimension
+            else:
+                has_position = value is not None and (value > 0 or not dimension.log)
             if has_position:
                 ax.axvline(position(value), color=style.GREY, linestyle="--", linewidth=0.8, zorder=1)
             at_reference = [group for group in groups if group.config.values == reference]

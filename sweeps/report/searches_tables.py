@@ -17,7 +17,7 @@ def spread_table(comparison: Comparison) -> ReportTable:
     metric, score_format = comparison.metric, ScoreFormat.of(comparison)
     rows: list[list[Cell]] = []
     for entry in _searched_repeatedly(comparison):
-        means = sorted((part.average for part in entry.parts if part.average is not None), key=metric.cost)
+        means = sorted(entry.search_means, key=metric.cost)
         if len(means) < 2:
             continue
         row: list[Cell] = [learner_name(entry.learner), len(means), *map(score_format.cell, (means[0], means[-1]))]

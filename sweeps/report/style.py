@@ -57,10 +57,10 @@ def shortened(label: str) -> str:
     return label if len(label) <= _TITLE_CHARACTERS else f"{label[: _TITLE_CHARACTERS - 1]}…"
 
 
-def divergence_lines(heading: str, groups: Mapping[str, RunGroup]) -> list[str]:
+def divergence_lines(groups: Mapping[str, RunGroup]) -> list[str]:
     """Return the lines of a title such as "diverged: BGD 1/3", from groups by name, or [] if no seed diverged."""
     counts = [f"{name} {group.diverged}/{len(group.results)}" for name, group in groups.items() if group.diverged]
-    return textwrap.wrap(f"{heading}: {'; '.join(counts)}", _TITLE_CHARACTERS) if counts else []
+    return textwrap.wrap(f"diverged: {'; '.join(counts)}", _TITLE_CHARACTERS) if counts else []
 
 
 def dodge(index: int, series: int, width: float) -> float:

@@ -6,4 +6,4 @@ between sweeps. `diagnostics` combines the seeds' curves, and `study` hands a se
 are not imported here, so that `python -m sweeps status` starts quickly.
 """
 
-from sweeps.results.results import KeptRuns, Results
+from sweeps.results.results import Results

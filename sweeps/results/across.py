@@ -95,7 +95,7 @@ class AcrossSweeps:
         """Return the pairs of learners whose order in some sweep is the opposite of that in the first sweep."""
         swaps = []
         for other in range(1, len(self.sweeps)):
-            rows = [row for row in self.rows if all(self._is_ranked_learner(row, index) for index in (0, other))]
+            rows = [row for row in self.rows if all(self.rank_among_learners(row, index) for index in (0, other))]
             rows.sort(key=lambda row: row[0].group.rank_key)
             for ahead, behind in combinations(rows, 2):
                 keys = {index: [row[index].group.rank_key for row in (ahead, behind)] for index in (0, other)}
@@ -106,13 +106,10 @@ class AcrossSweeps:
 
     def rank_among_learners(self, row: Row, index: int) -> int | None:
         """Return a row's rank in one sweep among the entries that represent their learners, or None if it has none."""
-        if not self._is_ranked_learner(row, index):
+        if index not in row or not row[index].is_main:
             return None
-        keys = [other[index].group.rank_key for other in self.rows if self._is_ranked_learner(other, index)]
-        return 1 + sum(key < row[index].group.rank_key for key in keys)
-
-    def _is_ranked_learner(self, row: Row, index: int) -> bool:
-        return index in row and row[index].is_main and row[index] in self.columns[index].ranked
+        comparison = self.columns[index]
+        return comparison.rank(row[index], among=[entry for entry in comparison.entries if entry.is_main])
 
     def _difference(self, row: Row, first: int, second: int) -> Difference:
         """Compare a row's entries in two sweeps, in pairs if both show the same batches for a seed."""

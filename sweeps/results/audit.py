@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sweeps.results.results import Results
 from sweeps.search.group import RunGroup
 from sweeps.spec import LearnerSpec, Range
-from tacl.catalog import paper
+from tacl.catalog import published_defaults
 from tacl.core import counted, duration, listed
 from tacl.core.metrics import without_rounding_error
 
@@ -86,7 +86,7 @@ def test_data_use(results: Results) -> TestDataUse:
     return TestDataUse(
         winners=sum(len(results.configs_run(learner, "final")) for learner in learners),
         references=sum(len(results.configs_run(learner, "reference")) for learner in learners),
-        runs=sum(job.stage != "search" for job in results.records.runs),
+        runs=sum(job.is_test for job in results.records.runs),
     )
 
 
@@ -134,7 +134,7 @@ def _check_changes(results: Results, learner: LearnerSpec) -> Iterator[str]:
     """Warn of runs that were computed before a change of the library or the machine."""
     if reasons := results.sweep.outdated_because(learner):
         yield f"its results are stale because {' and '.join(reasons)}. Run the sweep again to recompute them."
-    if kept := results.kept_runs(learner):
+    if kept := results.possibly_stale_runs(learner):
         yield f"its results include {kept}. If that can affect the scores, give it a new label to recompute them."
 
 
@@ -150,7 +150,7 @@ def _check_progress(results: Results, learner: LearnerSpec) -> Iterator[str]:
 
 def _check_published_values(results: Results, learner: LearnerSpec) -> Iterator[str]:
     """Warn if a learner whose search must not know the whole stream has fixed values that were tuned on it."""
-    published = paper.published_values(results.spec.benchmark, learner.method)
+    published = published_defaults(results.spec.benchmark, learner.method)
     keys = [key for key, value in published.items() if learner.fixed.get(key) == value]
     if keys and learner.space and not results.spec.tune_on.is_default:
         yield (
@@ -174,7 +174,7 @@ def _check_searches(results: Results, learner: LearnerSpec) -> Iterator[str]:
 
 
 def _ended_without_winner(results: Results, searched: list[RunGroup]) -> bool:
-    return bool(searched) and not results.best(searched) and all(group.is_finished for group in searched)
+    return bool(searched) and not results.best(searched) and all(group.needs_no_more_runs for group in searched)
 
 
 def _check_winner(results: Results, learner: LearnerSpec, search: int) -> Iterator[str]:
@@ -189,7 +189,7 @@ def _check_winner(results: Results, learner: LearnerSpec, search: int) -> Iterat
         return
     if final and best.config != final.config:
         yield f"config {best.config.number} now ranks first, but the results are those of config {final.config.number}."
-    if best.diverged and all(group.is_finished for group in searched):
+    if best.diverged and all(group.needs_no_more_runs for group in searched):
         yield (
             f"every config diverged or failed on some validation seed, the winner on {best.diverged} of "
             f"{len(best.seeds)}. Lower the ranges of its step sizes."
@@ -213,7 +213,7 @@ def _check_ranges(results: Results, learner: LearnerSpec, search: int) -> Iterat
     """Warn of a finished search that had no choice, or whose best value may lie outside its range."""
     searched = results.searched(learner, search)
     best = results.best(searched)
-    ended = sum(bool(group.costs) and not group.due for group in searched)
+    ended = sum(group.has_run_all_that_is_due for group in searched)
     if best is None or ended < results.budget(learner, search).configs:
         return
     if not results.is_tuned(learner):

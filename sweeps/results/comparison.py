@@ -1,5 +1,6 @@
 """Ranks the learners of one sweep on the test seeds, and tests their differences."""
 
+from collections.abc import Collection
 from itertools import combinations, permutations
 from typing import Literal
 
@@ -73,18 +74,18 @@ class Comparison:
         """Whether the per-task scores that go with the sweep's score are those measured with a context batch."""
         return self.results.spec.options.score == "adapted"
 
-    def rank(self, entry: Entry) -> int | None:
-        """Return an entry's rank, which is 1 for the best, or None if it is not ranked."""
+    def rank(self, entry: Entry, among: Collection[Entry] | None = None) -> int | None:
+        """Return an entry's rank among some entries or all, which is 1 for the best, or None if it is not ranked."""
         if entry not in self.ranked:
             return None
-        key = entry.group.rank_key
-        return 1 + sum(other.group.rank_key < key for other in self.ranked)
+        rivals = [other for other in self.ranked if among is None or other in among]
+        return 1 + sum(other.group.rank_key < entry.group.rank_key for other in rivals)
 
     def p_against_best(self, entry: Entry) -> float | None:
         """Return the p-value that decides whether an entry is among the `leaders`, or None if no test decides that.
 
-        None does for an entry that diverged more often than the best, for too few seeds, or if the seeds on which
-        both finished favour the entry.
+        It is None for the best itself, for an entry that diverged more often than the best, if there are too few
+        seeds, and if a significant test favours the entry.
         """
         if entry not in self._contenders():
             return None

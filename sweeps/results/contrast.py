@@ -49,7 +49,7 @@ def setting_name(key: str) -> str:
 
 
 def _settings(results: Results, benchmark_name: str, tuning_name: str) -> Values:
-    """Return all the settings of a sweep that can affect its scores, in one flat mapping."""
+    """Return the settings by which a heading can tell a sweep from others, in one flat mapping."""
     spec, provenance = results.spec, results.provenance
     settings: Values = {"benchmark": benchmark_name, "data": provenance.data[:_DIGEST_CHARACTERS]}
     for key, value in benchmark_settings(spec, has_data=bool(provenance.data)).items():

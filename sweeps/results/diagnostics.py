@@ -28,8 +28,7 @@ def diagnostic_curves(group: RunGroup) -> dict[str, DiagnosticCurve]:
 
 
 def _points(result: Result, name: str) -> dict[int, float]:
-    pairs = zip(result.diagnostic_steps, result.diagnostics.get(name, []), strict=False)
-    return {step: value for step, value in pairs if value is not None}
+    return {step: value for step, value in result.diagnostic_points(name) if value is not None}
 
 
 def _quartiles(seeds: list[dict[int, float]]) -> DiagnosticCurve:

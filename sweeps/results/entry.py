@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,6 @@ from sweeps.results.results import Results
 from sweeps.results.units import Units
 from sweeps.search.group import RunGroup
 from sweeps.spec import LearnerSpec
-from tacl.catalog import paper
 from tacl.core import Values
 from tacl.experiment import Result
 
@@ -109,6 +109,16 @@ class Entry:
         """Return each finished run's mean over the tasks at the end, with or without a context batch."""
         return statistics.finite_means([result.task_scores("end", adapted) for result in self.ok_runs])
 
+    def mean_at_end(self, adapted: bool) -> float | None:
+        """Return the metric's mean of `scores_at_end`, or None if there are none."""
+        scores = self.scores_at_end(adapted)
+        return self.group.metric.average(scores) if scores else None
+
+    @property
+    def search_means(self) -> list[float]:
+        """The mean test score of each search's winner, as far as it has a finished seed."""
+        return [part.average for part in self.parts if part.average is not None]
+
     def curves(self, curve: Curve) -> np.ndarray:
         """Return the `[seeds, points]` scores of the finished runs, with NaN for one that was not finite."""
         return np.array([curve(result) for result in self.ok_runs], dtype=float)
@@ -148,13 +158,11 @@ def entries_of(results: Results, learner: LearnerSpec) -> list[Entry]:
 def _reference_kind(results: Results, learner: LearnerSpec) -> EntryKind:
     if learner.earlier_searches and not learner.space:
         return "tuned earlier"
-    published = paper.published_values(results.spec.benchmark, learner.method)
-    reference = results.spec.reference_values(learner) or {}
-    if published and published.items() <= reference.items():
+    if results.spec.published_values_in_use(learner):
         return "Table 2"
     return "reference" if learner.space else "fixed"
 
 
 def _median(values: list[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return sorted(known)[len(known) // 2] if known else None
+    return median(known) if known else None

@@ -14,7 +14,7 @@ from sweeps.store import Config, OnChange, Provenance, RunRecord, Sweep, SweepFo
 from tacl.core import Values, counted
 
 
-class KeptRuns(NamedTuple):
+class PossiblyStaleRuns(NamedTuple):
     """Runs that still count, though the library or the machine has changed since they were computed."""
 
     runs: int
@@ -48,14 +48,14 @@ class Results(History):
     def has_test_results(self) -> bool:
         """Whether any winner or reference has a result on the test data yet."""
         groups = (group for learner in self.spec.learners.values() for group in self.groups(learner))
-        return any(group.stage != "search" and group.results for group in groups)
+        return any(group.is_test and group.results for group in groups)
 
     @property
     def is_in_row_order(self) -> bool:
         """Whether the stream is data with no tasks, which is scored online whatever the spec says."""
         runs = self.records.runs.values()
         if self.spec.tune_on.benchmark:
-            return any(run.result and run.result.task_scores("online") for run in runs if run.job.stage != "search")
+            return any(run.result and run.result.task_scores("online") for run in runs if run.job.is_test)
         stream = self.provenance.search_stream
         has_no_tasks = stream is not None and not stream.tasks
         return has_no_tasks or any(run.result and run.result.task_scores("online") for run in runs)
@@ -105,7 +105,7 @@ class Results(History):
         """Return all the configs that the learner's searches have proposed, including those of earlier ranges."""
         return [config for config in self.records.configs[learner.label] if config.origin != "reference"]
 
-    def kept_runs(self, learner: LearnerSpec) -> KeptRuns | None:
+    def possibly_stale_runs(self, learner: LearnerSpec) -> PossiblyStaleRuns | None:
         """Return the learner's possibly stale runs: they count, but the last invocation had another environment."""
         environment = self.provenance.environment[learner.label]
         runs = [self.records.runs[group.job(seed)] for group in self.groups(learner) for seed in group.results]
@@ -114,4 +114,4 @@ class Results(History):
         changes: list[str] = []
         for run in {run.environment: run for run in kept}.values():
             changes += map(str, self.sweep.recorded_identity(run).differences(now, OnChange.NOTE))
-        return KeptRuns(len(kept), list(dict.fromkeys(changes))) if changes else None
+        return PossiblyStaleRuns(len(kept), list(dict.fromkeys(changes))) if changes else None

@@ -43,7 +43,7 @@ def _trial(results: Results, learner: LearnerSpec, group: RunGroup, winner: RunG
         constraints={"cannot win": 0.0 if can_win else 1.0},
     )
     runs = [results.records.runs[group.job(seed)] for seed in group.costs]
-    trial.datetime_start = datetime.fromtimestamp(min(run.finished_at - run.seconds for run in runs))
+    trial.datetime_start = datetime.fromtimestamp(min(run.started_at for run in runs))
     trial.datetime_complete = datetime.fromtimestamp(max(run.finished_at for run in runs))
     return trial
 

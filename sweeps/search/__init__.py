@@ -1,1 +1,1 @@
-"""Decides which run comes next and which config has won. This is pure logic over the records, with no Ray in it."""
+"""Decides from the records which run comes next and which config has won. It does not use Ray."""

@@ -12,7 +12,7 @@ _WEIGHT_BEYOND_BASELINE = 0.25
 
 
 def run_cost(metric: Metric, result: Result | None) -> float:
-    """Return a run's cost. One that diverged, or failed and has no result, costs more than any that finished."""
+    """Return a run's cost. One that diverged, or failed and has no result, gets the metric's penalty."""
     if result is None:
         return metric.diverged_cost()
     if result.status == "ok":

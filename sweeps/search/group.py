@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
-from sweeps.spec import Stage
+from sweeps.spec import Stage, split_of
 from sweeps.store import Config, Job
 from tacl.core import Metric
 from tacl.experiment import Result
@@ -59,6 +59,11 @@ class RunGroup:
     dropped: bool = False
 
     @property
+    def is_test(self) -> bool:
+        """Whether its runs are scored on test data."""
+        return split_of(self.stage) == "test"
+
+    @property
     def complete(self) -> bool:
         """Whether every seed has a result."""
         return len(self.results) == len(self.seeds)
@@ -83,16 +88,21 @@ class RunGroup:
         return self.complete and self.diverged < len(self.seeds)
 
     @property
-    def is_finished(self) -> bool:
-        """Whether it needs no more runs. A config of the search that has failed can't win, so it gets none."""
-        return self.complete or self.dropped or (self.stage == "search" and bool(self.failed))
+    def needs_no_more_runs(self) -> bool:
+        """Whether it is complete or dropped, or is a config of the search that has failed and so can't win."""
+        return self.complete or self.dropped or (bool(self.failed) and not self.is_test)
 
     @property
     def due(self) -> list[int]:
         """The seeds that may run now."""
-        if self.is_finished:
+        if self.needs_no_more_runs:
             return []
         return [seed for seed in self.seeds[: self.seed_budget] if seed not in self.results]
+
+    @property
+    def has_run_all_that_is_due(self) -> bool:
+        """Whether a seed has ended, and no further one may run for now."""
+        return bool(self.costs) and not self.due
 
     @property
     def state(self) -> str:

@@ -9,7 +9,7 @@ from sweeps.search.group import RunGroup
 from sweeps.search.racing import Racing
 from sweeps.search.scheduler import AllSeeds, Budget, Scheduler
 from sweeps.spec import LearnerSpec, Spec, Stage
-from sweeps.store import Config, Job, OutOfTime, Records
+from sweeps.store import Config, Job, OutOfTime, Records, RunRecord
 from tacl.core import Metric
 
 
@@ -38,7 +38,8 @@ class History:
         """Return the scheduler of a search, with the spec's budget unless the time limit has cut that."""
         budget = self.full_budget(learner)
         if cut := self._time_limit_cut(learner, search):
-            budget = Budget(min(cut.configs, budget.configs), min(cut.seeds or budget.seeds, budget.seeds))
+            configs, seeds = cut.configs or budget.configs, cut.seeds or budget.seeds
+            budget = Budget(min(configs, budget.configs), min(seeds, budget.seeds))
         if self.spec.options.racing:
             return Racing(budget, frozenset(self.records.dropped[learner.label]))
         return AllSeeds(budget)
@@ -120,6 +121,10 @@ class History:
         groups = (group for learner in self.spec.learners.values() for group in self.groups(learner))
         return {group.job(seed): group for group in groups for seed in group.seeds}
 
+    def current_runs(self) -> list[RunRecord]:
+        """Return the recorded runs that are not stale."""
+        return [self.records.runs[job] for job in self.current() if job in self.records.runs]
+
     def shared_seeds(self, group: RunGroup) -> Sequence[int]:
         """Return the seeds that every config of a group's search gets."""
         config = group.config
@@ -134,8 +139,11 @@ class History:
 
     def sampler_cost(self, group: RunGroup) -> float | None:
         """Return the cost that the sampler receives. A config that diverged or failed is as bad as its worst seed."""
-        cost = self.shared_cost(group) if group.is_healthy else max(group.costs.values())
-        return None if cost is None else cost_for_sampler(group.metric, cost)
+        if not group.is_healthy:
+            return cost_for_sampler(group.metric, max(group.costs.values()))
+        cost = self.shared_cost(group)
+        # A custom metric has no worst score, and a config that finished must never look worse than one that diverged.
+        return None if cost is None else cost_for_sampler(group.metric, min(cost, group.metric.diverged_cost()))
 
     @property
     def complete(self) -> bool:
@@ -151,9 +159,10 @@ class History:
 
     def _is_search_complete(self, learner: LearnerSpec, search: int) -> bool:
         searched = self.searched(learner, search)
-        if len(searched) < self.budget(learner, search).configs or not all(group.is_finished for group in searched):
+        has_all_configs = len(searched) >= self.budget(learner, search).configs
+        if not (has_all_configs and all(group.needs_no_more_runs for group in searched)):
             return False
-        # A dead worker says nothing about a config, so that run is still owed.
+        # A failed worker says nothing about a config, so that run is still owed.
         failed_runs = (self.records.runs[group.job(seed)] for group in searched for seed in group.failed)
         if any(run.failure == "worker" for run in failed_runs):
             return False

@@ -31,7 +31,7 @@ class LearnerPlan:
         running: The jobs that have been handed out and have not ended.
     """
 
-    def __init__(self, learner: LearnerSpec, search: int, history: History, search_key: str = "") -> None:
+    def __init__(self, learner: LearnerSpec, search: int, history: History, search_key: str) -> None:
         self.learner = learner
         self.search = search
         self.history = history
@@ -60,7 +60,7 @@ class LearnerPlan:
 
     @property
     def has_finished_searching(self) -> bool:
-        return not (self.has_configs_to_propose or self.open or any(job.stage == "search" for job in self.running))
+        return not (self.has_configs_to_propose or self.open or any(not job.is_test for job in self.running))
 
     @property
     def is_testing(self) -> bool:
@@ -154,7 +154,7 @@ class LearnerPlan:
             self._failures[job] = run.failure_signature
         if job.stage == "reference":
             self.reference = self.history.reference(self.learner, self.search)
-        elif job.stage == "search":
+        elif not job.is_test:
             self._refresh(records.config_of(job))
 
     def reload(self) -> None:
@@ -239,9 +239,7 @@ class LearnerPlan:
         """
         records = self.history.records
         running_seeds = {
-            job.seed
-            for job in self.running
-            if job.stage != "search" and records.config_of(job).values == group.config.values
+            job.seed for job in self.running if job.is_test and records.config_of(job).values == group.config.values
         }
         return self._first_available(group.job(seed) for seed in group.due if seed not in running_seeds)
 

@@ -86,7 +86,7 @@ class Planner:
         """Take back a job that has not run, to hand it out again."""
         self.plan_of(job).running.discard(job)
 
-    def worker_died(self, job: Job, message: str, origin: str = "") -> RunRecord | None:
+    def worker_failed(self, job: Job, message: str, origin: str = "") -> RunRecord | None:
         """Hand out `job` again or, after `ATTEMPTS` worker failures, record it as failed and return the record."""
         self._worker_failures[job] += 1
         if self._worker_failures[job] < ATTEMPTS:

@@ -61,7 +61,7 @@ class LearnerProgress:
         search_runs = [scheduler.runs_remaining(each) for scheduler, each in zip(schedulers, searches, strict=True)]
         return cls(
             learner,
-            configs=sum(1 for group in searched if group.costs and not group.due),
+            configs=sum(group.has_run_all_that_is_due for group in searched),
             budget=sum(scheduler.budget.configs for scheduler in schedulers),
             done=sum(len(group.results) for group in groups),
             remaining=sum(search_runs) + tests_remaining,
@@ -97,7 +97,7 @@ class Pace:
 
     def add(self, run: RunRecord) -> None:
         """Take in the length of a run, if it went from the first step to the last."""
-        if run.status == "ok" and not run.resumed_at_step:
+        if run.ran_start_to_end:
             by_split, split = self._measured.setdefault(run.job.learner, {}), split_of(run.job.stage)
             by_split.setdefault(split, []).append(run.seconds / self._lengths[split])
 

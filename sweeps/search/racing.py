@@ -60,7 +60,7 @@ class Racing(Scheduler):
 
     def runs_remaining(self, groups: list[RunGroup]) -> int:
         configs_to_propose = max(0, self.budget.configs - len(groups))
-        if not configs_to_propose and all(group.is_finished for group in groups):
+        if not configs_to_propose and all(group.needs_no_more_runs for group in groups):
             return 0
         race = self.with_budget(Budget(len(groups) + configs_to_propose, self.budget.seeds))
         by_the_plan = race.planned_runs - sum(len(group.costs) for group in groups)

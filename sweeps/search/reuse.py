@@ -45,7 +45,7 @@ class Reuse:
         """Return a cached run as the record of `job`, and copy its files. Return None if there is none."""
         experiment = self.workload.experiment(job.learner, job.stage, values, job.seed)
         for source, run in self.cache.runs(self.workload.run_identity(job.learner, experiment).cache_key):
-            needs_learner = job.stage != "search" and run.status == "ok" and experiment.method.can_be_saved
+            needs_learner = job.is_test and run.status == "ok" and experiment.method.can_be_saved
             has_learner = needs_learner and self._copy(source.saved_learner(run.job), job, SweepFolder.saved_learner)
             # A custom learner has no file if its `state_dict` was found to be incomplete.
             if needs_learner and not has_learner and not experiment.method.custom:

@@ -51,13 +51,15 @@ class TimeLimit:
     def _seconds_committed(self, plan: LearnerPlan) -> float:
         """Return the workers' time for the test runs that are still to come, and for the search's running ones."""
         label = plan.learner.label
-        searching = sum(job.stage == "search" for job in plan.running)
+        searching = sum(not job.is_test for job in plan.running)
         tests = plan.history.spec.test_runs(plan.learner) - plan.tests_done
         return searching * self.pace.seconds(label, "search") + tests * self.pace.seconds(label, "final")
 
     def _set_budget(self, plan: LearnerPlan, budget: Budget) -> None:
         if budget != plan.scheduler.budget:
-            learner, (configs, seeds) = plan.learner, budget
+            learner = plan.learner
+            # A cut that is lifted must not hold the search to today's budget if `configs` or `seeds` is raised later.
+            configs, seeds = (None, None) if budget == plan.history.full_budget(learner) else budget
             revision = plan.history.present_revision(learner)
             cut = OutOfTime(learner.label, configs, self.seconds_allowed, seeds, revision, learner.fixed, plan.search)
             plan.history.records.add(cut)
@@ -65,7 +67,7 @@ class TimeLimit:
 
 
 class _Search:
-    """One learner's search, with the budget that it has been given so far in a revision."""
+    """One learner's search, with the budget that the present call of `share_out` has given it so far."""
 
     def __init__(self, plan: LearnerPlan, pace: Pace) -> None:
         label = plan.learner.label
@@ -140,11 +142,10 @@ def _grow(searches: list[_Search], spare: float, seconds_left: float) -> None:
 
 def seconds_used(history: History) -> float:
     """Return the wall-clock time during which the sweep was computing any run that is not stale."""
-    current = history.current()
-    runs = [run for job, run in history.records.runs.items() if job in current and not run.reused_from]
+    runs = [run for run in history.current_runs() if not run.reused_from]
     total = 0.0
     covered_until = -float("inf")
-    for start, end in sorted((run.finished_at - run.seconds, run.finished_at) for run in runs):
+    for start, end in sorted((run.started_at, run.finished_at) for run in runs):
         total += max(0, end - max(start, covered_until))
         covered_until = max(end, covered_until)
     return total

@@ -219,6 +219,8 @@ def _read_steps(node: Node, interval: Range, setting: Setting) -> Any:
     if node.key.endswith(".q"):
         first = math.ceil(interval.low / step - _STEP_TOLERANCE) * step
     count = math.floor((interval.high - first) / step + _STEP_TOLERANCE) + 1
+    if count < 1:
+        node.fail(f"has no multiple from {interval}. Make it smaller.")
     # Rounding to 12 digits turns 0.30000000000000004 into 0.3.
     values = [float(f"{first + index * step:.12g}") for index in range(count)]
     return _read_choice(Node.of(values, node.where, node.key), setting)

@@ -8,6 +8,7 @@ from sweeps.spec import dimensions
 from sweeps.spec.dimensions import Dimension
 from sweeps.spec.document import Node
 from sweeps.spec.learner_spec import EarlierSearch, LearnerSpec, without_folders
+from sweeps.spec.overlays import with_parameters_inlined
 from tacl.benchmarks import BENCHMARKS
 from tacl.catalog import Method, SavedCode, paper
 from tacl.catalog.stream_settings import STREAM_SETTINGS
@@ -167,13 +168,7 @@ def _setting_of(method: Method, key: str, node: Node) -> Setting:
 def _entries_by_canonical_key(node: Node) -> dict[str, Node]:
     """Return a learner's entries with symbols spelled out ("eta" for "η"), and with W&B's `parameters` flattened."""
     entries: dict[str, Node] = {}
-    pending = list(node.entries("{eta: 10}").items())
-    while pending:
-        key, entry = pending.pop(0)
-        # With a key such as `low` inside, this is instead the range of a hyperparameter that is named "parameters".
-        if key == "parameters" and isinstance(entry.value, dict) and entry.value.keys().isdisjoint(dimensions.KEYS):
-            pending += entry.value.items()
-            continue
+    for key, entry in with_parameters_inlined(node).entries("{eta: 10}").items():
         name = canonical_key(key)
         if name in entries:
             entry.fail(f"duplicate key: {name} is also given at {entries[name].where}. Remove one.")

@@ -105,13 +105,13 @@ def resolve(
 
 
 def resolve_variations(
-    root: Node, path: Path, profile: str = FULL, assignments: Sequence[Node] = (), only: Sequence[str] = ()
+    root: Node, path: Path, profile: str, assignments: Sequence[Node], only: Sequence[str]
 ) -> list[Spec]:
     """Return a spec for each sweep of `vary`, or none without that key. The arguments are those of `resolve`."""
-    section = _apply_overlays(root, path, profile, assignments).value.get("vary")
+    with_overlays = _apply_overlays(root, path, profile, assignments)
     max_prefix_length = _MAX_NAME_BYTES - MAX_SUFFIX_LENGTH - len("-")
     specs = []
-    for suffix, varied in read_variations(section, assignments).items():
+    for suffix, varied in read_variations(with_overlays, assignments).items():
         spec = resolve(root, path, profile, [*assignments, *varied], only)
         specs.append(replace(spec, name=f"{spec.name[:max_prefix_length]}-{suffix}"))
     return specs
@@ -228,7 +228,7 @@ def _select_learners(learners: dict[str, LearnerSpec], only: Node | None) -> dic
         only.fail("is empty. Name some learners, or remove it to run all.")
     labels = set()
     for name in names:
-        label = overlays.matching_key(name, learners)
+        label = overlays.matching_label(name, learners)
         if label is None:
             only.fail(f"{name!r} is not in the file. Add it under `learners`, or name one of: {', '.join(learners)}.")
         labels.add(label)

@@ -25,6 +25,7 @@ from tacl.catalog import (
     MetricChoice,
     SavedCode,
     breaking_changes_of,
+    is_user_code,
     paper,
     parts_by_name,
 )
@@ -131,6 +132,10 @@ class Spec:
         return any(spec.benchmark not in PUBLIC_BENCHMARKS for spec in (self, self.with_search_benchmark()))
 
     @property
+    def has_custom_benchmark(self) -> bool:
+        return is_user_code(self.benchmark)
+
+    @property
     def pretraining(self) -> Values | None:
         """The `pretrain` setting. A custom benchmark's own field of that name is never a mapping."""
         setting = self.benchmark_values.get("pretrain")
@@ -160,7 +165,9 @@ class Spec:
         if not learner.space:
             return 0
         size = math.prod(dimension.size for dimension in learner.space.values())
-        return int(size if self.options.sampler == "grid" else min(self.options.configs, size))
+        # A folder may keep a learner with a continuous range from before its sampler became a grid.
+        is_grid = self.options.sampler == "grid" and size < math.inf
+        return int(size if is_grid else min(self.options.configs, size))
 
     def reference_values(self, learner: LearnerSpec) -> Values | None:
         """Return all the values of the learner's reference, or None if it has none.
@@ -172,6 +179,11 @@ class Spec:
         if learner.reference == "paper":
             return learner.fixed | paper.published_values(self.benchmark, learner.method)
         return learner.fixed | learner.reference
+
+    def published_values_in_use(self, learner: LearnerSpec) -> Values:
+        """Return the learner's published values (He et al., Table 2) if its reference has them all, and else none."""
+        published = paper.published_values(self.benchmark, learner.method)
+        return published if published.items() <= (self.reference_values(learner) or {}).items() else {}
 
     def fixed_unlike_reference(self, learner: LearnerSpec) -> Values:
         """Return the values that are fixed in the learner's search, but that its reference does not share."""
@@ -192,7 +204,7 @@ class Spec:
     def breaking_changes(self, learner: LearnerSpec, since: int = 1) -> list[BreakingChange]:
         """Return the library's changes after results version `since` that affect the learner's scores."""
         # A custom benchmark may bring its own network.
-        has_custom_network = any(map(_is_user_code, [self.benchmark, self.tune_on.benchmark, learner.network]))
+        has_custom_network = any(map(is_user_code, [self.benchmark, self.tune_on.benchmark, learner.network]))
         return breaking_changes_of(parts_by_name(learner.method), has_custom_network, since)
 
     def method(self, learner: LearnerSpec) -> Method:
@@ -239,7 +251,7 @@ class Spec:
         if stores_in_project:
             options["storage_path"] = str(storage_path.relative_to(self.base_dir))
         names = [name for learner in self.learners.values() for name in (learner.method, learner.network)]
-        has_user_code = any(map(_is_user_code, [self.benchmark, self.tune_on.benchmark, self.options.metric, *names]))
+        has_user_code = any(map(is_user_code, [self.benchmark, self.tune_on.benchmark, self.options.metric, *names]))
 
         plain: dict[str, Any] = {"format": FORMAT_VERSION, "name": self.name}
         if has_user_code or stores_in_project or "path" in self.benchmark_values | self.tune_on.benchmark_values:
@@ -291,11 +303,6 @@ def _without_storage_secrets(plain: dict[str, Any]) -> dict[str, Any]:
     if storage_path and "://" in storage_path:
         return plain | {"storage_path": without_secrets(storage_path)}
     return plain
-
-
-def _is_user_code(name: str | None) -> bool:
-    """Return whether a name refers to user code, as "mine.py:Mine" does."""
-    return name is not None and ":" in name
 
 
 def absolute_storage_path(storage_path: str | None, base_dir: Path) -> str | None:

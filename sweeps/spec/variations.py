@@ -9,19 +9,21 @@ from dataclasses import replace
 from itertools import product
 
 from sweeps.spec.document import Node, dotted_key
+from sweeps.spec.overlays import overrides
 
 MAX_SUFFIX_LENGTH = 50
 _MAX_SWEEPS = 200
 _HASH_LENGTH = 6
 
 
-def read_variations(section: Node | None, assignments: Sequence[Node]) -> dict[str, list[Node]]:
+def read_variations(root: Node, assignments: Sequence[Node]) -> dict[str, list[Node]]:
     """Return the assignments that define each sweep of `vary`, by the suffix of that sweep's name.
 
     Args:
-        section: The value of `vary`, if the file has one.
+        root: The file, with its profile and `assignments` applied.
         assignments: The values of `--set`, none of which may be for a key that is varied.
     """
+    section = root.value.get("vary")
     if section is None or section.value is None:
         return {}
     section.require_mapping("{benchmark.batch_size: [10, 128]}")
@@ -29,7 +31,7 @@ def read_variations(section: Node | None, assignments: Sequence[Node]) -> dict[s
     if not values_by_key:
         return {}
     for assignment in assignments:
-        if assignment.key in values_by_key:
+        if any(overrides(root, key, assignment.key) for key in values_by_key):
             assignment.fail("is also under `vary`, which would override it. Remove one of the two.")
     count = math.prod(len(values) for values in values_by_key.values())
     if count > _MAX_SWEEPS:

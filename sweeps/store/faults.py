@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tacl.core.uri_secrets import redacted
 
+_FAULTS_TO_SHOW = 10
+
 
 class FaultLog:
     """Writes faults to a file and to the terminal, and leaves out repeats and the secrets of URIs."""
@@ -32,10 +34,10 @@ class FaultLog:
         self._warn(text)
 
 
-def latest_faults(path: Path, most: int = 10) -> list[str]:
+def latest_faults(path: Path) -> list[str]:
     """Return the lines of the last few faults in a log. Each fault's lines after its first are indented."""
     if not path.exists():
         return []
     *lines, _unfinished = redacted(path.read_text(encoding="utf-8", errors="replace")).split("\n")
-    starts = [index for index, line in enumerate(lines) if not line.startswith(" ")][-most:]
+    starts = [index for index, line in enumerate(lines) if not line.startswith(" ")][-_FAULTS_TO_SHOW:]
     return lines[starts[0] :] if starts else []

@@ -212,6 +212,4 @@ class Sweep:
 
     def outdated_because(self, learner: LearnerSpec) -> list[str]:
         """Return the reasons why this release would not repeat the runs of the learner's present revision."""
-        revision = self.provenance.present_revision(learner.label)
-        reasons = [revision.superseded] if revision.superseded else []
-        return reasons + [change.reason for change in self.spec.breaking_changes(learner, since=revision.version)]
+        return self.provenance.present_revision(learner.label).outdated_because(self.spec, learner)

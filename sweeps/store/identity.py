@@ -147,8 +147,7 @@ class RunIdentity:
     @classmethod
     def of_learner(cls, spec: Spec, provenance: Provenance, label: str) -> RunIdentity:
         """Return the identity of a learner's present revision, in the environment of the last invocation."""
-        environment = provenance.environments[provenance.environment[label]]
-        return cls.of(spec, provenance, provenance.present_revision(label), environment)
+        return cls.of(spec, provenance, provenance.present_revision(label), provenance.present_environment(label))
 
     def for_run(self, values: Values, seed: int, split: Split) -> RunIdentity:
         """Return the identity of one run of this learner. Only the files that its own values name belong to it."""
@@ -197,9 +196,8 @@ class RunIdentity:
         options = spec.options
         space = {name: dimension.to_plain() for name, dimension in learner.space.items()}
         procedure = (options.sampler, options.search_seed, search, options.seeds, options.racing)
-        # The run cache finds keys by their two-part shape. A search has no timing key to put first.
         identity = self._for_split("validation")
-        return f"0-{identity._digest(ON_CHANGE, learner.fixed, space, learner.reference, procedure)}"
+        return identity._digest(ON_CHANGE, learner.fixed, space, learner.reference, procedure)
 
     def checkpoint_name(self, added_benchmark_values: Values, added_values: Values) -> str:
         """Return the name of this run's checkpoint, which stays valid exactly as long as a finished run would count.

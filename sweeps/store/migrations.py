@@ -1,7 +1,7 @@
-"""Reads what earlier releases stored. The rest of `sweeps` knows only the present formats.
+"""Converts what earlier releases stored to the present formats.
 
 Nothing here rewrites a file. Records are upgraded each time that they are read, and spec.yaml is stored in the
-present format when a sweep resumes. docs/results.md lists the format versions.
+present format when a sweep resumes. docs/formats.md lists the format versions.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from sweeps.spec.learner_spec import without_folders
 from sweeps.store.identity import without_items
 from sweeps.store.provenance import BENCHMARKS_NETWORK, BYTE_DIGEST, Environment, Provenance
 from sweeps.store.records import Records
-from tacl.catalog import Method
+from tacl.catalog import Method, is_user_code
 from tacl.core import InputError, Traits, Values, traits_of
 from tacl.experiment import Experiment
 from tacl.learners.custom_learner import CustomLearner
@@ -25,6 +25,7 @@ from tacl.learners.custom_learner import CustomLearner
 _EARLIER_RELEASE = ""
 
 # Why runs of formats 1 and 2 can be stale, as clauses that follow "because".
+DATA_READ_DIFFERENTLY = "the data is now read differently"
 _NOT_ISOLATED = "release 0.1.0 let user code affect later runs, and let evaluation affect user code"
 _REUSED_NOT_ISOLATED = "it reused runs from a sweep in which user code could affect them"
 _ONLINE_ON_TRAINING_DATA = "the online score is now of held-out examples, and was of the training examples"
@@ -114,18 +115,18 @@ def _upgrade_revision(revision: Values, present_data: str, format_version: int) 
         "version": revision["version"],
         "traits": asdict(_traits_by_name(revision["method"])),
         "format": format_version,
-        "superseded": "" if revision["data"] == present_data else "the data is now read differently",
+        "superseded": "" if revision["data"] == present_data else DATA_READ_DIFFERENTLY,
     }
 
 
 def _traits_by_name(method: str) -> Traits:
     """Return the traits that formats 1 and 2 ran a method with. User code had the defaults, whatever it declared."""
-    if ":" not in method:
+    if not is_user_code(method):
         return Method.named(method).traits
     what_how, has_rule, _ = method.partition("+")
     if not has_rule:
         return traits_of(CustomLearner)
-    return Traits() if ":" in what_how else Method.named(f"{what_how}+sgd").traits
+    return Traits() if is_user_code(what_how) else Method.named(f"{what_how}+sgd").traits
 
 
 def _marked(digests: Iterable[str]) -> list[str]:

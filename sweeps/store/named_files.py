@@ -111,7 +111,7 @@ def _scan(path: Path) -> list[_FileState]:
 
 
 def _digest(path: Path, states: list[_FileState]) -> str:
-    """Go by content, so that a copy is the same. Where there is too much to read, go by sizes and dates."""
+    """Return a digest of the files' names and contents or, where there is too much to read, their sizes and dates."""
     if sum(state.size for state in states) > _MAX_BYTES_TO_READ:
         return digest(states)[:16]
     return digest([(state.name, _digest_of_content(path / state.name, state)) for state in states])[:16]

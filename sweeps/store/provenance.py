@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
+from sweeps.spec import LearnerSpec, Spec
 from tacl.core import LossName, Metric, Values, default_metric
 from tacl.core.metrics import METRICS, CustomMetric, default_metric_name
 
@@ -47,6 +48,11 @@ class Revision:
     opened_files: FileDigests = field(default_factory=dict)
     saved_code: dict[str, str] = field(default_factory=dict)
     superseded: str = ""
+
+    def outdated_because(self, spec: Spec, learner: LearnerSpec) -> list[str]:
+        """Return the reasons why this release would not repeat the runs of this revision of `learner`."""
+        reasons = [self.superseded] if self.superseded else []
+        return reasons + [change.reason for change in spec.breaking_changes(learner, since=self.version)]
 
 
 @dataclass(frozen=True)
@@ -118,7 +124,7 @@ class Provenance:
         profile: The profile of the search-space file.
         loss: The benchmark's loss.
         trivial_score: The baseline score: chance, or that of a constant prediction.
-        steps: The length of a run.
+        steps: The number of steps of a test run, without any pretraining.
         data: A digest of the arrays that test runs get, or "" if the benchmark loads none.
         validation_data: The same for the search's runs.
         data_notes: How the data was read.
@@ -200,6 +206,9 @@ class Provenance:
 
     def present_revision(self, label: str) -> Revision:
         return self.revisions[label][self.revision[label]]
+
+    def present_environment(self, label: str) -> Environment:
+        return self.environments[self.environment[label]]
 
     def added_values_of(self, label: str, revision: int) -> Values:
         return self.added_values.get(revision_name(label, revision), {})

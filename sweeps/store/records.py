@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sweeps.spec import Stage
+from sweeps.spec import Stage, split_of
 from tacl.core import Values
 from tacl.experiment import Result
 
@@ -25,6 +25,11 @@ class Job(NamedTuple):
     stage: Stage
     config: int
     seed: int
+
+    @property
+    def is_test(self) -> bool:
+        """Whether the run is scored on test data."""
+        return split_of(self.stage) == "test"
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class OutOfTime:
 
     Attributes:
         learner: The learner's label.
-        configs: How many configs it gets.
+        configs: How many configs it gets, or None for all.
         seconds_allowed: The time limit.
         seeds: How many validation seeds it gets, or None for all.
         revision: The revision of the learner whose speed this rests on.
@@ -76,7 +81,7 @@ class OutOfTime:
     """
 
     learner: str
-    configs: int
+    configs: int | None
     seconds_allowed: float
     seeds: int | None = None
     revision: int = 0
@@ -125,6 +130,15 @@ class RunRecord:
     @property
     def status(self) -> Literal["ok", "diverged", "failed"]:
         return self.result.status if self.result else "failed"
+
+    @property
+    def started_at(self) -> float:
+        return self.finished_at - self.seconds
+
+    @property
+    def ran_start_to_end(self) -> bool:
+        """Whether `seconds` is the length of a whole run: it neither resumed from a checkpoint nor ended early."""
+        return self.status == "ok" and not self.resumed_at_step
 
     @property
     def failure_signature(self) -> str:

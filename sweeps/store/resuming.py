@@ -7,6 +7,7 @@ from sweeps.spec import LearnerSpec, Spec
 from sweeps.spec.learner_spec import without_folders
 from sweeps.store.folder import Sweep
 from sweeps.store.identity import OnChange, RunIdentity
+from sweeps.store.migrations import DATA_READ_DIFFERENTLY
 from sweeps.store.provenance import Provenance, Revision, revision_name
 from sweeps.store.workload import Workload
 from tacl.catalog.breaking_changes import DATA_READERS_VERSION
@@ -25,7 +26,6 @@ def resume(stored: Sweep, workload: Workload) -> tuple[Spec, Provenance]:
     old = stored.provenance
     scored = {job.learner for job, run in stored.records.runs.items() if run.result}
 
-    added_benchmark_values: Values = {}
     if scored:
         added_benchmark_values = _added_benchmark_values(stored, workload)
         _check_comparable(stored, added_benchmark_values, workload)
@@ -58,12 +58,15 @@ def resume(stored: Sweep, workload: Workload) -> tuple[Spec, Provenance]:
 
 
 def comparable(stored: Sweep, workload: Workload) -> Sweep:
-    """Return `stored` with a digest of its data that can be compared with the one that `workload` has."""
+    """Return `stored` in a form that can be compared with `workload`.
+
+    If an earlier release read the same file into other arrays, all revisions become stale and take the new digests of
+    the data. The sweep then resumes, where a change of the data would be rejected.
+    """
     provenance, new = stored.provenance, workload.provenance
     if provenance.results_version < DATA_READERS_VERSION and provenance.data != new.data:
-        # The same file may now be read into other arrays. That makes runs stale, and is no mistake.
         revisions = {
-            label: [replace(revision, superseded="the data is now read differently") for revision in revisions]
+            label: [replace(revision, superseded=DATA_READ_DIFFERENTLY) for revision in revisions]
             for label, revisions in provenance.revisions.items()
         }
         provenance = replace(provenance, revisions=revisions, data=new.data, validation_data=new.validation_data)
@@ -81,7 +84,7 @@ def reasons_for_stale_runs(stored: Sweep, workload: Workload, learner: LearnerSp
     present = with_opened_files_of(
         provenance.present_revision(learner.label), new.present_revision(learner.label), workload
     )
-    now = RunIdentity.of(workload.spec, new, present, new.environments[new.environment[learner.label]])
+    now = RunIdentity.of(workload.spec, new, present, new.present_environment(learner.label))
     differences = before.differences(now, OnChange.STALE)
 
     # If the method or the network has changed, report only that.
@@ -123,7 +126,7 @@ def _with_present_revision(stored: Sweep, workload: Workload, label: str) -> tup
     """Return a learner's revisions with the present one among them, and its index. An undone edit finds its old one."""
     old = stored.provenance
     new = replace(workload.provenance, written_files=old.written_files)
-    present, environment = new.present_revision(label), new.environments[new.environment[label]]
+    present, environment = new.present_revision(label), new.present_environment(label)
 
     revisions = list(old.revisions.get(label, []))
     # A spec.yaml that was restored from an older copy lacks later revisions. Their numbers must not be used again.

@@ -68,7 +68,7 @@ class RunCache:
     def seconds(self, timing_key: str) -> list[float]:
         """Return the lengths of some complete runs with this timing key, which is the start of their cache key."""
         runs = (run for key in self._keys_by_timing_key.get(timing_key, []) for _, run in islice(self.runs(key), 1))
-        return [run.seconds for run in islice(runs, _RUNS_TO_TIME) if run.status == "ok" and not run.resumed_at_step]
+        return [run.seconds for run in islice(runs, _RUNS_TO_TIME) if run.ran_start_to_end]
 
     def _index_run(self, key: str, folder: SweepFolder, offset: int) -> None:
         if key not in self._offsets:

@@ -10,6 +10,7 @@ from sweeps.spec.streams import too_many_first_tasks
 from tacl.benchmarks.base import Problem
 from tacl.catalog import BenchmarkChoice, MetricChoice
 from tacl.core import InputError
+from tacl.core.losses import PROBLEM_KINDS
 
 
 class Streams:
@@ -41,7 +42,7 @@ class Streams:
             self._check_other_benchmark(whole_problem)
             notes = (*self.dataset.notes, *(f"For tuning: {note}" for note in search_data.notes))
             self.dataset = replace(self.dataset, validation=search_data.validation, notes=notes)
-        self.search_tasks = len(whole_problem.tasks) if whole_problem.iterations else 0
+        self.search_tasks = len(whole_problem.tasks) if whole_problem.has_tasks else 0
         self._check_first_tasks()
 
         has_search = not tune_on.is_default or any(learner.space for learner in spec.learners.values())
@@ -54,7 +55,7 @@ class Streams:
         data = self.dataset.arrays(split_of(stage))
         problem = benchmark.build(0, split_of(stage), data)
         benchmark.spare_tasks(0, split_of(stage), data)  # It raises if there are too few.
-        return replace(problem, chosen_metric=self._metric.for_problem(problem)) if self._metric else problem
+        return self._metric.applied_to(problem) if self._metric else problem
 
     def _check_first_tasks(self) -> None:
         first_tasks = self.search.first_tasks
@@ -69,9 +70,9 @@ class Streams:
     def _check_other_benchmark(self, problem: Problem) -> None:
         """Raise an InputError unless the benchmark of `tune_on` has the same metric, and none of the test rows."""
         if problem.loss != self.test_problem.loss:
-            kinds = {"mse": "a regression", "cross_entropy": "a classification"}
+            tuned, tested = PROBLEM_KINDS[problem.loss], PROBLEM_KINDS[self.test_problem.loss]
             raise InputError(
-                f"`tune_on.benchmark` is {kinds[problem.loss]}, and `benchmark` is {kinds[self.test_problem.loss]}. "
+                f"`tune_on.benchmark` is a {tuned}, and `benchmark` is a {tested}. "
                 "One metric scores both, so choose two of the same kind."
             )
         if _has_test_rows_of(self.search, self.test):

@@ -49,7 +49,7 @@ def _guide(results: Results, experiment_id: str, report_id: str | None) -> Itera
         f"{link(results_view(results))}: One row for each learner, best first. `test_score` is the {metric.mean_name} "
         f"{metric.name} of the `n` test seeds that did not diverge, and `verdict` compares it with the best."
     )
-    yield f"{link(curves_view(results))}: Each learner's median score along the stream, and when the tasks return."
+    yield f"{link(curves_view(results))}: Each learner's median score along the stream, and as it relearns each task."
     if diagnostics := diagnostics_view(results):
         yield f"{link(diagnostics)}: What happens inside each learner along the stream, as the median over test seeds."
     if searched := [learner for learner in results.spec.learners.values() if learner.space]:
@@ -57,9 +57,9 @@ def _guide(results: Results, experiment_id: str, report_id: str | None) -> Itera
         shared_seeds = seed_counts([results.scheduler(learner).shared_seeds for learner in searched])
         paragraph = (
             f"{', '.join(views)}: Each config's hyperparameters against `search_score`, its validation score on the "
-            f"{shared_seeds} that all configs share. One that diverged or failed there is drawn at the worst end."
+            f"{shared_seeds} that all configs share. One that diverged or failed there gets a penalty in its place."
         )
-        if results.spec.options.racing:
+        if any(len(results.scheduler(learner).rounds()) > 1 for learner in searched):
             paragraph += " The winner is chosen on more seeds, so it need not have the best line."
         if results.spec.options.searches > 1:
             paragraph += f" These are the configs of the first of {results.spec.options.searches} searches."

@@ -49,7 +49,7 @@ class Mirror:
         entries = self._read_new_entries()
         if entries:
             self._copy_runs([entry for entry in entries if isinstance(entry, RunRecord)])
-        has_test_runs = any(isinstance(entry, RunRecord) and entry.job.stage != "search" for entry in entries)
+        has_test_runs = any(isinstance(entry, RunRecord) and entry.job.is_test for entry in entries)
         if has_test_runs or not self._has_summary:
             self._write_summary(with_unfinished=False)
 

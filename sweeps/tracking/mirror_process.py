@@ -142,5 +142,5 @@ class MirrorProcess:
             self.lacks_only_artifacts = event == "upload failed"
             if event not in self._warned_of:
                 self._warned_of.add(event)
-                fault = "takes no artifacts" if self.lacks_only_artifacts else "can't be written to"
+                fault = "has rejected an upload" if self.lacks_only_artifacts else "can't be written to"
                 self._warn(f"MLflow at {self._store} {fault} ({text}). No results are lost.")

@@ -133,8 +133,8 @@ def _metrics(comparison: Comparison, entry: Entry) -> dict[str, float]:
         scores["test_95_low"], scores["test_95_high"] = interval
     if comparison.context_reveals_task:
         for name, adapted in (("with_context", True), ("no_context", False)):
-            if at_end := entry.scores_at_end(adapted):
-                scores[name] = metric.average(at_end)
+            if (mean := entry.mean_at_end(adapted)) is not None:
+                scores[name] = mean
     shortened = {name: float(rounded(score, _DIGITS)) for name, score in scores.items()}
     costs = {"seconds_per_step": entry.seconds_per_step, "state_bytes": entry.state_bytes}
     if comparison.units.are_searches:
@@ -157,11 +157,9 @@ def _median_curves(entry: Entry) -> Iterator[CurvePoint]:
 
 def _rank(comparison: Comparison, entry: Entry) -> str:
     """Return the rank among the learners as a tag, which sorts as text. "none" comes after all numbers."""
-    ranked = [other.group.rank_key for other in _shown(comparison) if other in comparison.ranked]
-    if entry not in comparison.ranked:
-        return "none"
-    rank = 1 + sum(key < entry.group.rank_key for key in ranked)
-    return str(rank).zfill(len(str(len(ranked))))
+    shown = [other for other in _shown(comparison) if other in comparison.ranked]
+    rank = comparison.rank(entry, among=shown)
+    return "none" if rank is None else str(rank).zfill(len(str(len(shown))))
 
 
 def _verdict(comparison: Comparison, entry: Entry) -> str:

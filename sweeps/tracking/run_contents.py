@@ -18,12 +18,14 @@ from sweeps.results.diagnostics import diagnostic_curves
 from sweeps.search.group import RunGroup
 from sweeps.spec import Stage, split_of
 from sweeps.store import Job, RunRecord, file_name
+from sweeps.store.folder import EXPORTS
 from sweeps.tracking.search_axes import config_params, search_scores
 from tacl.experiment import Result
 
 CurvePoint = tuple[str, int, float]  # The curve's name, the step and the value.
 
 REPORT_KEY = "report"
+ERROR_TAG = "error"
 DIAGNOSTICS_PREFIX = "diagnostics/"  # It keeps a user's names apart from those of our metrics.
 _MAX_ERROR_LENGTH = 4000
 # A recovery from a blow-up would count as a large gain in these summaries.
@@ -122,7 +124,7 @@ def config_content(results: Results, group: RunGroup, runs: Sequence[RunRecord])
     tags = _group_tags(results, group) | {"kind": "config", "origin": config.origin}
     if group.stage != "reference":
         tags["search_number"] = str(config.search_number)
-    if group.stage == "search":
+    if not group.is_test:
         # A search's view selects by this tag, and the searches' scores are of different seeds.
         tags["search"] = file_name(config.learner) + (f"/{config.search_number}" if config.search_number else "")
     else:
@@ -134,7 +136,7 @@ def config_content(results: Results, group: RunGroup, runs: Sequence[RunRecord])
         name=name,
         tags=tags,
         status_tags={"state": group.state},
-        started_at=min(run.finished_at - run.seconds for run in runs),
+        started_at=min(run.started_at for run in runs),
         finished_at=max(run.finished_at for run in runs),
         params=config_params(results, config),
         metrics=search_scores(results, group) | _config_metrics(results, group),
@@ -151,21 +153,21 @@ def seed_content(results: Results, group: RunGroup, run: RunRecord) -> RunConten
             metrics["score"] = run.result.score
         costs = {"seconds_per_step": run.result.seconds_per_step, "state_bytes": run.result.state_bytes}
         metrics |= run.result.summaries | {name: cost for name, cost in costs.items() if cost is not None}
-    tags = _group_tags(results, group) | {"kind": "seed", "node": run.node} | _file_tags(results, run.job)
+    tags = _group_tags(results, group) | {"kind": "seed"} | _file_tags(results, run.job)
     tags["search_number"] = str(results.spec.seeds.search_of(run.job.seed))
     if run.result and run.result.step_path:
         tags["step_path"] = run.result.step_path
     if run.result and run.result.divergence:
         tags["divergence"] = str(run.result.divergence)
     if run.error:
-        tags["error"] = run.error[-_MAX_ERROR_LENGTH:]
+        tags[ERROR_TAG] = run.error[-_MAX_ERROR_LENGTH:]
     return RunContent(
         key=run_key(GroupKey.of_job(run.job), run.job.seed),
         version=run.status,
         name=f"seed {run.job.seed}",
         tags=tags,
-        status_tags={"state": run.status},
-        started_at=run.finished_at - run.seconds,
+        status_tags={"state": run.status, "node": run.node},
+        started_at=run.started_at,
         finished_at=run.finished_at,
         params=config_params(results, group.config) | {"seed": run.job.seed},
         metrics=metrics,
@@ -178,7 +180,7 @@ def seed_content(results: Results, group: RunGroup, run: RunRecord) -> RunConten
 def report_content(results: Results) -> RunContent:
     """Return the run whose artifacts are the report, the spec and the tables. The report must have been written."""
     folder = results.folder
-    paths = [folder.report, folder.spec, folder.path / "best.yaml", *sorted(folder.path.glob("*.parquet"))]
+    paths = [folder.report, folder.spec, *(folder.path / name for name in EXPORTS)]
     written_at = (folder.report / "index.html").stat().st_mtime
     # The data's path is left out, because the data may move and a param can never change.
     settings = results.spec.settings_without_paths(has_data=True)
@@ -273,8 +275,8 @@ def _curve_points(result: Result) -> Iterator[CurvePoint]:
 
 
 def _diagnostic_points(result: Result) -> Iterator[CurvePoint]:
-    for name, curve in result.diagnostics.items():
-        for step, value in zip(result.diagnostic_steps, curve, strict=True):
+    for name in result.diagnostics:
+        for step, value in result.diagnostic_points(name):
             if value is not None:
                 yield DIAGNOSTICS_PREFIX + name, step, value
 

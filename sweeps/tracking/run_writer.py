@@ -17,7 +17,7 @@ from sweeps.tracking.bulk_insert import NewRun, insert_runs
 from sweeps.tracking.experiments import all_runs, sweep_filter
 from sweeps.tracking.mirror_process import MirrorEvent
 from sweeps.tracking.mlflow_store import MlflowStore
-from sweeps.tracking.run_contents import RunContent, milliseconds
+from sweeps.tracking.run_contents import ERROR_TAG, RunContent, milliseconds
 
 _KEY_TAG = "mirror.key"
 _VERSION_TAG = "mirror.version"
@@ -77,6 +77,7 @@ class RunWriter:
                 is_deleted=run.info.lifecycle_stage == "deleted",
             )
             for run in all_runs(client, experiment, sweep_filter(results))
+            if _KEY_TAG in run.data.tags  # A user may have given a run of their own the sweep's tags.
         }
         self._failed_uploads: dict[str, RunContent] = {}
 
@@ -158,6 +159,9 @@ class RunWriter:
             self._notify("progress", "")
         tags = {name: value for name, value in content.tags.items() if name not in stored.tags} | content.status_tags
         if not self._is_up_to_date(content):
+            if ERROR_TAG in stored.tags and ERROR_TAG not in content.tags:  # The run has been tried again.
+                self._client.delete_tag(stored.run_id, ERROR_TAG)
+                del stored.tags[ERROR_TAG]
             self._client.set_terminated(stored.run_id, content.status, milliseconds(content.finished_at))
             if not content.artifacts:
                 tags[_VERSION_TAG] = content.version

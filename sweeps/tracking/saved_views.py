@@ -90,8 +90,8 @@ def curves_view(results: Results) -> SavedView:
 
 def diagnostics_view(results: Results) -> SavedView | None:
     """Return the view with a chart for each diagnostic of the test runs, if they have any."""
-    runs = (results.records.runs.get(job) for job in results.current() if job.stage != "search")
-    names = dict.fromkeys(name for run in runs if run and run.result for name in run.result.diagnostics)
+    measured = [run.result for run in results.current_runs() if run.job.is_test and run.result]
+    names = dict.fromkeys(name for result in measured for name in result.diagnostics)
     charts = [_line_chart(DIAGNOSTICS_PREFIX + name, is_log=False) for name in list(names)[:_MAX_DIAGNOSTIC_CHARTS]]
     if not charts:
         return None

@@ -31,9 +31,9 @@ def search_score_axis(metric: Metric) -> str:
 def search_scores(results: Results, group: RunGroup) -> dict[str, float]:
     """Return the score that compares a config with all the others of its search, once its shared seeds have ended.
 
-    A config that diverged or failed on one of those gets the search's penalty, which is worse than any real score.
+    A config that diverged or failed on one of those gets the search's penalty.
     """
-    cost = results.shared_cost(group) if group.stage == "search" else None
+    cost = None if group.is_test else results.shared_cost(group)
     if cost is None:
         return {}
     if not group.ok_results.keys() >= set(results.shared_seeds(group)):

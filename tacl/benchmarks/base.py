@@ -178,6 +178,16 @@ class Problem:
         return self.chosen_metric or default_metric(self.loss, float(self.trivial_score))
 
     @property
+    def has_tasks(self) -> bool:
+        """False for data that is streamed once in row order, and has only an online score."""
+        return self.iterations is not None
+
+    @property
+    def scored_tasks(self) -> Sequence[Task]:
+        """The tasks that count in the score. Of data in row order that is the last part, which no search has seen."""
+        return self.tasks if self.has_tasks else self.tasks[-1:]
+
+    @property
     def task_steps(self) -> list[int]:
         """The number of steps that each task is streamed for."""
         return [self._steps_for(task) for task in self.tasks]

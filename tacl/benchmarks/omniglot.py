@@ -101,7 +101,7 @@ class Omniglot:
         return Problem(network, "cross_entropy", tasks, self.batch_size, iterations, chance)
 
     def spare_tasks(self, seed: int, split: Split, data: Arrays, count: int) -> list[Task]:
-        """Return alphabets that the stream of this seed lacks, for `pretrain`. They take turns at its tasks' outputs.
+        """Return alphabets that the stream of this seed lacks, for `pretrain`. They reuse its tasks' outputs in turn.
 
         Args:
             seed: The run's seed.

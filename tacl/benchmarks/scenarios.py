@@ -110,7 +110,10 @@ class Scenario:
         return longer.make_tasks(train, held_out, class_names, seed)[self.task_count :]
 
     def class_groups(self, class_names: Sequence[str], seed: int) -> Sequence[Tensor]:
-        """Return the class indices of each task that split_classes makes for a seed."""
+        """Return the class indices of each task that split_classes makes for a seed.
+
+        If the classes don't divide evenly by a number of `tasks`, the first tasks have one class more.
+        """
         if self.order:
             order = torch.tensor(order_indices(self.order, class_names, "class"))
         else:
@@ -201,8 +204,7 @@ def _relabelled_task(train: Batch, held_out: Batch, new_labels: Tensor) -> Task:
 def _tasks_by_class(train: Batch, held_out: Batch, groups: Sequence[Tensor], shared_outputs: bool) -> Iterator[Task]:
     """Yield one task for each group of class indices.
 
-    With shared outputs the labels of every task start at 0. Otherwise they continue from those of the task before. If
-    the classes don't divide evenly, the first groups have one class more.
+    With shared outputs the labels of every task start at 0. Otherwise they continue from those of the task before.
     """
     class_count = sum(len(group) for group in groups)
     first_label = 0

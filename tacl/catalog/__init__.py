@@ -2,7 +2,7 @@
 
 from tacl.catalog.benchmark_choice import BenchmarkChoice
 from tacl.catalog.breaking_changes import RESULTS_VERSION, BreakingChange, breaking_changes_of
-from tacl.catalog.component import Component
-from tacl.catalog.method import LEARNERS, SHORT_NAMES, Method, parts_by_name, proper_name
+from tacl.catalog.component import Component, is_user_code
+from tacl.catalog.method import LEARNERS, SHORT_NAMES, Method, parts_by_name, proper_name, published_defaults
 from tacl.catalog.metric_choice import MetricChoice
 from tacl.catalog.saved_code import SavedCode

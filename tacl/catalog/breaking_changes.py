@@ -33,7 +33,7 @@ DATA_READERS_VERSION = 3  # The last results version that changed which arrays a
 RESULTS_VERSION = max(change.version for change in _CHANGES)
 
 
-def breaking_changes_of(parts: list[str], has_custom_network: bool, since: int = 1) -> list[BreakingChange]:
+def breaking_changes_of(parts: list[str], has_custom_network: bool, since: int) -> list[BreakingChange]:
     """Return the changes after results version `since` that affect a learner with these parts."""
     return [
         change

@@ -14,6 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from tacl.catalog.code_digest import digest_of_syntax
+from tacl.core.code_objects import with_nested_code
 
 _SCALARS = (type(None), type(Ellipsis), bool, int, float, complex, str)
 
@@ -118,17 +119,10 @@ def _global_names(code: CodeType) -> set[str]:
     """Return the names of the globals that `code` and its inner functions read."""
     return {
         instruction.argval
-        for inner in _nested_code(code)
+        for inner in with_nested_code(code)
         for instruction in dis.get_instructions(inner)
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME")
     }
-
-
-def _nested_code(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested_code(constant)
 
 
 @lru_cache(maxsize=64)
@@ -147,7 +141,7 @@ def _definitions(script: str) -> dict[CodeType, ast.AST]:
         if isinstance(node, ast.FunctionDef):
             first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
             nodes[node.name, first_line] = node
-    places = {code: (code.co_name, code.co_firstlineno) for code in _nested_code(compiled)}
+    places = {code: (code.co_name, code.co_firstlineno) for code in with_nested_code(compiled)}
     return {code: nodes[place] for code, place in places.items() if place in nodes}
 
 

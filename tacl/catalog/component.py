@@ -1,4 +1,4 @@
-"""One named part of an experiment: a benchmark, a network, a What & How, a rule, a memory or a custom learner."""
+"""One named part of an experiment: a benchmark, a metric, a network, a custom learner, or a part of a learner."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ from tacl.catalog.named_paths import with_absolute_paths
 from tacl.catalog.saved_code import NO_SAVED_CODE, CodeVersion, SavedCode
 from tacl.catalog.user_code import UserCode
 from tacl.core import InputError, Setting, settings_of, unknown
+
+
+def is_user_code(name: str | None) -> bool:
+    """Return whether a name refers to user code, as "mine.py:Mine" and "mine.py:Mine+bgd" do."""
+    return name is not None and ":" in name
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Component:
         """Look `name` up in the `table` of built-in components, or read the user code that it names."""
         if name.startswith(f"{MAIN}:"):
             return cls(name, InlineCode.read(name, saved), folder.resolve())
-        if ":" in name:
+        if is_user_code(name):
             # An import may extend `sys.path`, and so add to the files that count as its code. Read them after it.
             UserCode.read(name, folder, saved).load()
             return cls(name, UserCode.read(name, folder, saved), folder.resolve())

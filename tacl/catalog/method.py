@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tacl.catalog import paper
-from tacl.catalog.component import Component
+from tacl.catalog.component import Component, is_user_code
 from tacl.catalog.named_networks import NETWORKS
 from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.core import InputError, Setting, SettingError, Traits, Values, check_values, torch, traits_of, unknown
@@ -37,8 +37,8 @@ SHORT_NAMES = {
     **{memory: f"plain+sgd+{memory}" for memory in MEMORIES},
 }
 # The built-in learners that are written as custom learners.
-WHOLE_LEARNERS: dict[str, type] = {"slda": SLDA, "majority": Majority, "persistence": Persistence}
-LEARNERS = [*SHORT_NAMES, ORACLE, *WHOLE_LEARNERS]
+CUSTOM_LEARNERS: dict[str, type] = {"slda": SLDA, "majority": Majority, "persistence": Persistence}
+LEARNERS = [*SHORT_NAMES, ORACLE, *CUSTOM_LEARNERS]
 
 _PROPER_NAMES = {
     **{name.lower(): name for name in ("MetaBGD", "MetaCoG", "MetaELLA", "Adam", "Joint", "Majority", "Persistence")},
@@ -91,9 +91,9 @@ class Method:
         if len(names) > 1:
             return cls._of_parts(names, folder, saved)
 
-        if ":" not in name and name.lower() not in WHOLE_LEARNERS:
+        if not is_user_code(name) and name.lower() not in CUSTOM_LEARNERS:
             raise InputError(_unknown_learner(name))
-        custom = Component.named(name, "learner", WHOLE_LEARNERS, folder, saved)
+        custom = Component.named(name, "learner", CUSTOM_LEARNERS, folder, saved)
         if custom.has("what", "how"):
             raise InputError(f"{name} is a What & How. Pair it with a rule, as in {name}+bgd.")
         if custom.has("step", "estimate"):
@@ -165,13 +165,7 @@ class Method:
         conventions: Values = {}
         for part in reversed(self.parts):  # A What & How's conventions override its rule's.
             conventions |= paper.conventions(benchmark, part.name)
-        return check_values(self.settings, conventions | self.published(benchmark) | dict(given))
-
-    def published(self, benchmark: str | None) -> Values:
-        """Return the published values (He et al., Table 2) of this What & How and rule, whatever the memory."""
-        if self.what_how and self.rule:
-            return paper.published_values(benchmark, _short_name(f"{self.what_how.name}+{self.rule.name}"))
-        return paper.published_values(benchmark, self.name)
+        return check_values(self.settings, conventions | published_defaults(benchmark, self.name) | dict(given))
 
     def build_network(self, values: Values, input_shape: tuple[int, ...], outputs: int, seed: int) -> torch.nn.Module:
         """Return the method's own network, initialised from `seed`."""
@@ -216,6 +210,11 @@ def parts_by_name(method: str) -> list[str]:
     return SHORT_NAMES.get(method, method).split("+")
 
 
+def published_defaults(benchmark: str | None, method: str) -> Values:
+    """Return the published values (He et al., Table 2) of a method's What & How and rule, whatever its memory."""
+    return paper.published_values(benchmark, _short_name("+".join(parts_by_name(method)[:2])))
+
+
 def proper_name(method: str) -> str:
     """Return a method's name as a paper prints it, such as "MetaBGD + ER"."""
     parts = (part.rpartition(":")[2] for part in method.removeprefix("plain+").split("+"))
@@ -225,7 +224,9 @@ def proper_name(method: str) -> str:
 def _expand_short_name(names: list[str]) -> list[str]:
     """Spell out a short name that stands alone or before a memory, as in "metabgd" and "metabgd+er"."""
     first, *rest = names
-    if not rest or (len(rest) == 1 and rest[0].lower() in MEMORIES):
+    # After a name that is also a What & How, such as "metacog", user code is a rule.
+    has_custom_memory = len(rest) == 1 and is_user_code(rest[0]) and first.lower() not in WHAT_HOWS
+    if not rest or has_custom_memory or (len(rest) == 1 and rest[0].lower() in MEMORIES):
         return [*SHORT_NAMES.get(first.lower(), first).split("+"), *rest]
     return names
 

@@ -11,6 +11,7 @@ from tacl.benchmarks.base import Problem, Task
 from tacl.catalog.component import Component
 from tacl.catalog.saved_code import NO_SAVED_CODE, SavedCode
 from tacl.core import InputError, Metric, Tensor, check_values, torch
+from tacl.core.losses import PROBLEM_KINDS
 from tacl.core.metrics import METRICS, METRICS_BY_LOSS, BalancedAccuracy, CustomMetric, default_metric_name
 from tacl.randomness import seeded_globally
 
@@ -29,6 +30,10 @@ class MetricChoice:
             raise InputError(f"{name} doesn't say which scores are better. Give it `higher_is_better = True` or False.")
         return cls(component)
 
+    def applied_to(self, problem: Problem) -> Problem:
+        """Return `problem` as scored by this metric."""
+        return replace(problem, chosen_metric=self.for_problem(problem))
+
     def for_problem(self, problem: Problem) -> Metric:
         """Return the metric with its baseline on `problem`, or raise an InputError if it is for another loss."""
         name = self.component.name
@@ -36,7 +41,7 @@ class MetricChoice:
             return _with_constant_baseline(self._custom_metric(), problem)
         suitable = METRICS_BY_LOSS[problem.loss]
         if name not in suitable:
-            kind = "regression" if problem.loss == "mse" else "classification"
+            kind = PROBLEM_KINDS[problem.loss]
             raise InputError(
                 f"`metric: {name}` can't score this problem, which is a {kind}. Use {' or '.join(suitable)}."
             )
@@ -63,7 +68,7 @@ def _with_constant_baseline(metric: Metric, problem: Problem) -> Metric:
         y = task.held_out.y
         return float(metric.score(prediction.expand(len(y), *prediction.shape), y))
 
-    baseline = fmean(map(score, problem.tasks if problem.iterations else problem.tasks[-1:]))
+    baseline = fmean(map(score, problem.scored_tasks))
     return replace(metric, baseline=baseline if math.isfinite(baseline) else 0.0)
 
 

@@ -2,7 +2,7 @@
 
 from tacl.core import Values
 
-TABLE_2: dict[str, dict[str, Values]] = {
+PUBLISHED_VALUES: dict[str, dict[str, Values]] = {
     "sine": {
         "metabgd": {"lambda_in": 0.0419985, "sigma_0": 0.0368604, "eta": 5.05646},
         "metacog": {"lambda_in": 0.849212, "sigma_0": 0.0426860, "gamma": 1.48236e-6, "eta": 38.6049},
@@ -23,7 +23,7 @@ TABLE_2: dict[str, dict[str, Values]] = {
     },
 }
 
-# What the paper leaves open, by benchmark and then by the name of a What & How or a rule (see docs/methods.md).
+# What the paper leaves open, by benchmark and then by the name of a What & How or a rule (see docs/methods/).
 _CONVENTIONS: dict[str, dict[str, Values]] = {
     "sine": {"bgd": {"clip": 10.0}},
     "mnist": {"bgd": {"clip": 1.0, "outer_reduction": "sum"}, "metacog": {"inner_reduction": "sum"}},
@@ -31,12 +31,12 @@ _CONVENTIONS: dict[str, dict[str, Values]] = {
 }
 _CONVENTIONS_ELSEWHERE: dict[str, Values] = {"bgd": {"clip": 5.0}}
 # The clip is meant for meta gradients. Without task inference it would only weaken a baseline's steps on the context.
-_CONVENTIONS_EVERYWHERE: dict[str, Values] = {"plain": {"clip": None}}
+_CONVENTIONS_EVERYWHERE: dict[str, Values] = {"plain": {"clip": None}, "joint": {"clip": None}}
 
 
 def published_values(benchmark: str | None, learner: str) -> Values:
     """Return a learner's published values, which may be none. BGD's also serve its multi-head form."""
-    return dict(TABLE_2.get(benchmark or "", {}).get(learner.removesuffix("_multihead"), {}))
+    return dict(PUBLISHED_VALUES.get(benchmark or "", {}).get(learner.removesuffix("_multihead"), {}))
 
 
 def conventions(benchmark: str | None, part: str) -> Values:

@@ -87,10 +87,7 @@ def _check_no_leak(validation: Problem, test: Problem) -> None:
     # Data with few distinct values has duplicates by chance, and then has them within its training examples too.
     duplicate_share = max(1 - len(set(hashes)) / len(hashes) for hashes in training_hashes)
 
-    scored_tasks = list(enumerate(test.tasks))
-    if not test.iterations:  # a single pass is scored on its last task alone
-        scored_tasks = scored_tasks[-1:]
-    for index, task in scored_tasks:
+    for index, task in enumerate(test.scored_tasks, start=len(test.tasks) - len(test.scored_tasks)):
         hashes = _example_hashes(task.held_out)
         leaked = sum(example in seen_by_search for example in hashes)
         # A generous margin over the expected number, with a few more for small test sets.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tacl import networks
@@ -131,7 +132,7 @@ def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> No
     """Check that a custom learner learns, is reproducible, and is unchanged by evaluation.
 
     It must halve the loss of an easy problem within 200 steps. The checks run on copies of it. If it has
-    `diagnostics`, those must be numbers by name. If it has `state_dict`, a new learner must go on exactly from that.
+    `diagnostics`, those must be numbers by name. If it has `state_dict`, a new learner must resume exactly from that.
 
     Args:
         learner: An object with the methods `start(network, loss, rng)`, `predict(x)` and `observe(x, y)`.
@@ -164,11 +165,10 @@ def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> No
 
     for loss in losses:
         trained = new_learner(loss)
-        started = trained.user_state.snapshot()
         _check_training(trained, new_learner(loss), loss)
         if has_state_dict(type(learner)):
             with _failing_on_input_errors():
-                check_restoring(trained, trained.tensors(), started)
+                check_restoring(trained, trained.tensors(), partial(new_learner, loss))
 
 
 def _check_training(learner: StreamLearner, twin: StreamLearner, loss: LossName) -> None:

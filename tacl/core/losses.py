@@ -5,6 +5,8 @@ from typing import Literal
 from tacl.core.lazy import Tensor, torch
 
 LossName = Literal["mse", "cross_entropy"]
+PROBLEM_KINDS: dict[LossName, str] = {"mse": "regression", "cross_entropy": "classification"}
+MASKED_LOGIT = -1e9  # Masks a class where −inf would give NaN, or be rejected as by scikit-learn's metrics.
 
 
 def example_losses(loss: LossName, output: Tensor, y: Tensor) -> Tensor:

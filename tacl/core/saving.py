@@ -10,8 +10,6 @@ from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, safetensors
 
 FORMAT_VERSION = 3
-# Version 3 adds withheld tensors and custom learners. Any other file is marked 2, so that earlier releases read it.
-_PREVIOUS_VERSION = 2
 _LENGTH_BYTES = 8  # a safetensors file starts with the length of its JSON part
 
 # For each kind of file, the fields that files of earlier releases may lack, and what those are read as having.
@@ -43,8 +41,7 @@ def pack(kind: str, header: dict[str, Any], tensors: dict[str, Tensor]) -> bytes
         header: Any values that JSON can store.
         tensors: The tensors, on any device. They may share memory.
     """
-    version = FORMAT_VERSION if header.get("withheld") or is_custom_learner(header) else _PREVIOUS_VERSION
-    metadata = {"tacl": json.dumps(header | {"kind": kind, "format": version})}
+    metadata = {"tacl": json.dumps(header | {"kind": kind, "format": FORMAT_VERSION})}
     # safetensors rejects tensors that are not contiguous or that share memory.
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     return safetensors.torch.save(copies, metadata)

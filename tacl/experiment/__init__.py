@@ -6,7 +6,6 @@ the way (`evaluation`). It ends with a `result`, which includes the `summaries`,
 cause of any `divergence`. `saved_state` stores its learner.
 """
 
-from tacl.experiment.divergence import Divergence
 from tacl.experiment.evaluation import RELEARNING_STEPS
 from tacl.experiment.evaluation_log import SCORE_DESCRIPTIONS, ScoreName
 from tacl.experiment.no_change import no_change_score

@@ -59,13 +59,13 @@ class DiagnosticsLog:
     def log_for(self, step: int) -> StepLog:
         """Return the log for the learner to write to in the step that is about to be taken."""
         self._step_log.steps += 1
-        self._step_log.is_last_step = step % self._stride == 0 or step == self._last_step
+        self._step_log.is_sampled = step % self._stride == 0 or step == self._last_step
         return self._step_log
 
     @property
     def is_due(self) -> bool:
         """Whether a sample is due after the step that has just been taken."""
-        return self._step_log.is_last_step
+        return self._step_log.is_sampled
 
     def sample(self, step: int, learner: StreamLearner, seconds_per_step: float) -> None:
         """Record the learner's diagnostics, and adjust the stride to the time that this took."""
@@ -76,7 +76,7 @@ class DiagnosticsLog:
         except Exception as error:  # Hours of training must not be lost to a mistake in a curve.
             mistakes = [describe_error(error)]
         for mistake in mistakes:
-            self._warn(f"Its diagnostics are left out where they fail. {mistake}")
+            self._warn(f"Some of its diagnostics could not be recorded. {mistake}")
         self._step_log = StepLog()
 
         # One slow sample, such as the first with its imports, must not thin out the rest.

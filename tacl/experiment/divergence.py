@@ -163,7 +163,7 @@ class DivergenceTracer:
             if math.isfinite(self._limit):
                 errors.append(float(self._problem.metric.score(outputs, batch.y)))
 
-            learner, log = before.clone(), StepLog(is_last_step=True)
+            learner, log = before.clone(), StepLog(is_sampled=True)
             learner.learn(batch, log)
             self._heartbeat()
             if not learner.is_finite():

@@ -61,7 +61,7 @@ class EvaluationLog:
 
     def evaluate_before_stream(self, learner: StreamLearner) -> None:
         """Record the untrained learner's scores as the first row of the full matrix, if the run measures that."""
-        if self._has_full_matrix:
+        if self._records_full_matrix:
             with learner.user_state.sharing_one_snapshot():
                 self.matrix.append([self.evaluator.score(learner, task, self.adapted) for task in self._tasks])
 
@@ -74,10 +74,15 @@ class EvaluationLog:
                 self._record_scores("learned", [index], score_task)
             if index == self._tasks[-1]:
                 self._record_scores("end", self._tasks, score_task)
-            if self._has_full_matrix:
+            if self._records_full_matrix:
                 self._record_matrix_row(self._tasks, score_task)
             elif self.name == "anytime":
                 self._record_matrix_row(self.schedule.evaluation_points[index].seen_tasks, score_task)
+
+    @property
+    def has_full_matrix(self) -> bool:
+        """Whether `matrix` has every task's score after each task, and a further row from before the stream."""
+        return len(self.matrix) > len(self._tasks)
 
     def means(self, online: np.ndarray) -> dict[ScoreName, float]:
         """Return the value of each kind of score that was measured, given the online score of each step.
@@ -100,7 +105,7 @@ class EvaluationLog:
     def _online_mean(self, online: np.ndarray) -> float:
         """Return the run's online score, given that of each step."""
         problem = self.evaluator.problem
-        if problem.iterations:
+        if problem.has_tasks:
             return float(online.mean())
         # Data with no tasks is scored on its last part, which the search has not seen. Its last batch may be short.
         rows = len(problem.tasks[-1].train.y)
@@ -125,7 +130,7 @@ class EvaluationLog:
         return self.full_evaluation or self.adapted
 
     @property
-    def _has_full_matrix(self) -> bool:
+    def _records_full_matrix(self) -> bool:
         return self.full_evaluation and self.schedule.is_sequential and len(self._tasks) <= _MAX_TASKS_FOR_FULL_MATRIX
 
     @property

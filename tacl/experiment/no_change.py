@@ -10,7 +10,7 @@ from tacl.experiment.evaluation import finite_or_none
 
 def no_change_score(problem: Problem) -> float | None:
     """Return the baseline's score on the rows that a run is scored on, or None if they are not streamed in order."""
-    if problem.iterations is not None:
+    if problem.has_tasks:
         return None
     targets = torch.cat([task.train.y for task in problem.tasks])
     scored_rows = min(len(problem.tasks[-1].train.y), len(targets) - 1)  # The first row has none before it.

@@ -117,6 +117,6 @@ class PooledOnlineScores(OnlineScores):
         outputs, targets = zip(*predictions, strict=True)
         try:
             return float(self._metric.score(torch.cat(outputs), torch.cat(targets)))
-        except Exception as error:  # It may work on whole tasks, and the run's score may need nothing else.
+        except Exception as error:  # A custom metric may fail here yet work on whole tasks, which may be enough.
             self.error = describe_error(error)
             return math.nan

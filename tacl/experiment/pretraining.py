@@ -27,11 +27,21 @@ class Pretraining:
 
     Attributes:
         steps: The number of batches.
+        head_outputs: The outputs of each of the oracle's heads: one for each task of the stream, and then any further
+            ones that a spare task has.
     """
 
     def __init__(self, problem: Problem, spare_tasks: Sequence[Task], setting: Values, seed: int, device: str) -> None:
         self._seed = derive_seed(seed, "pretraining")
-        self._heads = len(problem.tasks)
+        self.head_outputs = [task.outputs for task in problem.tasks]
+        self._heads = []
+        for index, task in enumerate(spare_tasks):
+            if task.outputs is None:  # The tasks share their outputs, so any head will do.
+                self._heads.append(index % len(problem.tasks))
+                continue
+            if task.outputs not in self.head_outputs:  # A search on the first tasks lacks the later ones' heads.
+                self.head_outputs.append(task.outputs)
+            self._heads.append(self.head_outputs.index(task.outputs))
         self._problem = replace(problem, tasks=spare_tasks, iterations=1, epochs=None).to(torch.device(device))
         self._episodes = []
         for index, task in enumerate(spare_tasks):
@@ -42,9 +52,9 @@ class Pretraining:
         self.steps = sum(episode.steps for episode in self._episodes)
 
     def batches(self, start: int) -> Iterator[tuple[int, Batch]]:
-        """Yield `(task, batch)` for each step from `start` up to 0. Spare tasks take turns at the oracle's heads."""
+        """Yield the oracle's head and the batch, for each step from `start` up to 0."""
         if start >= 0:
             return
         schedule = Schedule("recurring", self._episodes, evaluation_points=[])
         for task, batch in stream(self._problem, schedule, self._seed, self.steps + start):
-            yield task % self._heads, batch
+            yield self._heads[task], batch

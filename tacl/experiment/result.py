@@ -58,6 +58,10 @@ class Result:
         """Return the scores at `moment` in task order, with or without a context batch. Empty if not measured."""
         return [row.score for row in sorted(self.scores) if row.moment == moment and row.adapted == adapted]
 
+    def diagnostic_points(self, name: str) -> list[tuple[int, float | None]]:
+        """Return the step and the value of each sample of a diagnostic. There are none if the run lacks it."""
+        return list(zip(self.diagnostic_steps, self.diagnostics.get(name, []), strict=False))
+
     def to_json(self) -> dict[str, Any]:
         """Return the fields as a dict that `json.dumps` accepts."""
         return asdict(self)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tacl.catalog.learner_file import serialize
@@ -32,7 +33,7 @@ class LearnerSaver:
     warn: Callable[[str], None]
 
     def tensors(self, learner: StreamLearner) -> Params | None:
-        """Return the state from which the learner would go on exactly, or None if there is none.
+        """Return the state from which the learner would resume exactly, or None if there is none.
 
         There is none for a custom learner without a complete `state_dict`, nor once a custom part of any other learner
         has changed state that is not among the tensors.
@@ -43,7 +44,7 @@ class LearnerSaver:
             return None
         try:
             tensors = learner.tensors()
-            check_restoring(learner, tensors, self.started)
+            check_restoring(learner, tensors, partial(self._restarted, learner))
         except Exception as error:  # The score does not depend on it, so the run goes on.
             self.warn(f"It is neither checkpointed nor saved. {describe_error(error)}")
             return None
@@ -59,6 +60,10 @@ class LearnerSaver:
         if isinstance(learner, CustomLearner) and self.tensors(learner):
             return serialize(learner, method, values, {}, raw_form)
         return None
+
+    def _restarted(self, learner: CustomLearner) -> CustomLearner:
+        self.started.restore()
+        return learner.clone()
 
 
 def file_states(files: Iterable[Path]) -> FileStates:

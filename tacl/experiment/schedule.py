@@ -72,7 +72,7 @@ class Schedule:
             InputError: If the schedule is unknown, or if it needs tasks and the data has none.
         """
         kind, parameter = _parse_setting(setting)
-        if kind != "blocks" and problem.iterations is None:
+        if kind != "blocks" and not problem.has_tasks:
             raise InputError(f"A {kind} schedule needs tasks, and this data has none. Name a `task` or a `scenario`.")
         batch_sizes = [min(problem.batch_size, len(task.train.y)) for task in problem.tasks]
         blocks = [Segment(steps, {task: batch_sizes[task]}) for task, steps in enumerate(problem.task_steps)]

@@ -1,6 +1,7 @@
 """The description of a run, and how its problem, its schedule and its learner are built from that."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tacl.benchmarks.base import Arrays, Problem, Split
 from tacl.catalog import BenchmarkChoice, Component, Method, MetricChoice
@@ -46,7 +47,7 @@ class Experiment:
         """Return the network and the tasks on `device`, with the chosen metric."""
         problem = self.benchmark.build(self.seed, self.split, data)
         if self.metric:
-            problem = replace(problem, chosen_metric=self.metric.for_problem(problem))
+            problem = self.metric.applied_to(problem)
         return problem.to(torch.device(device))
 
     def build_schedule(self, problem: Problem) -> Schedule:
@@ -54,7 +55,7 @@ class Experiment:
         method, score = self.method, self.score
         traits = method.traits
         schedule = Schedule.of(problem, self.benchmark.stream_setting("schedule"), self.seed)
-        if problem.iterations is None and (traits.shuffled or score in ("unadapted", "anytime")):
+        if not problem.has_tasks and (traits.shuffled or score in ("unadapted", "anytime")):
             cause = method.name if traits.shuffled else f"`score: {score}`"
             raise InputError(f"{cause} needs tasks, and this data has none. Remove it, or name a `task` or `scenario`.")
         if traits.uses_task_id and any(len(segment.examples) > 1 for segment in schedule.segments):
@@ -64,13 +65,12 @@ class Experiment:
             )
         return schedule.shuffled(self.seed) if traits.shuffled else schedule
 
-    def start_learner(self, problem: Problem) -> StreamLearner:
-        """Return a learner for `problem` that has seen no data."""
+    def start_learner(self, problem: Problem, head_outputs: Sequence[range | None]) -> StreamLearner:
+        """Return a learner for `problem` that has seen no data. Only the oracle reads the outputs of its heads."""
         x, y = problem.tasks[0].train.take(slice(2))
         model = self._build_model(problem, x, y)
-        task_outputs = [task.outputs for task in problem.tasks]
         arguments = start_arguments(self.method.custom.type, model.network, x) if self.method.custom else None
-        return self.method.start(model, self.values, self.seed, task_outputs, arguments)
+        return self.method.start(model, self.values, self.seed, head_outputs, arguments)
 
     def _build_model(self, problem: Problem, x: Tensor, y: Tensor) -> Model:
         """Return the model to train, checked on the examples `(x, y)` wherever its network might not fit the data."""

@@ -73,7 +73,7 @@ class Run:
         spare_tasks = benchmark.spare_tasks(self.seed, experiment.split, data)
         self.pretraining = Pretraining(problem, spare_tasks, benchmark.stream_setting("pretrain"), self.seed, device)
 
-        self.learner = experiment.start_learner(problem)
+        self.learner = experiment.start_learner(problem, self.pretraining.head_outputs)
         if isinstance(self.learner, OnlineLearner) and self.all_steps >= _MIN_STEPS_TO_COMPILE:
             self.learner.compiled_batch_sizes = {problem.batch_size}
         self._initial_learner = self.learner.clone()
@@ -87,8 +87,8 @@ class Run:
         self._full_evaluation = full_evaluation
         self._heartbeat = heartbeat
         # A stream with tasks repeats its training examples, so its online score is of held-out ones instead.
-        self._online_is_held_out = self._has_tasks
-        self._evaluation_steps = [point.step for point in self.schedule.evaluation_points] if self._has_tasks else []
+        self._online_is_held_out = self.problem.has_tasks
+        self._evaluation_steps = [point.step for point in self.schedule.evaluation_points] if problem.has_tasks else []
         self._steps_per_check = 1 if device == "cpu" else STEPS_PER_GPU_CHECK
         self._start()
 
@@ -139,7 +139,7 @@ class Run:
         scored_steps = max(0, self.step) if log.needs_online else 0
         online, curve = self.online.for_mean(scored_steps), self.online.for_curve(scored_steps)
         curve_steps, curve_means = summaries.downsample(np.where(np.isfinite(curve), curve, np.nan))
-        score_name = log.name if self._has_tasks else "online"
+        score_name = log.name if self.problem.has_tasks else "online"
         score = math.nan if self.diverged else log.means(online)[score_name]
         so_far = Result(
             status="diverged",
@@ -159,18 +159,17 @@ class Run:
         if self.metric.has_diverged(score):
             return replace(so_far, divergence=self._divergence(online, is_online=score_name == "online"))
 
-        for_figures = log.full_evaluation and self.experiment.split == "test" and self._has_tasks
+        for_figures = log.full_evaluation and self.experiment.split == "test" and self.problem.has_tasks
         relearning = self.evaluator.relearning_curve(self.learner) if for_figures else []
-        has_full_matrix = len(log.matrix) > len(self.problem.tasks)
         return replace(
             so_far,
             status="ok",
             score=score,
-            scores=log.scores if self._has_tasks else [Score(0, "online", True, score)],
+            scores=log.scores if self.problem.has_tasks else [Score(0, "online", True, score)],
             summaries=summaries.summarize(log, online, np.array(relearning, dtype=float)),
             replay=relearning,
             fits=self.evaluator.fits(self.learner, log.adapted) if for_figures else [],
-            matrix=log.matrix if has_full_matrix else [],
+            matrix=log.matrix if log.has_full_matrix else [],
             state_bytes=costs.state_bytes(self.learner, self._initial_user_state),
         )
 
@@ -208,7 +207,8 @@ class Run:
         self.online.restore(tensors)
         self.log.scores = [Score(*row) for row in header["scores"]]
         self.log.matrix = list(header["matrix"])
-        self._online_is_held_out = header["online_is_held_out"]  # A run of release 0.1.0 ends as it has begun.
+        # Release 0.1.0 scored the training batches, and a run that resumes from its checkpoint keeps doing so.
+        self._online_is_held_out = header["online_is_held_out"]
         steps, curves = header["diagnostics"]
         self.diagnostics.steps, self.diagnostics.curves = list(steps), dict(curves)
         self.timer.steps, self.timer.seconds = header["timer"]
@@ -222,11 +222,6 @@ class Run:
             raw_form: How the dataset's raw rows were scaled and encoded, which `Learner.raw` needs.
         """
         return self._saver.file(self.learner, raw_form and raw_form | self.problem.last_task_form())
-
-    @property
-    def _has_tasks(self) -> bool:
-        """False for data that is streamed once in row order, and has only an online score."""
-        return bool(self.problem.iterations)
 
     @property
     def _due_evaluations(self) -> range:

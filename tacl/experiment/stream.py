@@ -69,7 +69,7 @@ class _Sampler:
 
     def __init__(self, problem: Problem, examples: Batch | RearrangedBatch, purpose: tuple[int | str, ...]) -> None:
         self.examples = examples
-        self.in_row_order = problem.iterations is None
+        self.in_row_order = not problem.has_tasks
         row_count = len(examples.y)
         self.batch_size = min(problem.batch_size, row_count)
         self.position = 0

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from tacl.core import Metric
+from tacl.core.metrics import without_rounding_error
 from tacl.experiment.evaluation import RELEARNING_STEPS, Moment
 from tacl.experiment.evaluation_log import EvaluationLog
 
 _RECOVERED_FRACTION = 0.9
 _MAX_CURVE_POINTS = 200
-_ROUNDING_ERROR = 1e-14
 
 
 def summarize(log: EvaluationLog, online: np.ndarray, relearning: np.ndarray) -> dict[str, float]:
-    """Return a run's summaries by name, as docs/methods.md defines them.
+    """Return a run's summaries by name, as docs/scores.md defines them.
 
     A summary is left out if it does not apply to the schedule, was not measured, or is not finite.
 
@@ -41,7 +41,7 @@ def summarize(log: EvaluationLog, online: np.ndarray, relearning: np.ndarray) ->
             curves = list(relearning.reshape(-1, RELEARNING_STEPS))
             levels = _task_scores(log, "learned", adapted=True)
             summaries["replay_recovery_steps"] = _mean_steps_to_recover(curves, levels, baseline, metric)
-        if len(log.matrix) > len(learned):  # only the full matrix has the extra row from before the stream
+        if log.has_full_matrix:
             backward, forward = transfer(np.array(log.matrix, dtype=float), metric)
             summaries["backward_transfer"] = backward
             summaries["forward_transfer"] = forward
@@ -62,12 +62,12 @@ def transfer(matrix: np.ndarray, metric: Metric) -> tuple[float, float]:
     b, r = matrix[0], matrix[1:]
     backward = (r[-1] - r.diagonal())[:-1].mean()
     forward = (r.diagonal(1) - b[1:]).mean()
-    return _tidy(-metric.as_error(float(backward))), _tidy(-metric.as_error(float(forward)))
+    return _exact(-metric.as_error(backward), metric), _exact(-metric.as_error(forward), metric)
 
 
 def forgetting(learned: Sequence[float], end: Sequence[float], metric: Metric) -> float:
     """Return how much worse, on average, the tasks before the last score at the end than right after learning."""
-    return _tidy(metric.as_error(float(np.mean(end[:-1]) - np.mean(learned[:-1]))))
+    return _exact(metric.as_error(float(np.mean(end[:-1]) - np.mean(learned[:-1]))), metric)
 
 
 def steps_to_recover(scores: np.ndarray, level: float, baseline: float, metric: Metric) -> int:
@@ -97,9 +97,9 @@ def downsample(scores: np.ndarray) -> tuple[list[int], list[float]]:
     return last_steps, [float(window.mean()) for window in windows]
 
 
-def _tidy(difference: float) -> float:
-    """Return a difference of means, in which no difference is plain 0 and not −0 or a rounding error like 1e-16."""
-    return 0.0 if abs(difference) < _ROUNDING_ERROR else difference
+def _exact(difference: float, metric: Metric) -> float:
+    """Return a difference of mean scores, in which no difference is plain 0 and not a rounding error like 1e-16."""
+    return without_rounding_error(float(difference), metric.baseline)
 
 
 def _task_scores(log: EvaluationLog, moment: Moment, adapted: bool) -> list[float]:

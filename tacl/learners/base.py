@@ -17,14 +17,14 @@ class StepLog:
 
     Attributes:
         steps: The number of those steps.
-        is_last_step: Whether the next sample follows the present step. If clipping doesn't need the gradient's norm
-            anyway, it is computed only then.
+        is_sampled: Whether the diagnostics are sampled right after the present step. Without clipping, the
+            gradient's norm is computed only then.
         norms: The norms of their meta gradients, before clipping.
         boundaries: How many task boundaries the learner has detected in them.
     """
 
     steps: int = 0
-    is_last_step: bool = False
+    is_sampled: bool = False
     norms: list[Tensor] = field(default_factory=list)
     boundaries: int = 0
 

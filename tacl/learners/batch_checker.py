@@ -19,7 +19,7 @@ class BatchChecker:
         needs_gradient: Whether the network's outputs must have a gradient. A custom learner may do without one.
 
     Attributes:
-        original: The same, or None from then on.
+        original: The user's network, or None once the first batch has passed the checks.
         columns: The order of the columns of DataFrames.
     """
 

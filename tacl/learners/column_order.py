@@ -23,7 +23,7 @@ class ColumnOrder:
         names: For "x" and "y", the names from a saved learner.
 
     Attributes:
-        names: The same, as far as they are known by now.
+        names: For "x" and "y", the names of the columns in the order that the network takes them, once known.
     """
 
     def __init__(self, names: dict[str, list[str]] | None = None) -> None:

@@ -37,18 +37,18 @@ class _InnerStep:
 
 
 class ContinualMAML(OnlineLearner):
-    """A learner with fast weights θ, which predict and adapt to every batch, and meta weights φ, which its rule learns.
+    """A learner with fast weights w, which predict and adapt to every batch, and meta weights θ, which its rule learns.
 
-    Let L be the loss on the incoming batch, and A(φ) the meta weights after adapting to that batch. The batch counts
-    as a task boundary if starting again from φ beats the fast weights by more than the threshold `gamma`:
+    Let L be the loss on the incoming batch, and A(θ) the meta weights after adapting to that batch. The batch counts
+    as a task boundary if starting again from θ beats the fast weights by more than the threshold `gamma`:
 
-        L(θ) − L(A(φ)) > γ
+        L(w) − L(A(θ)) > γ
 
-    At a boundary, φ takes one MAML step on the examples stored since the previous boundary, and θ restarts from φ.
+    At a boundary, θ takes one MAML step on the examples stored since the previous boundary, and w restarts from θ.
     The step is weighted by 1 − exp(−modulation · L'), where L' is the loss that the step minimises.
 
     Attributes:
-        fast: The learner that holds θ. The inherited `state` holds φ.
+        fast: The learner that holds w. The inherited `state` holds θ.
         since_boundary: A uniform sample of the examples since the previous boundary.
     """
 
@@ -67,7 +67,8 @@ class ContinualMAML(OnlineLearner):
 
     def learn(self, batch: Batch, log: StepLog | None = None) -> None:
         """Adapt the fast weights to `batch`. If it is a boundary, first update the meta weights and restart there."""
-        reservoir = self._reservoir_after(batch)
+        with self.user_state.seeded(self.seed, "global store", self.steps):
+            reservoir = self._reservoir_after(batch)
         if self._is_boundary(batch):
             self._cross_boundary(log or StepLog())
         self.fast = self._adapt(self.fast, batch)
@@ -116,7 +117,7 @@ class ContinualMAML(OnlineLearner):
         self.since_boundary = Reservoir.from_state_dict(tensors_under(tensors, "since_boundary", device))
 
     def _is_boundary(self, batch: Batch) -> bool:
-        """Return whether L(θ) − L(A(φ)) > γ on `batch`."""
+        """Return whether L(w) − L(A(θ)) > γ on `batch`."""
         restarted = self._adapt(self._fast_from_meta_weights(), batch)
         return self._loss(self.fast, batch) - self._loss(restarted, batch) > self.what_how.gamma
 
@@ -128,7 +129,7 @@ class ContinualMAML(OnlineLearner):
         self.since_boundary = Reservoir()
 
     def _update_meta_weights(self, norms: list[Tensor]) -> None:
-        """Take one MAML step on φ, with the examples since the previous boundary split into support and query sets."""
+        """Take one MAML step on θ, with the examples since the previous boundary split into support and query sets."""
         half = len(self.since_boundary) // 2
         if half == 0:
             return
@@ -143,7 +144,7 @@ class ContinualMAML(OnlineLearner):
             self._step(query, *self._generators("step", query), weight=weight, norms=norms)
 
     def _fast_from_meta_weights(self) -> OnlineLearner:
-        """Return a copy of the fast learner with θ set to φ."""
+        """Return a copy of the fast learner with w set to θ."""
         fast = self.fast.clone()
         fast.state = fast.rule.init(self.rule.estimate(self.state))
         return fast

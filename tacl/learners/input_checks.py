@@ -97,7 +97,9 @@ def _as_tensor(name: str, value: Any, device: torch.device) -> Tensor:
             # NumPy converts DataFrames and arrays with negative strides, which torch rejects.
             return torch.from_numpy(np.array(value, order="C")).to(device)
         # Lists go to torch, which also accepts lists of tensors.
-        return torch.as_tensor(value, device=device)
+        tensor = torch.as_tensor(value, device=device)
+        # torch has rounded Python's floats to float32, which would lose digits that a float64 network can use.
+        return torch.as_tensor(value, dtype=torch.float64, device=device) if tensor.is_floating_point() else tensor
     except (TypeError, ValueError, RuntimeError) as error:
         if is_device_error(error):
             raise
@@ -110,4 +112,4 @@ def _require_finite(name: str, tensor: Tensor) -> Tensor:
     if math.isfinite(tensor.sum()) or tensor.isfinite().all():
         return tensor
     row = int((~tensor.isfinite()).nonzero()[0, 0]) if tensor.ndim else 0
-    raise InputError(f"{name} holds NaN or infinity in row {row}. Drop or fill that row; nothing was learned.")
+    raise InputError(f"{name} holds NaN or infinity in row {row}. Drop or fill that row.")

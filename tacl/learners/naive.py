@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tacl.core import Tensor, torch
+from tacl.learners.network_checks import output_of_one_example
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Majority:
     def predict(self, x: Tensor) -> Tensor:
         """Return the same prediction for every row of `x`. It is zero before the first batch."""
         if self.prediction is None:
-            self.prediction = torch.zeros_like(self.network.eval()(x[:1])[0])
+            self.prediction = torch.zeros_like(output_of_one_example(self.network, x[:1]))
         return self.prediction.expand(len(x), *self.prediction.shape)
 
     def observe(self, x: Tensor, y: Tensor) -> None:

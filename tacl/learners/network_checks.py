@@ -46,11 +46,16 @@ def initialize_lazy_layers(network: torch.nn.Module, x: Tensor, seed: int) -> No
 
 def count_outputs(network: torch.nn.Module, x: Tensor) -> int:
     """Return how many values the network puts out for one example, by a seeded forward pass on `x` in eval mode."""
+    return output_of_one_example(network, x).numel()
+
+
+def output_of_one_example(network: torch.nn.Module, x: Tensor) -> Tensor:
+    """Return the network's output for the first row of `x`. Integers become floats unless it has an embedding."""
     x = x.clone() if x.is_floating_point() or takes_indices(network) else x.float()
     with seeded_globally("outputs"), torch.no_grad(), in_training(network), _as_input_errors(network, x):
         output = _logits_of(network(x))
     _check_one_row_per_example(output, x)
-    return int(output[0].numel())
+    return output[0]
 
 
 def trace_model(network: torch.nn.Module, loss: LossName, x: Tensor, seed: int) -> Model:
@@ -157,12 +162,15 @@ def _check_rows_are_independent(output: Tensor, first_row_repeated: Tensor, last
 
 def _attribute_fingerprints(network: torch.nn.Module) -> dict[str, object]:
     """Return, for each plain attribute of each layer, a value that changes when the attribute does."""
-    return {
-        f"{prefix}.{name}".lstrip("."): _fingerprint(value)
-        for prefix, layer in network.named_modules()
-        for name, value in vars(layer).items()
-        if name not in ("_parameters", "_buffers", "_modules")
-    }
+    return {name: _fingerprint(value) for name, value in plain_attributes(network)}
+
+
+def plain_attributes(network: torch.nn.Module) -> Iterator[tuple[str, object]]:
+    """Yield the dotted name and the value of each attribute of each layer that is no parameter, buffer or layer."""
+    for prefix, layer in network.named_modules():
+        for name, value in vars(layer).items():
+            if name not in ("_parameters", "_buffers", "_modules"):
+                yield f"{prefix}.{name}".lstrip("."), value
 
 
 def _fingerprint(value: object) -> object:

@@ -93,7 +93,7 @@ class OnlineLearner:
 
     def learn(self, batch: Batch, log: StepLog | None = None) -> None:
         """Take one step of the rule on `batch`, offer it to the memory, and make it the context."""
-        norms = log.norms if log and (log.is_last_step or self.outer.clip) else None
+        norms = log.norms if log and (log.is_sampled or self.outer.clip) else None
         with self.user_state.seeded(self.seed, "global step", self.steps):
             # The memory stores the predictions from before the step, and the step replays only earlier batches.
             reservoir = self._reservoir_after(batch)

@@ -1,7 +1,8 @@
 """Checks that a custom learner's `state_dict()` is complete, so that resuming a run does not change its score."""
 
+from collections.abc import Callable
+
 from tacl.core import InputError, Tensor, torch
-from tacl.core.snapshot import Snapshot
 from tacl.learners.attributes import numbers_in
 from tacl.learners.custom_learner import CustomLearner
 from tacl.model import Batch, Params
@@ -11,13 +12,13 @@ from tacl.model import Batch, Params
 _STEPS_TO_COMPARE = 2
 
 
-def check_restoring(learner: CustomLearner, tensors: Params, started: Snapshot) -> None:
-    """Raise an InputError unless a learner that loads `tensors` goes on as `learner` does, which is left unchanged.
+def check_restoring(learner: CustomLearner, tensors: Params, new_learner: Callable[[], CustomLearner]) -> None:
+    """Raise an InputError unless a learner that loads `tensors` resumes exactly like `learner`, which is unchanged.
 
     Args:
         learner: The learner.
         tensors: What its `tensors()` has returned.
-        started: The state of its objects right after `start`.
+        new_learner: Returns a learner that has just been started. Any change that it makes to `learner` is undone.
     """
     if learner.last_batch is None:
         return
@@ -26,8 +27,7 @@ def check_restoring(learner: CustomLearner, tensors: Params, started: Snapshot) 
     with learner.user_state.preserved():
         expected = _after_trial_steps(learner.clone(), learner.last_batch)
     with learner.user_state.preserved():
-        started.restore()
-        restored = learner.clone()
+        restored = new_learner()
         restored.restore(tensors)
         actual = _after_trial_steps(restored, learner.last_batch)
 

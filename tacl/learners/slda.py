@@ -97,7 +97,7 @@ class SLDA:
         return {name: getattr(self, name) for name in names}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Go on from what `state_dict` returned."""
+        """Resume from what `state_dict` returned."""
         vars(self).update(state)
 
     def _update_means(self, z: Tensor, y: Tensor) -> Tensor:

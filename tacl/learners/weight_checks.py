@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tacl.core import InputError, Tensor, torch, views_of_weights
+from tacl.learners.network_checks import plain_attributes
 from tacl.model import Model
 from tacl.network_state import Modes
 
@@ -106,11 +107,7 @@ def _foreign_tensor_message(network: torch.nn.Module, original: torch.nn.Module 
 def _attribute_leading_to(network: torch.nn.Module, tensor: Tensor) -> str | None:
     """Return the name of a plain attribute of one of the network's layers from which `tensor` can be reached."""
     visited = {id(layer) for layer in network.modules()}
-    for prefix, layer in network.named_modules():
-        for name, value in vars(layer).items():
-            if name not in ("_parameters", "_buffers", "_modules") and _leads_to(value, tensor, visited):
-                return f"{prefix}.{name}".lstrip(".")
-    return None
+    return next((name for name, value in plain_attributes(network) if _leads_to(value, tensor, visited)), None)
 
 
 def _leads_to(start: object, tensor: Tensor, visited: set[int]) -> bool:

@@ -7,7 +7,7 @@ from tacl.core import Positive, Reduction, Repeats, Tensor, torch
 from tacl.meta_model import WhatHow
 from tacl.model import Batch, Model, Params, Predictor
 
-__all__ = ["InnerLoop", "WhatHow"]
+__all__ = ["InnerLoop", "WhatHow"]  # Both are public under these names.
 
 
 @dataclass(frozen=True)

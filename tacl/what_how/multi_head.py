@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from tacl.core import Tensor, torch
+from tacl.core.losses import MASKED_LOGIT
 from tacl.model import Model, Params, Predictor
 from tacl.what_how.plain import Plain
-
-MASKED_LOGIT = -1e9  # the logit that masks a class of another task
 
 
 @dataclass(frozen=True)

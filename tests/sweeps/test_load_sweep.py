@@ -4,6 +4,7 @@ import math
 import sys
 
 import optuna
+import pyarrow
 import pytest
 from matplotlib import pyplot
 from optuna.trial import TrialState
@@ -11,6 +12,7 @@ from optuna.visualization import matplotlib as plots
 from pyarrow import parquet
 
 from sweeps import load_sweep
+from sweeps.report.exports import concatenate
 from tacl import InputError
 from tests.helpers import ETA, write_spec
 from tests.sweeps.report.made_up import DIVERGED, made_up_results
@@ -92,3 +94,11 @@ def test_mistakes_are_named(tmp_path):
         result.study("adam")
     with pytest.raises(InputError, match="is not a sweep's folder"):
         load_sweep(tmp_path)
+
+
+def test_tables_in_which_a_hyperparameter_has_different_types_are_joined():
+    tables = {"a": pyarrow.table({"lr": [0.1], "n": [1]}), "b": pyarrow.table({"lr": ["auto"]})}
+    assert concatenate(tables).to_pylist() == [
+        {"sweep": "a", "lr": "0.1", "n": 1},
+        {"sweep": "b", "lr": '"auto"', "n": None},
+    ]

@@ -38,9 +38,10 @@ def trained_classifier(method="metabgd", **values):
     return learner
 
 
-def test_the_readme_example_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+def test_the_first_example_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
     namespace = {}
     exec(example, namespace)
     assert namespace["error"] < 0.1
@@ -141,7 +142,7 @@ def test_a_pickled_network_is_rejected(tmp_path):
 
 def test_a_file_from_a_newer_release_is_rejected(tmp_path, monkeypatch):
     with monkeypatch.context() as newer_release:
-        newer_release.setattr(saving, "_PREVIOUS_VERSION", saving.FORMAT_VERSION + 1)
+        newer_release.setattr(saving, "FORMAT_VERSION", saving.FORMAT_VERSION + 1)
         Learner(CustomNetwork(), loss="cross_entropy").save(tmp_path / "saved")
     with pytest.raises(InputError, match="Upgrade"):
         Learner.load(tmp_path / "saved", CustomNetwork())
@@ -175,3 +176,14 @@ def test_the_context_recalls_an_early_task_and_a_wrong_context_does_not(method, 
 
     assert accuracy_with_context_from(0) > 0.9
     assert accuracy_with_context_from(2) < 0.1
+
+
+def test_a_frozen_network_is_rejected_also_for_a_custom_learner():
+    with pytest.raises(InputError, match="no trainable"):
+        Learner(torch.nn.Linear(3, 2).requires_grad_(False), "slda", loss="cross_entropy")
+
+
+def test_a_list_keeps_its_digits_for_a_float64_network():
+    network = torch.nn.Linear(1, 1).double()
+    expected = network(torch.tensor([[1e8 + 1]], dtype=torch.float64))
+    assert torch.equal(Learner(network, "sgd", loss="mse").predict([[1e8 + 1]]), expected)

@@ -90,3 +90,12 @@ def test_predictions_are_class_names_however_the_scenario_relabelled_them(tmp_pa
     assert learner.raw.predict(x).tolist() == learner.raw.recall(x, names)(x).tolist() == names.tolist()
     with pytest.raises(InputError, match="y holds 'eel'"):
         learner.raw.observe(x[:1], ["eel"])
+
+
+def test_images_with_their_channels_last_are_rejected_and_flat_rows_are_not(tmp_path):
+    x = RNG.random((60, 3, 8, 8))
+    np.savez(tmp_path / "images.npz", x=x, y=np.arange(60) % 2)
+    raw = train_and_load(tmp_path, {"name": "arrays", "path": str(tmp_path / "images.npz")}).raw
+    assert list(raw.predict(x.reshape(60, -1))) == list(raw.predict(x))
+    with pytest.raises(InputError, match=r"shape \(8, 8, 3\).*channels first"):
+        raw.predict(x.transpose(0, 2, 3, 1))

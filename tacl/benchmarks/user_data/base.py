@@ -136,7 +136,8 @@ class UserDataBenchmark:
             For each split, the training arrays "x" and "y", the held-out arrays "held_x" and "held_y", and "classes",
             the number of classes (0 for regression). Unless the stream is one online pass, "task" and "held_task" hold
             each example's task index. If a scenario has an `order`, "class_names" holds the names that it refers to.
-            If the seed decides which rows are in the first tasks, `build` scales them, and "first_tasks" tells it to.
+            With `first_tasks` and split_classes, the seed decides which rows the search sees. The validation inputs
+            are then left unscaled, and the entry "first_tasks" tells `build` to scale them.
 
         Raises:
             InputError: If the data can't be read, or doesn't fit the settings.

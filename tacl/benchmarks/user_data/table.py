@@ -78,7 +78,7 @@ class Table(UserDataBenchmark):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.test_path and self.split:
-            raise SettingError("split", "and `test_path` both say which rows are test data. Remove one.")
+            raise SettingError("split", "says which rows are test data, and so does `test_path`. Remove one.")
         if self.test_path and self.labels_path:
             raise SettingError("labels_path", "has no labels for `test_path`. Put the target into both tables instead.")
         if self.target is None and not self.labels_path:

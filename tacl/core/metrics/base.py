@@ -26,6 +26,7 @@ class Metric(ABC):
     Attributes:
         name: The name within a sentence, such as "accuracy".
         higher_is_better: Whether a higher score is better.
+        baseline_name: The predictor that has the `baseline` score, such as "chance".
         is_mean_over_examples: Whether the score of many examples is the mean of the scores of their batches.
         compares_by_ratio: Whether an effect is a ratio of scores, and not a difference. Axes are then logarithmic.
         mean_name: The name of the mean that `average` takes.
@@ -43,6 +44,7 @@ class Metric(ABC):
 
     name: ClassVar[str]
     higher_is_better: ClassVar[bool]
+    baseline_name: ClassVar[str] = "a constant prediction"
     is_mean_over_examples: ClassVar[bool] = True
     compares_by_ratio: ClassVar[bool]
     mean_name: ClassVar[str]
@@ -76,11 +78,11 @@ class Metric(ABC):
 
     def has_diverged(self, score: float) -> bool:
         """Return whether a run that ends with `score` counts as diverged."""
-        return math.isnan(score) or score > self.divergence_limit
+        return not math.isfinite(score) or score > self.divergence_limit
 
     @abstractmethod
     def diverged_cost(self) -> float:
-        """Return the search's cost of a run that diverged or failed. It is above any finished run's, and no score."""
+        """Return the search's penalty for a run that diverged or failed: a cost well above the baseline's."""
 
     def as_error(self, score: float) -> float:
         """Return a score, or a difference of scores, with the sign that makes lower better."""
@@ -123,7 +125,7 @@ class Metric(ABC):
 
     @abstractmethod
     def display_decimals(self, needed: int) -> int:
-        """Return the decimals of a paper's table whose smallest score has two significant digits at `needed`."""
+        """Return how many decimals a table shows. `needed` would give its smallest score two significant digits."""
 
     @abstractmethod
     def format_effect(self, effect: float) -> str:

@@ -6,10 +6,8 @@ from typing import Any
 from tacl.core import global_generators
 from tacl.core.errors import InputError
 from tacl.core.lazy import Tensor, torch
-from tacl.core.losses import are_usable
+from tacl.core.losses import MASKED_LOGIT, are_usable
 from tacl.core.metrics.families import LinearMetric
-
-_MASKED_LOGIT = -1e9  # in place of −inf, which scikit-learn's metrics reject
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class CustomMetric(LinearMetric):
         is_regression = y.is_floating_point()
         if not are_usable("mse" if is_regression else "cross_entropy", outputs):
             return torch.tensor(torch.nan, device="cpu")
-        outputs = outputs.reshape(y.shape) if is_regression else outputs.clamp(min=_MASKED_LOGIT)
+        outputs = outputs.reshape(y.shape) if is_regression else outputs.clamp(min=MASKED_LOGIT)
         with global_generators.seeded(0):
             returned = self.scorer.score(outputs.detach().to("cpu", copy=True), y.to("cpu", copy=True))
         try:

@@ -157,6 +157,7 @@ class RateMetric(LinearMetric):
     """A share between 0 and 1, of which higher is better. Papers print it in percent."""
 
     higher_is_better = True
+    baseline_name = "chance"
     display_scale = 100
     unit = "%"
 

@@ -10,6 +10,7 @@ from types import CellType, CodeType, MemberDescriptorType
 
 import numpy as np
 
+from tacl.core.code_objects import with_nested_code
 from tacl.core.lazy import torch
 
 IMMUTABLE = (int, float, complex, str, bytes, range, np.generic, np.dtype, CodeType, type(None))
@@ -85,5 +86,4 @@ def attributes_outside_dict(cls: type) -> list[str]:
 @cache
 def names_in(code: CodeType) -> list[str]:
     """Return the names of the globals, attributes and modules that `code` or a function inside it uses."""
-    inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in names_in(constant)]
-    return list(dict.fromkeys([*code.co_names, *inner]))
+    return list(dict.fromkeys(name for each in with_nested_code(code) for name in each.co_names))

@@ -10,7 +10,7 @@ from functools import partial
 from types import BuiltinMethodType, MethodType, MethodWrapperType
 from typing import Any, NamedTuple
 
-# What these hold can't be exchanged, so they have to be replaced along with it.
+# Immutable holders. If an object inside one is replaced, the holder must be rebuilt too.
 _FIXED_HOLDERS = (tuple, frozenset, partial, MethodType, BuiltinMethodType, MethodWrapperType)
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
 
+from tacl.core.code_objects import with_nested_code
 from tacl.fast.compiled.expressions import NotCompilableError
 
 # The instructions of Python 3.11 to 3.14 that use only the stack and the local variables. Some of them call special
@@ -94,15 +95,6 @@ def names_in(code: CodeType) -> Names:
             elif operation not in _LOCAL_INSTRUCTIONS and operation not in _VARIABLE_INSTRUCTIONS:
                 raise NotCompilableError(f"it uses the Python instruction {operation}")
     return Names(tuple(dict.fromkeys(references)), tuple(dict.fromkeys(attributes)))
-
-
-def with_nested_code(code: CodeType) -> list[CodeType]:
-    """Return `code` and the code of all functions, lambdas and comprehensions nested in it."""
-    codes = [code]
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            codes += with_nested_code(constant)
-    return codes
 
 
 def behaviour_of(code: CodeType) -> list[object]:

@@ -39,8 +39,9 @@ from typing import Any, NamedTuple, get_args, get_origin
 import numpy as np
 
 from tacl.core import Tensor, torch
+from tacl.core.code_objects import with_nested_code
 from tacl.fast.compiled import known_code
-from tacl.fast.compiled.bytecode import Reference, behaviour_of, names_in, with_nested_code
+from tacl.fast.compiled.bytecode import Reference, behaviour_of, names_in
 from tacl.fast.compiled.expressions import NotCompilableError
 from tacl.fast.origins import global_hook_tables, module_of
 from tacl.fast.watchlist import Watchlist

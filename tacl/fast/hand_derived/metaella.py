@@ -11,21 +11,21 @@ from tacl.what_how import MetaELLA
 
 
 class FastMetaELLA(FastPlain):
-    """MetaELLA, whose meta parameters are a dictionary L of weights, and whose inner loop learns a code s to mix them.
+    """MetaELLA, whose meta parameters are a dictionary D of weights, and whose inner loop learns a code s to mix them.
 
-    L is [K, components, P] and s is [K, components]. The network's weights are sL, which is where g and H are taken.
+    D is [K, components, P] and s is [K, components]. The network's weights are sD, which is where g and H are taken.
     With μ the weight of the L1 penalty on the code, an inner step is
 
-        s ← s − λ·(Lg + μ·sign s)
+        s ← s − λ·(Dg + μ·sign s)
 
-    Backpropagation tracks the gradients of the batch's loss with respect to L and to s, called dL and u. They start as
-    dL = s ⊗ g and u = Lg, with the batch's g. Then for each step, from the last to the first:
+    Backpropagation tracks the gradients of the batch's loss with respect to D and to s, called dD and u. They start as
+    dD = s ⊗ g and u = Dg, with the batch's g. Then for each step, from the last to the first:
 
-        p = −λ·u,  h = H(pL)
-        dL += p ⊗ g + s ⊗ h
-        u += Lh
+        p = −λ·u,  h = H(pD)
+        dD += p ⊗ g + s ⊗ h
+        u += Dh
 
-    The factors of the outer products ⊗ are collected, and dL is formed from them in a single matrix product.
+    The factors of the outer products ⊗ are collected, and dD is formed from them in a single matrix product.
     """
 
     what_how: MetaELLA
@@ -44,7 +44,7 @@ class FastMetaELLA(FastPlain):
     ) -> Tensor:
         dictionary = meta.view(len(meta), self.what_how.components, -1)
         backward_steps = 0 if context is None or self.what_how.first_order else self.what_how.inner_steps
-        # The factors of dL's outer products, for T steps. The passes write directly into `right`.
+        # The factors of dD's outer products, for T steps. The passes write directly into `right`.
         #   left:   p_1 … p_T,  the adapted code,  s_T … s_1
         #   right:  g_1 … g_T,  the batch's g,     h_T … h_1
         right = meta.new_empty(2 * backward_steps + 1, len(meta), dictionary.shape[2])
@@ -88,12 +88,12 @@ class FastMetaELLA(FastPlain):
 
 
 def _mix(coefficients: Tensor, rows: Tensor) -> Tensor:
-    """Return each sample's weighted sum of rows, such as sL: [K, n] and [K, n, m] give [K, m]."""
+    """Return each sample's weighted sum of rows, such as sD: [K, n] and [K, n, m] give [K, m]."""
     return torch.bmm(coefficients.unsqueeze(1), rows).squeeze(1)
 
 
 def _project(vectors: Tensor, dictionary: Tensor) -> Tensor:
-    """Return the dot product of each sample's vector [K, P] with each component, such as Lg: [K, components]."""
+    """Return the dot product of each sample's vector [K, P] with each component, such as Dg: [K, components]."""
     if vectors.is_cpu:
         return _mix(vectors, dictionary.mT)
     # cuBLAS would give each of these few, long dot products to one thread block, and leave most of the GPU idle.

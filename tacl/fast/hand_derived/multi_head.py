@@ -1,9 +1,10 @@
 """The hand-derived gradient of the multi-head oracle, which is given the task id."""
 
 from tacl.core import Tensor, torch
+from tacl.core.losses import MASKED_LOGIT
 from tacl.fast.hand_derived.plain import FastPlain
 from tacl.fast.hand_derived.stack import GradientPass, LayerStack, PreparedBatch
-from tacl.what_how.multi_head import MASKED_LOGIT, MultiHead
+from tacl.what_how.multi_head import MultiHead
 
 
 class FastMultiHead(FastPlain):

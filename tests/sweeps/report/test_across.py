@@ -9,6 +9,7 @@ from sweeps.report.across_figure import across_figure
 from sweeps.results import Results
 from sweeps.results.across import AcrossSweeps
 from tests.helpers import TINY_SINE
+from tests.local_sweeps import command
 from tests.sweeps.report.made_up import csv_rows, made_up_results, with_provenance, with_spec
 
 
@@ -78,3 +79,9 @@ def test_costs_are_the_medians_of_the_sweeps_that_measured_them(sweeps, tmp_path
     assert table.text_rows() == [["Adam", "hidden = 2", "2 ms", "4 kB"]]
     (row,) = csv_rows(table)
     assert (float(row["seconds per step"]), float(row["bytes of state"])) == (0.002, 4000)
+
+
+def test_comparing_only_comparisons_is_rejected(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/comparison.csv").touch()
+    assert "These are comparisons" in command("compare", tmp_path, expect=2)

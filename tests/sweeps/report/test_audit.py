@@ -62,3 +62,9 @@ print(sorted({"scipy", "matplotlib", "optuna", "torch"} & sys.modules.keys()))
     printed = subprocess.check_output([sys.executable, "-c", program, swept.folder], text=True)
     assert "is complete" in printed
     assert printed.splitlines()[-1] == "[]"
+
+
+def test_published_defaults_of_a_learner_with_a_memory_get_the_warning_about_tune_on(tmp_path):
+    learners = {"metabgd+er": {"sigma_0": {"low": 0.01, "high": 0.1}}}
+    results = made_up_results(tmp_path, learners, tune_on={"first_tasks": 1})
+    assert any("has the published lambda_in, eta" in warning for warning in audit.warnings(results))

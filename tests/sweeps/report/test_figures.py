@@ -61,3 +61,10 @@ def test_best_so_far_does_not_count_a_config_that_was_dropped_later(tmp_path):
     best_so_far = next(iter(SearchFigures(results)))
     np.testing.assert_equal(best_so_far.figure.axes[0].lines[0].get_ydata(), [np.nan, *[2.0] * 11])
     assert "A hollow marker is a config that racing dropped" in best_so_far.caption
+
+
+def test_a_reference_value_of_zero_has_its_line(tmp_path):
+    learners = {"metacog": {"gamma": {"low": 0, "high": 1}, "reference": {"gamma": 0}}}
+    figures = {name: figure for name, _, figure in SearchFigures(made_up_results(tmp_path, learners))}
+    (ax,) = figures["score_by_hyperparameter"].axes
+    assert [list(line.get_xdata()) for line in ax.lines if line.get_linestyle() == "--"] == [[0, 0]]

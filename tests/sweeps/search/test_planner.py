@@ -79,7 +79,7 @@ def test_the_sampler_stays_away_from_where_configs_raise():
 def test_a_lost_worker_is_no_verdict_and_the_next_invocation_tries_again():
     planner = planner_for(learners=(learners := {"bgd": {"eta": {"choices": [5, 9]}}}))
     for _ in range(ATTEMPTS):
-        planner.worker_died(lost := planner.next_job(), "")
+        planner.worker_failed(lost := planner.next_job(), "")
     run_all(planner)
     assert not planner.history.complete
     assert lost in run_all(again := planner_for(planner.history.records, learners=learners))
@@ -102,7 +102,7 @@ def test_no_winner_is_tested_where_every_config_diverges():
 
 def test_a_crash_is_retried_up_to_a_cap_and_is_no_divergence():
     planner = planner_for(learners={"adam": {}}, final_seeds=1)
-    outcomes = [planner.worker_died(planner.next_job(), "") for _ in range(ATTEMPTS)]
+    outcomes = [planner.worker_failed(planner.next_job(), "") for _ in range(ATTEMPTS)]
     assert [run and run.status for run in outcomes] == [None, None, "failed"]
     assert planner.next_job() is None
 
@@ -195,7 +195,7 @@ def test_any_order_of_completions_failures_and_restarts(seed, sampler, racing, w
             continue
         job = running.pop(rng.randrange(len(running)))
         if event < 0.15:
-            planner.worker_died(job, "")
+            planner.worker_failed(job, "")
         else:
             planner.record(RunRecord(job, None if event < 0.2 else bowl(records.config_of(job).values, job.seed)))
     for label, count in {"bgd": 5, "metabgd": 3}.items():

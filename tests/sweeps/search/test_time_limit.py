@@ -160,3 +160,11 @@ def test_test_runs_that_are_longer_than_those_of_the_search_are_expected_to_be()
     assert (pace.seconds("bgd", "search"), pace.seconds("bgd", "final")) == (2, 10)
     pace.add(RunRecord(Job("bgd", "reference", 0, 1000), bowl({}, 0), seconds=15))
     assert (pace.seconds("bgd", "search"), pace.seconds("bgd", "final")) == (3, 15)
+
+
+def test_a_cut_that_was_lifted_does_not_hold_the_search_when_configs_is_raised():
+    records = Records()
+    run_within("1h", records, first_guess=100, configs=6, seeds=3, final_seeds=2)
+    assert records.out_of_time
+    run_within("1h", records, configs=12, seeds=3, final_seeds=2)
+    assert searched(records, "bgd") == (12, 3)

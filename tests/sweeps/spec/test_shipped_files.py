@@ -20,13 +20,13 @@ def shipped(name, profile):
     return read_spec(ROOT / "search_spaces" / f"{name}.yaml", profile)
 
 
-@pytest.mark.parametrize("name", paper.TABLE_2)
+@pytest.mark.parametrize("name", paper.PUBLISHED_VALUES)
 def test_a_full_profile_searches_what_the_papers_appendix_searched(name):
     spec = shipped(name, "full")
     assert spec.options.seeds == 10
     assert not spec.options.racing
     assert "adam" in spec.learners
-    for label, published in paper.TABLE_2[name].items():
+    for label, published in paper.PUBLISHED_VALUES[name].items():
         assert spec.learners[label].space.keys() - {"clip"} == published.keys()
 
 
@@ -49,7 +49,7 @@ def test_a_reference_has_the_published_values_and_resets_the_settings_that_the_s
         assert {key: values[key] for key in expected} == expected, label
 
 
-@pytest.mark.parametrize("name", paper.TABLE_2)
+@pytest.mark.parametrize("name", paper.PUBLISHED_VALUES)
 def test_a_quick_profile_searches_every_learner_on_a_fixed_budget(name):
     spec = shipped(name, "quick")
     assert spec.options.time_limit is None

@@ -1,8 +1,10 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from sweeps import load_sweep
 from sweeps.__main__ import app
 from sweeps.store.folder import SweepFolder
 from tacl.catalog import RESULTS_VERSION
@@ -73,3 +75,12 @@ def test_each_invocations_commit_is_kept(local_sweep, monkeypatch):
         monkeypatch.setattr("sweeps.store.workload.commit_of", lambda folder, commit=commit: commit)
         local_sweep(write_project(".", {"adam": {}}))
     assert SweepFolder(Path("results/sweep-full")).open().provenance.commit == "aaa and bbb-dirty"
+
+
+def test_a_folder_still_opens_after_one_of_its_learners_has_switched_to_a_grid(local_sweep, tmp_path):
+    learners = {"adam": {"lr": {"low": 0.001, "high": 0.1}}, "sgd": {"lr": {"choices": [0.1, 0.03, 0.01]}}}
+    file = write_spec(tmp_path, learners=learners, sampler="random", seeds=1, final_seeds=1)
+    local_sweep(file)
+    local_sweep(file, "--learner=sgd", "sampler=grid")
+    searched = [row for row in load_sweep("results/space-full").runs.to_pylist() if row["stage"] == "search"]
+    assert Counter(row["learner"] for row in searched if row["current"]) == {"adam": 2, "sgd": 3}

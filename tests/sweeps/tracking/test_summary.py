@@ -196,3 +196,19 @@ def test_the_bulk_insert_writes_the_rows_that_mlflows_client_writes(output, tmp_
     mirrored(results, MlflowStore(other, f"sqlite:///{other}/mlflow.db"))  # A database's URI takes the client's path.
     assert table_rows(output).keys() == {"runs", "tags", "params", "metrics", "latest_metrics"}
     assert table_rows(output) == table_rows(other)
+
+
+def test_a_run_that_succeeds_when_it_is_tried_again_loses_its_error(output):
+    first = made_up_results(output / "s", {"adam": {}}, lambda *_: FAILED, final_seeds=1)
+    (failed,) = mirrored(first).runs("tags.kind = 'seed'")
+    assert failed.data.tags["error"] == "made up"
+    (retried,) = mirrored(resumed(first, {"adam": {}}, lambda *_: 1.0, final_seeds=1)).runs("tags.kind = 'seed'")
+    assert (retried.data.tags["state"], retried.data.tags.get("error")) == ("ok", None)
+
+
+def test_a_users_own_run_with_the_sweeps_id_is_left_alone(output):
+    results = results_with_scores(output / "s", {"a": [1.0]})
+    first = mirrored(results)
+    own = first.client.create_run(first.experiment.experiment_id, tags={"sweep_id": results.provenance.sweep_id})
+    assert mirrored(results).has_everything
+    assert first.client.get_run(own.info.run_id).data.tags == own.data.tags

@@ -25,3 +25,8 @@ def test_the_clip_is_for_meta_learners_and_the_baselines_run_as_published(benchm
 def test_a_running_learner_and_its_method_have_the_same_traits(name, uses_task_id, steps, monkeypatch):
     monkeypatch.chdir(ROOT / "examples" / "replay")
     assert new_run(name).learner.traits == Method.named(name).traits == Traits(uses_task_id, steps)
+
+
+@pytest.mark.parametrize(("learner", "clip"), [("metabgd", 10), ("bgd", None), ("joint+bgd", None)])
+def test_only_a_learner_that_infers_tasks_is_clipped_by_default(learner, clip):
+    assert Method.named(learner).values({}, "sine")["clip"] == clip

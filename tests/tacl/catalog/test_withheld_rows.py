@@ -180,11 +180,6 @@ def test_buffers_that_format_1_would_compute_from_the_context_are_not_made_up(tm
     assert answered_calls(whole, without_rows(whole, tmp_path), network) == []
 
 
-def test_only_a_file_without_rows_has_a_format_that_earlier_releases_reject(tmp_path):
-    headers = [saving.read_header("learner", path.read_bytes(), "") for path in saved(trained("sgd"), tmp_path)]
-    assert [header["format"] for header in headers] == [2, 3]
-
-
 def test_a_released_learner_recalls_from_raw_rows_and_rejects_the_other_raw_calls(tmp_path):
     stored = Path(ROOT, "tests/released/v2/stored")
     rows, y = stored / "new_plants.csv", json.loads((stored / "predictions.json").read_text())["table"]["y"]

@@ -137,3 +137,16 @@ def test_a_metric_that_fails_is_blamed_and_costs_only_the_scores_that_need_it():
         finished(run_with(f"{__name__}:Fussy", "adam", TINY_SINE, score="online"))
     with pytest.raises(InputError, match="gave no finite score, although the predictions are finite"):
         finished(run_with(f"{__name__}:Undefined", "adam", TINY_SINE))
+
+
+class Infinite:
+    higher_is_better = False
+
+    def score(self, outputs, y):
+        return float("inf")
+
+
+@pytest.mark.parametrize("score", ["adapted", "online"])
+def test_a_metric_that_gives_infinity_fails_the_run(score):
+    with pytest.raises(InputError, match="gave no finite score"):
+        finished(run_with(f"{__name__}:Infinite", "sgd", TINY_SINE, score=score))

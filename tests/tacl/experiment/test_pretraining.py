@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ import torch
 
 from tacl import InputError
 from tacl.benchmarks import MNIST, Omniglot, Sine
-from tacl.catalog import BenchmarkChoice
+from tacl.catalog import BenchmarkChoice, Method
 from tacl.contracts import check_benchmark
+from tacl.experiment import Experiment, Run
 from tests.helpers import TINY_SINE, finished, new_run
 
 PRETRAINED = TINY_SINE | {"pretrain": {"tasks": 3, "iterations": 5, "episode": 2}}
@@ -132,3 +134,15 @@ def test_the_contract_finds_a_spare_task_that_is_scored():
 
     with pytest.raises(AssertionError, match="A spare task has the examples of task 0"):
         check_benchmark(Leaky())
+
+
+def test_the_oracle_pretrains_on_the_outputs_of_each_spare_alphabet_in_a_search_on_the_first_tasks():
+    settings = {"tasks": 4, "characters": 2, "epochs": 1, "channels": [2], "pretrain": {"tasks": 4, "iterations": 1}}
+    benchmark = replace(BenchmarkChoice.named("omniglot", settings), first_tasks=2)
+    drawings = np.zeros((16, 15, 28, 28), np.uint8)
+    data = {"images": drawings[:, :12], "held_images": drawings[:, 12:], "alphabet": np.arange(16) // 2}
+    method = Method.named("bgd_multihead")
+    run = Run(Experiment(benchmark, method, method.values({}), 0, "validation"), data)
+    for head, (x, y) in run.pretraining.batches(-4):
+        unmasked = (run.learner.for_task(head).predict(x)[0] > -1e8).nonzero().flatten()
+        assert unmasked.tolist() == y.unique().tolist()

@@ -147,3 +147,9 @@ def test_the_oracle_trains_a_shared_body_and_only_the_head_of_the_given_task(sep
     for task in (0, 1):
         probabilities = learner.for_task(task).predict(x).softmax(1)[:, columns[task]]
         torch.testing.assert_close(probabilities, heads[task](body(x))[:, columns[task]].softmax(1))
+
+
+def test_majority_runs_on_integer_inputs(tmp_path):
+    np.savez(tmp_path / "ids.npz", x=np.arange(400).reshape(100, 4) % 9, y=np.arange(100) % 10 == 0)
+    benchmark = {"name": "arrays", "path": str(tmp_path / "ids.npz"), "inputs": "indices"}
+    assert finished(new_run("majority", benchmark)).score == pytest.approx(0.9)

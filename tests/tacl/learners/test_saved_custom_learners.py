@@ -172,3 +172,28 @@ def test_la_maml_passes_the_contract():
     from examples.lamaml.lamaml import LaMAML
 
     check_learner(LaMAML(initial_rate=0.1, rate_lr=0.01))
+
+
+@dataclass
+class WithSeed(NoisyAdam):
+    seed: int = 7
+
+
+def test_a_saved_learner_may_have_a_hyperparameter_named_seed(tmp_path):
+    run = new_run(f"{__name__}:WithSeed")
+    finished(run)
+    (tmp_path / "saved").write_bytes(run.saved_learner())
+    x = torch.ones(2, 1)
+    loaded = Learner.load(tmp_path / "saved", method=f"{__name__}:WithSeed")
+    assert torch.equal(loaded.predict(x), run.learner.predict(x))
+
+
+def test_saving_warns_of_an_incomplete_state_dict_and_still_writes_the_file(tmp_path):
+    network, x = torch.nn.Linear(1, 1), torch.linspace(-1, 1, 8)[:, None]
+    learner = Learner(network, f"{__name__}:NoisyAdam", loss="mse", forgets="optimizer")
+    learner.observe(x, 3 * x)
+    before = learner.predict(x)
+    with pytest.warns(UserWarning, match="will not resume exactly.*incomplete"):
+        learner.save(tmp_path / "saved")
+    assert torch.equal(learner.predict(x), before)
+    assert torch.equal(Learner.load(tmp_path / "saved", network, f"{__name__}:NoisyAdam").predict(x), before)

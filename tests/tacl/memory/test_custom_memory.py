@@ -1,5 +1,6 @@
 """The public interface of a memory, its contract, and MIR, which is written with it."""
 
+import random
 from dataclasses import dataclass, replace
 
 import pytest
@@ -94,3 +95,20 @@ class Faulty(ER):
 def test_the_contract_names_a_memorys_fault(fault, message):
     with pytest.raises(AssertionError, match=message):
         check_memory(Faulty(capacity=30, replay_size=2, fault=fault), losses=("mse",))
+
+
+@dataclass(frozen=True)
+class RandomPrefix(ER):
+    def store(self, reservoir, batch, predict, rng):
+        return reservoir.offer(batch.take(slice(random.randint(1, len(batch.y)))), self.capacity, rng)
+
+
+@pytest.mark.parametrize("learner", ["metabgd", "cmaml+adam"])
+def test_a_memory_that_draws_from_pythons_generator_stores_the_same_examples_in_every_run(learner):
+    def stored(global_seed):
+        random.seed(global_seed)
+        run = new_run(f"{learner}+{__name__}:RandomPrefix")
+        finished(run)
+        return len(run.learner.reservoir)
+
+    assert stored(0) == stored(1) == stored(2)

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from sweeps.store.run_logs import GAP, KEPT_AT_EACH_END
 
 _STDOUT_AND_STDERR = (1, 2)
-# More than a log keeps, so that its own cut falls where the secrets of URIs have already been hidden.
+# Twice what a log keeps. A cut here could split a URI so that its secret is not hidden, and the log drops that part.
 _READ_AT_EACH_END = 2 * KEPT_AT_EACH_END
 
 
@@ -51,7 +51,7 @@ class CapturedOutput:
 
 
 def show_info_logs() -> None:
-    """Let `logging` print from the level INFO on, unless user code has set it up. It still can afterwards."""
+    """Print log messages from the level INFO on, unless user code has configured `logging` or does so later."""
     root = logging.getLogger()
     if not root.handlers and logging.lastResort:
         root.setLevel(logging.INFO)
