@@ -3,17 +3,26 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
 
-.PHONY: run install test test-slow test-cluster test-long test-kills test-installs test-oldest lint
+.PHONY: run results install docs test test-slow test-cluster test-long test-kills test-installs test-oldest lint
 
 run: .venv/installed  ## The sine sweep, which needs no download
 	$(BIN)/python -m sweeps.run search_spaces/sine.yaml
 
+results: .venv/installed  ## The shipped reproductions as reports and in MLflow, with no training
+	$(BIN)/python -m reproduction.records unpack --output shipped-results
+	$(BIN)/python -m sweeps ui --output shipped-results
+
 install: .venv/installed
+
+docs: .venv/installed-dev  ## The manual and the API reference, in build/site/
+	rm -rf build/pages && mkdir -p build/pages
+	ln -sr README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE docs examples .github build/pages
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build  # It formats signatures with the ruff on the PATH.
 
 test: .venv/installed-dev
 	$(PYTEST)
 
-test-slow: .venv/installed-dev  ## Kills, an install, logical GPUs, and the release's programs
+test-slow: .venv/installed-dev  ## The tutorial, kills, an install, logical GPUs, and the release's programs
 	$(PYTEST) -m slow
 
 test-cluster: .venv/installed-dev  ## `ray up` and Slurm in network namespaces. Needs root, sshd, rsync, ip, tmux and slurm-wlm

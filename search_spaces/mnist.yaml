@@ -1,5 +1,5 @@
 # MNIST with its labels permuted for each of five tasks (He et al. 2019, appendix B.3). The full profile needs a GPU.
-# `clip`, `inner_clip`, `weight_scale` and `dictionary_scale` are not in the paper: see docs/methods.md.
+# `clip`, `inner_clip`, `weight_scale` and `dictionary_scale` are not in the paper: see docs/methods/.
 # `reference` is an untuned config that is tested beside each search's winner. Here it is always the published values
 # (He et al., Table 2), so it resets any setting that the search fixes to its default.
 benchmark: {name: mnist, tasks: 5, iterations: 1000, batch_size: 128, hidden: [300, 300]}

@@ -1,6 +1,6 @@
 # Ten Omniglot alphabets, one after another, with one output layer for all (He et al. 2019, appendix B.4).
 # The full profile needs a GPU. The ranges and the fixed values were chosen on validation data.
-# `clip`, `inner_clip`, `weight_scale` and `dictionary_scale` are not in the paper: see docs/methods.md.
+# `clip`, `inner_clip`, `weight_scale` and `dictionary_scale` are not in the paper: see docs/methods/.
 # `reference` is an untuned config that is tested beside each search's winner. Here it is always the published values
 # (He et al., Table 2), so it resets any setting that the search fixes to its default.
 benchmark: {name: omniglot, tasks: 10, characters: 20, epochs: 200, batch_size: 128, channels: [40, 40], hidden: [300]}

@@ -1,5 +1,5 @@
 # Ten sine curves, one after another (He et al. 2019, appendix B.2). Needs no download and no GPU.
-# `clip`, `inner_clip` and `weight_scale` are not in the paper: see docs/methods.md.
+# `clip`, `inner_clip` and `weight_scale` are not in the paper: see docs/methods/.
 # `reference` is an untuned config that is tested beside each search's winner. Here it is always the published values
 # (He et al., Table 2), so it resets any setting that the search fixes to its default.
 benchmark: {name: sine, tasks: 10, iterations: 1000, batch_size: 128, hidden: [50, 50]}

@@ -122,7 +122,7 @@ def run_sweep(
     Raises:
         tacl.InputError: If the file, an argument or the data is invalid. The message names the cause and the fix.
 
-    Example:
+    Examples:
         With nothing to search and one test seed, a sweep is a single run. To search the learning rate instead, give it
         a range such as `{"low": 1e-4, "high": 0.1, "log": True}`, and read the winner from `result.best["adam"]`.
 

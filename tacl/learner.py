@@ -70,7 +70,7 @@ class Learner:
         InputError: If the method, the loss or a hyperparameter is unknown or invalid, or if the method runs only
             inside a benchmark.
 
-    Example:
+    Examples:
         Learn y = x and then y = -x. Nothing tells the learner that the task has changed.
 
         >>> import torch
@@ -162,7 +162,7 @@ class Learner:
             InputError: If `x` is empty, is not finite or does not fit the network, or if the network's output for a
                 row is random or depends on the other rows. Also if the call needs rows that the learner's file lacked.
 
-        Example:
+        Examples:
             >>> import torch
             >>> learner = Learner(torch.nn.Linear(4, 3), "adam", loss="cross_entropy")
             >>> learner.predict(torch.ones(5, 4)).shape
@@ -188,7 +188,7 @@ class Learner:
                 if the call needs rows that the learner's file lacked.
             DivergenceError: If the step would make the weights infinite or NaN.
 
-        Example:
+        Examples:
             >>> import torch
             >>> learner = Learner(torch.nn.Linear(4, 3), "adam", loss="cross_entropy")
             >>> learner.observe(torch.ones(2, 4), [0, 2])
@@ -303,7 +303,7 @@ class Learner:
             InputError: If the file is not a saved learner or is from a newer release, or if `network` or `method` is
                 missing or differs from the saved one.
 
-        Example:
+        Examples:
             >>> import pathlib, tempfile, torch
             >>> network = torch.nn.Linear(2, 1)
             >>> learner = Learner(network, "adam", loss="mse")

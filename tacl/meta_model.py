@@ -95,7 +95,7 @@ class MetaModel:
     Attributes:
         path_log: Where it notes how it computes its gradients, and why not in a faster way.
 
-    Example:
+    Examples:
         >>> import torch
         >>> from tacl.what_how import MAML
         >>> model, maml = Model(torch.nn.Linear(3, 2), "cross_entropy"), MAML()

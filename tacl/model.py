@@ -31,11 +31,11 @@ OutputLoss: TypeAlias = Callable[[Tensor], Tensor]
 class Batch(NamedTuple):
     """A batch of labelled examples.
 
-    Args:
+    Attributes:
         x: The inputs, `[batch, ...]`.
         y: The targets: class indices `[batch]` for classification, or values `[batch, outputs]` for regression.
 
-    Example:
+    Examples:
         >>> import torch
         >>> batch = Batch(torch.zeros(4, 3), torch.tensor([0, 1, 2, 3]))
         >>> batch.take(slice(2)).y
@@ -85,7 +85,7 @@ class Model:
     Raises:
         InputError: If the network has no trainable parameters.
 
-    Example:
+    Examples:
         >>> import torch
         >>> model = Model(torch.nn.Linear(3, 1), "mse")
         >>> list(model.initial)
@@ -275,7 +275,7 @@ class Layout:
         sizes: The number of elements of each tensor, in order.
         size: The length of the vector.
 
-    Example:
+    Examples:
         >>> import torch
         >>> params = {"weight": torch.ones(2, 3), "bias": torch.zeros(2)}
         >>> layout = Layout(params)

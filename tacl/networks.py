@@ -42,7 +42,7 @@ def mlp(inputs: int, hidden: Sequence[int], outputs: int, activation: Activation
         outputs: The number of outputs. No activation follows them.
         activation: `"relu"` or `"tanh"`, after each hidden layer.
 
-    Example:
+    Examples:
         >>> mlp(4, [16], 2)
         [['Linear', 4, 16], ['ReLU'], ['Linear', 16, 2]]
     """
@@ -75,7 +75,7 @@ def cnn(
     Raises:
         InputError: If the convolutions and pools would shrink the images to nothing.
 
-    Example:
+    Examples:
         >>> cnn((1, 28, 28), channels=[8], kernel=5, hidden=[], outputs=10)
         [['Conv2d', 1, 8, 5], ['ReLU'], ['MaxPool2d', 2], ['Flatten'], ['Linear', 1152, 10]]
     """
@@ -145,7 +145,7 @@ def build(architecture: Architecture, init: Init, rng: torch.Generator) -> torch
     Raises:
         InputError: If a layer is not supported, or the network would have more than a billion weights.
 
-    Example:
+    Examples:
         >>> import torch
         >>> network = build(mlp(4, [16], 2), "glorot", torch.Generator().manual_seed(0))
         >>> network(torch.zeros(5, 4)).shape
@@ -173,7 +173,7 @@ def architecture_of(network: torch.nn.Module) -> Architecture | None:
     Args:
         network: Any module.
 
-    Example:
+    Examples:
         >>> from torch import nn
         >>> architecture_of(nn.Sequential(nn.Linear(4, 2), nn.Tanh()))
         [['Linear', 4, 2], ['Tanh']]

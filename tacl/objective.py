@@ -31,7 +31,7 @@ class OuterLoss:
 class Term(NamedTuple):
     """One term of a loss: `weight` times the mean loss over a batch. Replay memories build their losses from these.
 
-    Args:
+    Attributes:
         batch: The examples.
         weight: The factor of this term.
         losses: A function from the outputs on `batch` to the loss of each example, `[batch]`. The default is the
@@ -88,7 +88,7 @@ class Objective:
             `outer_reduction="sum"`, the gradient is that of the mean times this number.
         norms: A list to which `gradients` adds the norms of the mean loss's gradients, before they are clipped.
 
-    Example:
+    Examples:
         >>> import torch
         >>> from tacl.model import Layout, Model
         >>> from tacl.what_how import Plain

@@ -31,7 +31,7 @@ def generator(*purpose: int | str, device: torch.device | None = None) -> torch.
         *purpose: Integers and strings that identify the stream, usually the run's seed and a name.
         device: The device of the tensors to draw. Anything but a CUDA device gives a CPU generator.
 
-    Example:
+    Examples:
         >>> import torch
         >>> weights = torch.rand(3, generator=generator(0, "weights"))
         >>> torch.equal(weights, torch.rand(3, generator=generator(0, "weights")))
@@ -85,7 +85,7 @@ def seeded_globally(*purpose: int | str) -> Iterator[None]:
     Args:
         *purpose: Integers and strings that identify the stream, as for `generator`.
 
-    Example:
+    Examples:
         >>> import random
         >>> with seeded_globally(0, "benchmark"):
         ...     first = random.random()

@@ -63,8 +63,8 @@ class RawLearner:
         features: The names of a table's feature columns. Empty for other data.
         classes: The class that each network output stands for. Empty for regression.
 
-    Example:
-        With a learner that a sweep has trained on a table with the features `wind` and `kind`::
+    Examples:
+        With a learner that a sweep has trained on a table with the features `wind` and `kind`:
 
             raw = tacl.Learner.load(path).raw
             raw.predict({"wind": [3.5, 12.0], "kind": ["a", "b"]})

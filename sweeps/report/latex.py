@@ -86,6 +86,7 @@ def table(label: str, caption: str, alignment: str, header: Sequence[str], rows:
             r"\begin{table}",
             r"\centering",
             r"\caption{Continued.}" if start else rf"\caption{{{caption}}}\label{{tab:{label}}}",
+            r"\smallskip",  # The standard classes leave no room under a caption.
             rf"\sbox0{{\{font}\setlength{{\tabcolsep}}{{{column_gap}pt}}%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",

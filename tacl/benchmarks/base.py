@@ -38,7 +38,7 @@ class Dataset:
         raw_form: How raw rows were encoded and scaled into the `test` arrays. A saved learner stores it, so that
             `Learner.raw` can prepare new rows in the same way. A custom benchmark leaves it as `None`.
 
-    Example:
+    Examples:
         >>> x = np.arange(10.0)
         >>> dataset = Dataset(validation={"train": x[:6], "held_out": x[6:8]}, test={"train": x[:8], "held_out": x[8:]})
         >>> dataset.arrays("validation")["held_out"].tolist()
@@ -148,7 +148,7 @@ class Problem:
     Raises:
         InputError: If a run would take more than 100 million steps.
 
-    Example:
+    Examples:
         >>> x = torch.linspace(-1, 1, 100)[:, None]
         >>> tasks = [Task(train=Batch(x[::2], a * x[::2]), held_out=Batch(x[1::2], a * x[1::2])) for a in (1, -1)]
         >>> problem = Problem(torch.nn.Linear(1, 1), "mse", tasks, batch_size=10, iterations=200, trivial_score=1 / 3)
@@ -252,7 +252,7 @@ class Benchmark(Protocol):
     which returns a list of `count` tasks that `build` does not return for that seed. Test a custom benchmark with
     `tacl.contracts.check_benchmark`.
 
-    Example:
+    Examples:
         >>> from tacl.randomness import generator
         >>> @dataclass(frozen=True)
         ... class Lines:

@@ -165,7 +165,7 @@ class MNIST(ImageSet):
     The default is the label-permuted MNIST of He et al. (2019), Appendix B.3. Search runs are scored on the last
     10,000 training images. The settings are documented on the base class, `tacl.benchmarks.image_sets.ImageSet`.
 
-    Example:
+    Examples:
         Blank images take the place of `benchmark.load(data_dir).test` here, to avoid the download.
 
         >>> x, y = np.zeros((100, 784), np.uint8), np.arange(100) % 10

@@ -39,7 +39,7 @@ class Sine:
         init: The weight initialisation: "truncated_normal" or "glorot".
         min_amplitude: The lower bound of the amplitude A, from 0 to 5.
 
-    Example:
+    Examples:
         >>> problem = Sine(tasks=3).build(seed=0, split="test", data={})
         >>> problem.task_steps
         [1000, 1000, 1000]

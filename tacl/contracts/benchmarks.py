@@ -31,7 +31,7 @@ def check_benchmark(benchmark: Any, *, data_dir: Path | None = None) -> None:
         AssertionError: If a check fails.
         InputError: If the network can't take the inputs, or its outputs don't match the targets.
 
-    Example:
+    Examples:
         >>> from tacl.benchmarks import Sine
         >>> check_benchmark(Sine(tasks=2))
     """

@@ -44,7 +44,7 @@ def check_what_how(what_how: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> 
     Raises:
         AssertionError: If a check fails.
 
-    Example:
+    Examples:
         >>> from tacl.what_how import MAML
         >>> check_what_how(MAML(inner_steps=1), losses=("mse",))
     """
@@ -63,7 +63,7 @@ def check_rule(rule: Any) -> None:
     Raises:
         AssertionError: If a check fails.
 
-    Example:
+    Examples:
         >>> from tacl.rules import SGD
         >>> check_rule(SGD(lr=0.1))
         >>> check_rule(SGD(lr=1e-9))  # doctest: +ELLIPSIS
@@ -87,7 +87,7 @@ def check_pair(what_how: Any, rule: Any, *, losses: tuple[LossName, ...] = _LOSS
     Raises:
         AssertionError: If a check fails.
 
-    Example:
+    Examples:
         >>> from tacl.what_how import CNP
         >>> check_pair(CNP(), Adam(lr=0.02), losses=("cross_entropy",))
     """
@@ -113,7 +113,7 @@ def check_memory(memory: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> None
     Raises:
         AssertionError: If a check fails.
 
-    Example:
+    Examples:
         >>> from tacl.memory import ER
         >>> check_memory(ER(capacity=20), losses=("mse",))
     """
@@ -141,7 +141,7 @@ def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> No
     Raises:
         AssertionError: If a check fails.
 
-    Example:
+    Examples:
         >>> import torch
         >>> class FineTuning:
         ...     def start(self, network, loss, rng):
@@ -157,6 +157,8 @@ def check_learner(learner: Any, *, losses: tuple[LossName, ...] = _LOSSES) -> No
         ...         self.optimizer.step()
         >>> check_learner(FineTuning())
     """
+    for name in ("start", "predict", "observe"):
+        require(hasattr(learner, name), f"It has no method {name}.")
 
     def new_learner(loss: LossName) -> CustomLearner:
         model = _toy_model(loss)

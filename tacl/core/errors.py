@@ -42,7 +42,7 @@ def describe_error(error: Exception) -> str:
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Return a message that `name` is not one of `known`, with the closest match as a suggestion.
 
-    Example:
+    Examples:
         >>> unknown("rule", "adma", ["adam", "sgd"])
         "unknown rule 'adma'. Did you mean 'adam'? Known: adam, sgd."
     """

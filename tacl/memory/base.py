@@ -33,7 +33,7 @@ class Memory(Protocol):
 
     Any object with these two methods will do. Check yours with `tacl.contracts.check_memory`.
 
-    Example:
+    Examples:
         >>> class LatestBatch:
         ...     def store(self, reservoir, batch, predict, rng):
         ...         return Reservoir(examples=tuple(zip(batch.x, batch.y)))

@@ -19,7 +19,7 @@ class Rule(Protocol):
 
     A rule may also have a method `diagnostics(state)` that returns numbers by name. A run draws them as curves.
 
-    Example:
+    Examples:
         >>> class SignSGD:
         ...     def init(self, meta):
         ...         return {"theta": meta}

@@ -35,7 +35,7 @@ class BGD:
         samples: The number of Monte Carlo samples K per step. Each takes one meta gradient.
         antithetic: Draw the noise in ± pairs, which lowers the variance of the estimates.
 
-    Example:
+    Examples:
         >>> import torch
         >>> state = BGD(sigma_0=0.5).init(torch.zeros(3))
         >>> state["mean"], state["sigma"]

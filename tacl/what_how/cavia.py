@@ -28,7 +28,7 @@ class CAVIA(InnerLoop):
         inner_clip: The greatest length of one inner step, or None for no limit.
         code_size: The length of c.
 
-    Example:
+    Examples:
         >>> import torch
         >>> model = Model(torch.nn.Linear(3, 2), "cross_entropy")
         >>> cavia = CAVIA(code_size=6)

@@ -34,7 +34,7 @@ class CNP:
         code_size: The number of outputs of h. In classification, r has this many entries for each class.
         encoder_width: The width of the hidden layer of h.
 
-    Example:
+    Examples:
         >>> import torch
         >>> model = Model(torch.nn.Linear(3, 2), "cross_entropy")
         >>> cnp = CNP(code_size=6)

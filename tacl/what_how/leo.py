@@ -42,7 +42,7 @@ class LEO(InnerLoop):
         inner_clip: The greatest length of one inner step, or None for no limit.
         code_size: The length of each z_n.
 
-    Example:
+    Examples:
         >>> import torch
         >>> model = Model(torch.nn.Linear(3, 2), "cross_entropy")
         >>> leo = LEO(code_size=6)

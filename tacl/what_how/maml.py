@@ -25,7 +25,7 @@ class MAML(InnerLoop):
         first_order: Treat the inner gradients as constants in the meta gradient, which is cheaper but approximate.
         inner_clip: The greatest length of one inner step, or None for no limit.
 
-    Example:
+    Examples:
         >>> import torch
         >>> model = Model(torch.nn.Linear(3, 2), "cross_entropy")
         >>> maml = MAML(lambda_in=0.01, inner_steps=3)

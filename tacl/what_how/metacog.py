@@ -28,7 +28,7 @@ class MetaCoG(InnerLoop):
         weight_scale: Multiplies the initial weights θ. The masks start at one half, so 2 makes the first predictions
             those of the network as it was given. He et al. have no such factor.
 
-    Example:
+    Examples:
         >>> import torch
         >>> model = Model(torch.nn.Linear(3, 2), "cross_entropy")
         >>> metacog = MetaCoG()

@@ -30,7 +30,7 @@ class MetaELLA(InnerLoop):
         keep_weights: Shift the initial components so that Ds starts at the network's own weights. Use it for a
             pretrained network.
 
-    Example:
+    Examples:
         >>> import torch
         >>> model = Model(torch.nn.Linear(3, 2), "cross_entropy")
         >>> metaella = MetaELLA(components=5)

@@ -37,7 +37,7 @@ class NpzArrays(UserDataBenchmark):
 
     The settings are documented on the base class, `tacl.benchmarks.user_data.base.UserDataBenchmark`.
 
-    Example:
+    Examples:
         >>> import tempfile
         >>> from pathlib import Path
         >>> with tempfile.TemporaryDirectory() as folder:

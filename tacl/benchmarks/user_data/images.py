@@ -37,7 +37,7 @@ class Images(UserDataBenchmark):
         channels: The output channels of each convolution. Each is followed by a ReLU and a 2×2 max pool.
         kernel: The kernel size of the convolutions, which are unpadded.
 
-    Example:
+    Examples:
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     for name in ("red", "blue"):

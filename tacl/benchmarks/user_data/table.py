@@ -48,7 +48,7 @@ class Table(UserDataBenchmark):
         labels_path: A text file with the target of each row on a line of its own. The table then needs no header.
         encoding: The encoding of text files, such as "cp1251". By default it is Unicode, or else Windows-1252.
 
-    Example:
+    Examples:
         >>> import tempfile
         >>> from pathlib import Path
         >>> rows = [f"{site},{i},{i / 4}" for site in ("north", "south") for i in range(10)]

@@ -34,7 +34,7 @@ class Snapshot:
     Raises:
         InputError: If the objects hold an iterator whose position can't be put back, such as a Python generator.
 
-    Example:
+    Examples:
         >>> weights = torch.zeros(2)
         >>> state = {"weights": weights, "memory": []}
         >>> snapshot = Snapshot([state])
