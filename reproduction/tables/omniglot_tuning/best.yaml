@@ -1,0 +1,55 @@
+# The best config of each learner in omniglot_tuning. Run it like any other file.
+# metabgd: config 12, mean validation accuracy 0.5783 (n = 3), best so far
+format: 3
+name: omniglot_tuning-best
+benchmark:
+  name: omniglot
+  tasks: 10
+  characters: 20
+  epochs: 20
+  batch_size: 48
+  channels: [8, 16]
+  kernel: 5
+  hidden: [100]
+  init: glorot
+  order: null
+  schedule: blocks
+  context_size: null
+  pretrain: null
+tune_on: whole_stream
+configs: 26
+seeds: 3
+final_seeds: 5
+searches: 1
+score: adapted
+metric: null
+sampler: tpe
+racing: true
+search_seed: 0
+time_limit: null
+configs_in_flight: 8
+precision: float32
+snapshot_seconds: 60.0
+stall_seconds: 600.0
+storage_path: null
+resources: {cpu: 1.0, gpu: 0.0}
+learners:
+  metabgd:
+    method: metabgd
+    inner_steps: 5
+    inner_reduction: mean
+    first_order: false
+    inner_clip: null
+    samples: 2
+    antithetic: true
+    outer_reduction: mean
+    clip: 5.0
+    lambda_in: 0.1150514149869278
+    sigma_0: 0.05913717303238729
+    eta: 45.90548597660083
+    tuned_on:
+    - method: metabgd
+      stream: the whole stream of Omniglot
+      sweep: omniglot_tuning
+      configs: 26
+      values: {lambda_in: 0.1150514149869278, sigma_0: 0.05913717303238729, eta: 45.90548597660083}
