@@ -5,7 +5,7 @@ previous batch (the *What*), predicts with that code (the *How*), and updates it
 plays the part of an optimizer. Start with `Learner`, which does all of this for your own network.
 
 The public interface is the names in `__all__`, the classes in `tacl.rules`, `tacl.what_how`, `tacl.memory` and
-`tacl.benchmarks`, and the checks in `tacl.contracts`. Everything else may change.
+`tacl.benchmarks`, and all that `tacl.contracts` and the modules in `__all__` define. Everything else may change.
 """
 
 from tacl import meta_model, model, networks, randomness

@@ -13,6 +13,7 @@ import pytest
 from sweeps.spec import document
 from sweeps.tracking.mlflow_store import MlflowStore
 from tacl.catalog import LEARNERS, Method
+from tacl.catalog.paper import PUBLISHED_VALUES
 from tacl.what_how import WHAT_HOWS
 from tests.helpers import ROOT, mlflow_runs, mlflow_ui, spec_of
 
@@ -92,7 +93,7 @@ def test_the_usage_on_the_method_pages_is_valid_and_covers_every_method():
     methods = set()
     for page in [DOCS / "methods.md", *METHOD_PAGES]:
         for block in blocks_of(page):
-            methods |= {learner.method for learner in spec_of(f"benchmark: mnist\n{block.text}").learners.values()}
+            methods |= {learner.method for learner in spec_of(f"benchmark: omniglot\n{block.text}").learners.values()}
     assert set(LEARNERS) - methods == {"majority", "persistence"}  # These have no hyperparameters to show.
     assert {Method.named(name).what_how.name for name in methods - {"slda"}} == WHAT_HOWS.keys()
 
@@ -101,3 +102,21 @@ def test_the_usage_on_the_method_pages_is_valid_and_covers_every_method():
 def test_the_method_pages_name_every_hyperparameter(name):
     text = "".join(page.read_text(encoding="utf-8") for page in [DOCS / "methods.md", *METHOD_PAGES])
     assert [key for key in Method.named(name).settings if f"`{key}`" not in text] == []
+
+
+def test_the_table_of_published_values_has_those_of_the_code():
+    rows = re.findall(
+        r"^\| `(\w+)` \| `(\w+)` \| ([\d.e |-]+) \|$", (DOCS / "methods.md").read_text(encoding="utf-8"), re.M
+    )
+    assert len(rows) == sum(map(len, PUBLISHED_VALUES["sine"].values()))
+    for learner, key, cells in rows:
+        expected = [values[learner][key] for values in PUBLISHED_VALUES.values()]
+        assert [float(cell) for cell in cells.split("|")] == pytest.approx(expected, rel=0.005)
+
+
+def test_the_three_small_examples_of_own_code_run(tmp_path, local_sweep):
+    for block in blocks_of(DOCS / "own-code.md"):
+        if block.file:
+            (tmp_path / block.file).write_text(block.text, encoding="utf-8")
+    computed = local_sweep("mine.yaml", "configs=2", "seeds=1", "final_seeds=1").computed
+    assert [run.status for run in computed] == ["ok"] * 4
