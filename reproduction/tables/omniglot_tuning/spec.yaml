@@ -15,8 +15,8 @@ benchmark:
   context_size: null
   pretrain: null
 tune_on: whole_stream
-configs: 26
-seeds: 3
+configs: 36
+seeds: 8
 final_seeds: 5
 searches: 1
 score: adapted
@@ -35,8 +35,8 @@ learners:
   metabgd:
     method: metabgd
     lambda_in: {low: 0.012, high: 0.2, log: true}
-    sigma_0: {low: 0.015, high: 0.06, log: true}
-    eta: {low: 35.0, high: 500.0, log: true}
+    sigma_0: {low: 0.015, high: 0.1, log: true}
+    eta: {low: 15.0, high: 500.0, log: true}
     inner_steps: 5
     inner_reduction: mean
     first_order: false
@@ -49,14 +49,14 @@ learners:
   metacog:
     method: metacog
     lambda_in: {low: 4.0, high: 60.0, log: true}
-    sigma_0: {low: 0.0125, high: 0.05, log: true}
-    eta: {low: 550.0, high: 8000.0, log: true}
+    sigma_0: {low: 0.0125, high: 0.09, log: true}
+    eta: {low: 150.0, high: 8000.0, log: true}
     gamma: {low: 1e-06, high: 0.003, log: true}
+    weight_scale: {low: 1.6, high: 3.6, log: false}
     inner_steps: 5
     inner_reduction: mean
     first_order: false
     inner_clip: null
-    weight_scale: 1.8
     samples: 2
     antithetic: true
     outer_reduction: mean
@@ -65,13 +65,13 @@ learners:
   metaella:
     method: metaella
     lambda_in: {low: 0.3, high: 30.0, log: true}
-    sigma_0: {low: 0.02, high: 0.08, log: true}
+    sigma_0: {low: 0.02, high: 0.1, log: true}
     eta: {low: 350.0, high: 5500.0, log: true}
     mu: {low: 0.0001, high: 0.1, log: true}
+    inner_clip: {low: 0.22, high: 0.35, log: false}
     inner_steps: 5
     inner_reduction: mean
     first_order: true
-    inner_clip: 0.25
     components: 10
     dictionary_scale: 1.4
     keep_weights: false
@@ -82,8 +82,8 @@ learners:
     reference: {lambda_in: 0.346027, first_order: false, inner_clip: null, mu: 0.0124128, dictionary_scale: 1.0, sigma_0: 0.0194483, eta: 24.7476, clip: 5.0}
   bgd:
     method: bgd
-    sigma_0: {low: 0.015, high: 0.06, log: true}
-    eta: {low: 50.0, high: 750.0, log: true}
+    sigma_0: {low: 0.015, high: 0.1, log: true}
+    eta: {low: 20.0, high: 750.0, log: true}
     samples: 2
     antithetic: true
     outer_reduction: mean
@@ -91,8 +91,8 @@ learners:
     reference: {sigma_0: 0.0311284, eta: 16.2192, clip: null}
   bgd_multihead:
     method: bgd_multihead
-    sigma_0: {low: 0.015, high: 0.06, log: true}
-    eta: {low: 50.0, high: 750.0, log: true}
+    sigma_0: {low: 0.015, high: 0.1, log: true}
+    eta: {low: 20.0, high: 750.0, log: true}
     samples: 2
     antithetic: true
     outer_reduction: mean
@@ -125,7 +125,7 @@ provenance:
   benchmark_code: []
   results_version: 3
   versions: {python: 3.11.7, tacl-sweeps: 0.2.0, torch: 2.14.1, llvmlite: 0.50.0, numpy: 2.4.6, ray: 2.61.0, optuna: 5.1.0, mlflow: 3.18.2, pyarrow: 26.0.1}
-  commit: 0dbc6b40ee31
+  commit: 0dbc6b40ee31 and 0dbc6b40ee31-dirty
   revisions:
     metabgd:
     - method: metabgd
