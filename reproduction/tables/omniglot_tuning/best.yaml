@@ -1,11 +1,6 @@
 # The best config of each learner in omniglot_tuning. Run it like any other file.
-# metabgd: config 12, mean validation accuracy 0.5783 (n = 3)
-# metacog: config 17, mean validation accuracy 0.49 (n = 3)
-# metaella: config 23, mean validation accuracy 0.53 (n = 3)
-# bgd: config 21, mean validation accuracy 0.5383 (n = 3)
-# bgd_multihead (oracle): config 1, mean validation accuracy 0.6256 (n = 3)
-# adam: config 17, mean validation accuracy 0.05611 (n = 3)
-# er: config 21, mean validation accuracy 0.4972 (n = 3)
+# metabgd: config 34, mean validation accuracy 0.5683 (n = 8), best so far
+# metacog: config 17, mean validation accuracy 0.4815 (n = 8), best so far
 format: 3
 name: omniglot_tuning-best
 benchmark:
@@ -23,8 +18,8 @@ benchmark:
   context_size: null
   pretrain: null
 tune_on: whole_stream
-configs: 26
-seeds: 3
+configs: 36
+seeds: 8
 final_seeds: 5
 searches: 1
 score: adapted
@@ -50,15 +45,15 @@ learners:
     antithetic: true
     outer_reduction: mean
     clip: 5.0
-    lambda_in: 0.1150514149869278
-    sigma_0: 0.05913717303238729
-    eta: 45.90548597660083
+    lambda_in: 0.14597169121540274
+    sigma_0: 0.06344349668713427
+    eta: 25.8417353386779
     tuned_on:
     - method: metabgd
       stream: the whole stream of Omniglot
       sweep: omniglot_tuning
-      configs: 26
-      values: {lambda_in: 0.1150514149869278, sigma_0: 0.05913717303238729, eta: 45.90548597660083}
+      configs: 36
+      values: {lambda_in: 0.14597169121540274, sigma_0: 0.06344349668713427, eta: 25.8417353386779}
   metacog:
     method: metacog
     inner_steps: 5
@@ -78,83 +73,5 @@ learners:
     - method: metacog
       stream: the whole stream of Omniglot
       sweep: omniglot_tuning
-      configs: 26
-      values: {lambda_in: 28.738379033650368, sigma_0: 0.028783246652751296, eta: 652.8483455749864, gamma: 1.73830284974929e-05}
-  metaella:
-    method: metaella
-    inner_steps: 5
-    inner_reduction: mean
-    first_order: true
-    inner_clip: 0.25
-    components: 10
-    dictionary_scale: 1.4
-    keep_weights: false
-    samples: 2
-    antithetic: true
-    outer_reduction: mean
-    clip: 0.22
-    lambda_in: 10.711879509235247
-    sigma_0: 0.07903841482792315
-    eta: 1020.3510905019084
-    mu: 0.00048007323629480254
-    tuned_on:
-    - method: metaella
-      stream: the whole stream of Omniglot
-      sweep: omniglot_tuning
-      configs: 26
-      values: {lambda_in: 10.711879509235247, sigma_0: 0.07903841482792315, eta: 1020.3510905019084, mu: 0.00048007323629480254}
-  bgd:
-    method: bgd
-    samples: 2
-    antithetic: true
-    outer_reduction: mean
-    clip: 5.0
-    sigma_0: 0.046946380937165515
-    eta: 92.56374598976717
-    tuned_on:
-    - method: bgd
-      stream: the whole stream of Omniglot
-      sweep: omniglot_tuning
-      configs: 26
-      values: {sigma_0: 0.046946380937165515, eta: 92.56374598976717}
-  bgd_multihead:
-    method: bgd_multihead
-    samples: 2
-    antithetic: true
-    outer_reduction: mean
-    clip: 5.0
-    sigma_0: 0.04807111703881477
-    eta: 117.14748494397422
-    tuned_on:
-    - method: bgd_multihead
-      stream: the whole stream of Omniglot
-      sweep: omniglot_tuning
-      configs: 26
-      values: {sigma_0: 0.04807111703881477, eta: 117.14748494397422}
-  adam:
-    method: adam
-    beta_1: 0.9
-    beta_2: 0.999
-    epsilon: 1e-08
-    outer_reduction: mean
-    clip: null
-    lr: 0.0016515280405669573
-    tuned_on:
-    - method: adam
-      stream: the whole stream of Omniglot
-      sweep: omniglot_tuning
-      configs: 26
-      values: {lr: 0.0016515280405669573}
-  er:
-    method: er
-    capacity: 500
-    replay_size: 48
-    outer_reduction: mean
-    clip: null
-    lr: 0.10948568360515673
-    tuned_on:
-    - method: er
-      stream: the whole stream of Omniglot
-      sweep: omniglot_tuning
-      configs: 26
-      values: {lr: 0.10948568360515673}
+      configs: 36
+      values: {lambda_in: 28.738379033650368, sigma_0: 0.028783246652751296, eta: 652.8483455749864, gamma: 1.73830284974929e-05, weight_scale: 1.8}
