@@ -1,6 +1,10 @@
 # The best config of each learner in omniglot_tuning. Run it like any other file.
-# metabgd: config 34, mean validation accuracy 0.5683 (n = 8), best so far
-# metacog: config 17, mean validation accuracy 0.4815 (n = 8), best so far
+# metabgd: config 34, mean validation accuracy 0.5683 (n = 8)
+# metacog: config 28, mean validation accuracy 0.4835 (n = 8)
+# metaella: config 28, mean validation accuracy 0.5279 (n = 8)
+# bgd: config 21, mean validation accuracy 0.5383 (n = 8)
+# bgd_multihead (oracle): config 24, mean validation accuracy 0.6185 (n = 8), best so far
+# adam: config 11, mean validation accuracy 0.05271 (n = 8), best so far
 format: 3
 name: omniglot_tuning-best
 benchmark:
@@ -60,18 +64,83 @@ learners:
     inner_reduction: mean
     first_order: false
     inner_clip: null
-    weight_scale: 1.8
     samples: 2
     antithetic: true
     outer_reduction: mean
     clip: 0.5
-    lambda_in: 28.738379033650368
-    sigma_0: 0.028783246652751296
-    eta: 652.8483455749864
-    gamma: 1.73830284974929e-05
+    lambda_in: 30.858478593898177
+    sigma_0: 0.028903986846431213
+    eta: 807.0098955674066
+    gamma: 1.0938418676141956e-05
+    weight_scale: 2.2194739802608203
     tuned_on:
     - method: metacog
       stream: the whole stream of Omniglot
       sweep: omniglot_tuning
       configs: 36
-      values: {lambda_in: 28.738379033650368, sigma_0: 0.028783246652751296, eta: 652.8483455749864, gamma: 1.73830284974929e-05, weight_scale: 1.8}
+      values: {lambda_in: 30.858478593898177, sigma_0: 0.028903986846431213, eta: 807.0098955674066, gamma: 1.0938418676141956e-05, weight_scale: 2.2194739802608203}
+  metaella:
+    method: metaella
+    inner_steps: 5
+    inner_reduction: mean
+    first_order: true
+    components: 10
+    dictionary_scale: 1.4
+    keep_weights: false
+    samples: 2
+    antithetic: true
+    outer_reduction: mean
+    clip: 0.22
+    lambda_in: 14.970150433100585
+    sigma_0: 0.07224613708248584
+    eta: 684.1954388967627
+    mu: 0.0018893774697537927
+    inner_clip: 0.23542549618900235
+    tuned_on:
+    - method: metaella
+      stream: the whole stream of Omniglot
+      sweep: omniglot_tuning
+      configs: 36
+      values: {lambda_in: 14.970150433100585, sigma_0: 0.07224613708248584, eta: 684.1954388967627, mu: 0.0018893774697537927, inner_clip: 0.23542549618900235}
+  bgd:
+    method: bgd
+    samples: 2
+    antithetic: true
+    outer_reduction: mean
+    clip: 5.0
+    sigma_0: 0.046946380937165515
+    eta: 92.56374598976717
+    tuned_on:
+    - method: bgd
+      stream: the whole stream of Omniglot
+      sweep: omniglot_tuning
+      configs: 36
+      values: {sigma_0: 0.046946380937165515, eta: 92.56374598976717}
+  bgd_multihead:
+    method: bgd_multihead
+    samples: 2
+    antithetic: true
+    outer_reduction: mean
+    clip: 5.0
+    sigma_0: 0.041826169347657864
+    eta: 105.95077784672806
+    tuned_on:
+    - method: bgd_multihead
+      stream: the whole stream of Omniglot
+      sweep: omniglot_tuning
+      configs: 36
+      values: {sigma_0: 0.041826169347657864, eta: 105.95077784672806}
+  adam:
+    method: adam
+    beta_1: 0.9
+    beta_2: 0.999
+    epsilon: 1e-08
+    outer_reduction: mean
+    clip: null
+    lr: 0.0032958501324878075
+    tuned_on:
+    - method: adam
+      stream: the whole stream of Omniglot
+      sweep: omniglot_tuning
+      configs: 36
+      values: {lr: 0.0032958501324878075}
