@@ -3,8 +3,9 @@
 # metacog: config 28, mean validation accuracy 0.4835 (n = 8)
 # metaella: config 28, mean validation accuracy 0.5279 (n = 8)
 # bgd: config 21, mean validation accuracy 0.5383 (n = 8)
-# bgd_multihead (oracle): config 24, mean validation accuracy 0.6185 (n = 8), best so far
-# adam: config 11, mean validation accuracy 0.05271 (n = 8), best so far
+# bgd_multihead (oracle): config 24, mean validation accuracy 0.6185 (n = 8)
+# adam: config 11, mean validation accuracy 0.05271 (n = 8)
+# er: config 4, mean validation accuracy 0.4783 (n = 8)
 format: 3
 name: omniglot_tuning-best
 benchmark:
@@ -144,3 +145,16 @@ learners:
       sweep: omniglot_tuning
       configs: 36
       values: {lr: 0.0032958501324878075}
+  er:
+    method: er
+    capacity: 500
+    replay_size: 48
+    outer_reduction: mean
+    clip: null
+    lr: 0.11231460884436183
+    tuned_on:
+    - method: er
+      stream: the whole stream of Omniglot
+      sweep: omniglot_tuning
+      configs: 36
+      values: {lr: 0.11231460884436183}
