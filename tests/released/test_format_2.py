@@ -333,3 +333,10 @@ def test_the_online_summary_of_data_with_no_tasks_is_read_as_its_score():
     result = {"score": 0.9, "scores": [[0, "online", True, 0.9]], "summaries": {"online_score": 0.7}}
     upgraded = migrations.upgrade_record({"kind": "run", "result": result}, latest_revision=0)
     assert upgraded["result"]["summaries"] == {"online_score": 0.9}
+
+
+def test_a_sweep_whose_file_is_now_read_into_other_arrays_runs_again_instead_of_mixing_scores(project):
+    assert runs_to_go(project, "plants") == 0
+    spec = folder_of(project, "plants") / "spec.yaml"
+    spec.write_text(re.sub(r"(?m)^  data: \w+$", "  data: aaaaaaaaaaaaaaaa", spec.read_text()))
+    assert runs_to_go(project, "plants") == 3

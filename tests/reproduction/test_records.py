@@ -84,6 +84,19 @@ def test_thinning_changes_no_table_and_drops_a_line_that_is_half_written(tmp_pat
     assert tables_of(folder) == tables
 
 
+def test_packing_a_sweep_stores_its_files_and_replaces_the_outdated_tables(tmp_path, monkeypatch):
+    shipped = records.TABLES / "split_mnist_mir"
+    shutil.copytree(shipped, tmp_path / "output" / "split_mnist_mir-full")
+    packed = tmp_path / "tables" / "split_mnist_mir"
+    packed.mkdir(parents=True)
+    (packed / "outdated.csv").touch()
+    monkeypatch.setattr(records, "TABLES", packed.parent)
+    records.pack("split_mnist_mir", tmp_path / "output")
+    assert {path.name for path in packed.glob("*.csv")} == {path.name for path in shipped.glob("*.csv")}
+    for name in ("spec.yaml", "records.jsonl", "best.yaml"):
+        assert (packed / name).read_bytes() == (shipped / name).read_bytes()
+
+
 def test_report_rebuilds_a_shipped_folder_and_leaves_its_files_as_they_are(tmp_path):
     folder = shutil.copytree(
         records.TABLES / "mnist_table2",

@@ -1,8 +1,11 @@
 """Tests of `Learner.raw`, which runs a saved learner on unscaled rows."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from tacl import InputError, Learner
 from tests.helpers import finished, new_run
@@ -99,3 +102,23 @@ def test_images_with_their_channels_last_are_rejected_and_flat_rows_are_not(tmp_
     assert list(raw.predict(x.reshape(60, -1))) == list(raw.predict(x))
     with pytest.raises(InputError, match=r"shape \(8, 8, 3\).*channels first"):
         raw.predict(x.transpose(0, 2, 3, 1))
+
+
+def test_a_learner_that_was_trained_on_a_folder_of_images_predicts_from_their_paths(tmp_path):
+    for (shade, grey), number in product({"dark": 40, "light": 200}.items(), range(15)):
+        (tmp_path / "images" / shade).mkdir(parents=True, exist_ok=True)
+        Image.new("L", (16, 16), grey + number).save(tmp_path / "images" / shade / f"{number}.png")
+    benchmark = {"name": "images", "path": str(tmp_path / "images"), "scenario": "permute_labels", "tasks": 1}
+    raw = train_and_load(tmp_path, benchmark | {"iterations": 60, "batch_size": 8}, lr=0.01).raw
+    Image.new("RGB", (50, 30), (210, 210, 210)).save(tmp_path / "other size.jpg")
+    assert raw.predict([tmp_path / "other size.jpg", str(tmp_path / "images/dark/3.png")]).tolist() == ["light", "dark"]
+
+
+def test_a_target_of_truth_values_can_be_observed_as_booleans(frame, tmp_path):
+    frame = frame.assign(is_high=frame.pressure > 1000)[["pressure", "site", "is_high"]]
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    benchmark = {"name": "table", "path": str(tmp_path / "rows.csv"), "target": "is_high", "task": "site"}
+    raw = train_and_load(tmp_path, benchmark | {"iterations": 1}, lr=0.03).raw
+    for _ in range(30):
+        raw.observe(frame, ~frame.is_high)
+    assert raw.predict({"pressure": [900, 1100]}).tolist() == [1, 0]

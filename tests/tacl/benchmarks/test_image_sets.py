@@ -159,3 +159,17 @@ def test_the_classes_of_your_own_tasks_can_be_counted_out(tmp_path):
     arrays = {"x": GROUPS, "y": ANIMALS}
     settings = {"scenario": "split_classes", "order": "sorted", "outputs": "separate", "tasks": (3, 1)}
     assert inputs_by_task(tmp_path, arrays, **settings) == [[1, 2, 3], [0]]
+
+
+def test_sorted_rotations_are_the_same_tasks_with_the_angles_rising():
+    image = np.zeros((28, 28))
+    image[13:15, 20:26] = 255  # A bar that points to the right, and so shows the angle.
+    data = {"x": np.tile(image.ravel(), (10, 1)), "y": np.arange(10)}
+    data |= {f"held_{key}": value for key, value in data.items()}
+
+    def angles(order):
+        tasks = MNIST(scenario="rotate", tasks=6, order=order).build(0, "test", data).tasks
+        centres = [np.argwhere(task.train.x[0].reshape(28, 28).numpy() > 0).mean(0) - 13.5 for task in tasks]
+        return [np.arctan2(-row, column) for row, column in centres]
+
+    assert angles("sorted") == sorted(angles(None)) != angles(None)

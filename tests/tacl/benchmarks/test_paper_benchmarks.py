@@ -1,7 +1,9 @@
 """Tests of the three benchmarks of He et al. (2019): sine curves, label-permuted MNIST and Omniglot."""
 
 import gzip
+import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 import torch
@@ -82,3 +84,13 @@ def test_an_unpacked_omniglot_folder_is_read(tmp_path, omniglot_dir, monkeypatch
         source = tmp_path / "images_evaluation"
     images, _ = omniglot_files._read("images_evaluation", source)
     assert images.shape == (659, 20, 28, 28)
+
+
+def test_a_zip_file_holds_the_same_drawings_as_its_folder(tmp_path):
+    drawing = tmp_path / "images_evaluation" / "Angelic" / "character01" / "0965_01.png"
+    drawing.parent.mkdir(parents=True)
+    drawing.write_bytes(b"the drawing")
+    archive = shutil.make_archive(tmp_path / "packed", "zip", tmp_path, "images_evaluation")
+    unpacked = list(omniglot_files._drawings(tmp_path / "images_evaluation"))
+    assert [(alphabet, content) for (_, alphabet), content in unpacked] == [("Angelic", b"the drawing")]
+    assert list(omniglot_files._drawings(Path(archive))) == unpacked

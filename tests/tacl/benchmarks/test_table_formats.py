@@ -101,3 +101,9 @@ def test_a_categorical_column_with_no_values_is_rejected_by_name(tmp_path):
     (tmp_path / "data.csv").write_text("a,k,y\n1,NA,0\n2,,1\n")
     with pytest.raises(InputError, match=r"'k' is empty.*ignore: \[k\]"):
         Table(str(tmp_path / "data.csv"), target="y", categorical=("k",)).read()
+
+
+@pytest.mark.parametrize("cells", [("True", "False"), ("TRUE", "FALSE"), ("true", "false")])
+def test_a_column_of_truth_values_is_read_as_ones_and_zeros(tmp_path, cells):
+    (tmp_path / "data.csv").write_text(f"ok,y\n{cells[0]},a\n{cells[1]},b\n{cells[0]},b\n")
+    assert Table(str(tmp_path / "data.csv"), target="y").read().x.tolist() == [[1], [0], [1]]

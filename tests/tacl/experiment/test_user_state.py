@@ -199,6 +199,15 @@ class GrowsAnArray(FineTuning):
         super().observe(x, y / len(self.history))
 
 
+class CountsInASparseTensor(FineTuning):
+    def prepare(self):
+        self.counts = torch.eye(2).to_sparse()
+
+    def observe(self, x, y):
+        self.counts.add_(torch.eye(2).to_sparse())
+        super().observe(x, y / self.counts.to_dense()[0, 0])
+
+
 class KeepsItsPrediction(FineTuning):
     def predict(self, x):
         self.outputs = self.network(x)
@@ -313,7 +322,7 @@ def score_with_no_evaluation_on_the_way(cls, task):
 LEARNERS = [
     *(InClosure, WithGradientHooks, AddsHooks, AccumulatesGradients, KeyedById, WithScheduler, WithOwnLazyLayers),
     *(WithGenerators, WithIterators, WithHiddenIterators, TakesTurns, WithCache, WithDelayedLabels, GrowsAnArray),
-    *(KeepsItsPrediction, AdaptsWhilePredicting, AdaptsForAWhile, AdaptsItsWeightsAtTheEnd),
+    *(CountsInASparseTensor, KeepsItsPrediction, AdaptsWhilePredicting, AdaptsForAWhile, AdaptsItsWeightsAtTheEnd),
     *(Mean, InClass, InGlobals, InSlotsAndViews, WithScikitLearn),
 ]
 

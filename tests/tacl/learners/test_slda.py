@@ -80,3 +80,21 @@ def test_it_passes_the_contract_and_rejects_a_regression_and_huge_inputs():
     x, y = make_circles(200, random_state=0)
     with pytest.raises(InputError, match="Scale them"):
         trained(1e12 * x, y, 20)
+
+
+def test_pretraining_leaves_its_scatter_and_none_of_its_classes():
+    before, stream = torch.randn(2, 30, 4, generator=torch.Generator().manual_seed(0))
+    y = torch.arange(30) % 3
+    slda = SLDA(shrinkage=0.5)
+    slda.start(torch.nn.Linear(4, 3), None, torch.Generator(), (4,), 3)
+    slda.observe(before + 5, y)
+    slda.end_pretraining()
+    slda.observe(stream[y < 2], y[y < 2])
+
+    groups = [before[y == label].numpy() for label in range(3)] + [stream[y == label].numpy() for label in range(2)]
+    scatter = sum(len(group) * np.cov(group.T, bias=True) for group in groups) + 0.5 * np.eye(4)
+    means = np.stack([group.mean(0) for group in groups[3:]])
+    weights = np.linalg.solve(scatter / 50, means.T)
+    logits = slda.predict(stream).numpy()
+    assert logits[:, :2] == pytest.approx(stream.numpy() @ weights - np.diag(means @ weights) / 2, abs=1e-4)
+    assert np.isneginf(logits[:, 2]).all()
