@@ -1,0 +1,101 @@
+# The best config of each learner in mnist_tuning. Run it like any other file.
+# metabgd: config 0, mean validation accuracy 0.9447 (n = 3), best so far
+# metacog: config 21, mean validation accuracy 0.9596 (n = 3), best so far
+# metaella: config 5, mean validation accuracy 0.8607 (n = 3), best so far
+format: 3
+name: mnist_tuning-best
+benchmark:
+  name: mnist
+  tasks: 5
+  iterations: 250
+  batch_size: 128
+  hidden: [200, 200]
+  init: glorot
+  scenario: permute_labels
+  outputs: shared
+  order: null
+  epochs: null
+  schedule: blocks
+  context_size: null
+  pretrain: null
+tune_on: whole_stream
+configs: 22
+seeds: 3
+final_seeds: 5
+searches: 1
+score: adapted
+metric: null
+sampler: tpe
+racing: true
+search_seed: 0
+time_limit: null
+configs_in_flight: 8
+precision: float32
+snapshot_seconds: 60.0
+stall_seconds: 600.0
+storage_path: null
+resources: {cpu: 1.0, gpu: 0.0}
+learners:
+  metabgd:
+    method: metabgd
+    inner_steps: 5
+    inner_reduction: mean
+    first_order: false
+    inner_clip: null
+    samples: 2
+    antithetic: true
+    outer_reduction: sum
+    clip: 1.0
+    lambda_in: 0.45
+    sigma_0: 0.05
+    eta: 1.0
+    tuned_on:
+    - method: metabgd
+      stream: the whole stream of label-permuted MNIST
+      sweep: mnist_tuning
+      configs: 22
+      values: {sigma_0: 0.05, eta: 1.0, lambda_in: 0.45}
+  metacog:
+    method: metacog
+    inner_steps: 5
+    inner_reduction: sum
+    first_order: false
+    inner_clip: null
+    weight_scale: 1.8
+    samples: 2
+    antithetic: true
+    outer_reduction: sum
+    clip: 1.0
+    sigma_0: 0.016073099969286943
+    eta: 59.355509480326155
+    lambda_in: 1.544418041932497
+    gamma: 6.449749578694927e-05
+    tuned_on:
+    - method: metacog
+      stream: the whole stream of label-permuted MNIST
+      sweep: mnist_tuning
+      configs: 22
+      values: {sigma_0: 0.016073099969286943, eta: 59.355509480326155, lambda_in: 1.544418041932497, gamma: 6.449749578694927e-05}
+  metaella:
+    method: metaella
+    inner_steps: 5
+    inner_reduction: mean
+    first_order: false
+    inner_clip: 0.17
+    components: 10
+    dictionary_scale: 1.7
+    keep_weights: false
+    samples: 2
+    antithetic: true
+    outer_reduction: sum
+    clip: 0.4
+    sigma_0: 0.07046665581587348
+    eta: 1.2912045293313368
+    lambda_in: 0.20202896023740177
+    mu: 0.00044160184471654017
+    tuned_on:
+    - method: metaella
+      stream: the whole stream of label-permuted MNIST
+      sweep: mnist_tuning
+      configs: 22
+      values: {sigma_0: 0.07046665581587348, eta: 1.2912045293313368, lambda_in: 0.20202896023740177, mu: 0.00044160184471654017}
