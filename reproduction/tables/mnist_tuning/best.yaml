@@ -1,7 +1,10 @@
 # The best config of each learner in mnist_tuning. Run it like any other file.
-# metabgd: config 0, mean validation accuracy 0.9447 (n = 3), best so far
-# metacog: config 21, mean validation accuracy 0.9596 (n = 3), best so far
-# metaella: config 5, mean validation accuracy 0.8607 (n = 3), best so far
+# metabgd: config 0, mean validation accuracy 0.9447 (n = 3)
+# metacog: config 21, mean validation accuracy 0.9596 (n = 3)
+# metaella: config 5, mean validation accuracy 0.8607 (n = 3)
+# bgd: config 10, mean validation accuracy 0.8757 (n = 3)
+# adam: config 17, mean validation accuracy 0.5472 (n = 3)
+# er: config 20, mean validation accuracy 0.6187 (n = 3)
 format: 3
 name: mnist_tuning-best
 benchmark:
@@ -99,3 +102,44 @@ learners:
       sweep: mnist_tuning
       configs: 22
       values: {sigma_0: 0.07046665581587348, eta: 1.2912045293313368, lambda_in: 0.20202896023740177, mu: 0.00044160184471654017}
+  bgd:
+    method: bgd
+    samples: 2
+    antithetic: true
+    outer_reduction: sum
+    sigma_0: 0.023905447843329628
+    eta: 27.179718779484997
+    clip: 1.0
+    tuned_on:
+    - method: bgd
+      stream: the whole stream of label-permuted MNIST
+      sweep: mnist_tuning
+      configs: 22
+      values: {sigma_0: 0.023905447843329628, eta: 27.179718779484997, clip: 1.0}
+  adam:
+    method: adam
+    beta_1: 0.9
+    beta_2: 0.999
+    epsilon: 1e-08
+    outer_reduction: mean
+    clip: null
+    lr: 0.01518815593246264
+    tuned_on:
+    - method: adam
+      stream: the whole stream of label-permuted MNIST
+      sweep: mnist_tuning
+      configs: 22
+      values: {lr: 0.01518815593246264}
+  er:
+    method: er
+    capacity: 500
+    replay_size: 128
+    outer_reduction: mean
+    clip: null
+    lr: 0.4462518590488509
+    tuned_on:
+    - method: er
+      stream: the whole stream of label-permuted MNIST
+      sweep: mnist_tuning
+      configs: 22
+      values: {lr: 0.4462518590488509}
