@@ -1,5 +1,6 @@
 # Section 5.2 of He et al. 2019 at full scale, with the published values (their Table 2) and 3 test seeds instead of 10.
-# It needs a GPU. `metaella_tuned` has the winner of mnist_metaella.yaml. ER is not in the paper, and is tuned.
+# It needs a GPU. `metaella_tuned` has the winner of a small search on a shorter stream (commit 6853fe3).
+# ER is not in the paper, and is tuned.
 benchmark: mnist
 configs: 6
 seeds: 1
