@@ -42,14 +42,14 @@ def _filled_table(match: re.Match[str]) -> str:
 
 
 def _cell(source: str, row_name: list[str]) -> str:
-    """Return one cell as the report prints it, or nothing if that table has no such row."""
+    """Return one cell as the report prints it."""
     path, _, heading = source.partition(":")
     table = _tables_of(path.partition("/")[0])[TABLES / f"{path}.csv"]
     column = table.text_header().index(heading)
     for number, row in enumerate(table.text_rows()):
-        if row[: len(row_name)] == row_name:
+        if [cell.removesuffix(" (unfinished)") for cell in row[: len(row_name)]] == row_name:
             return f"**{row[column]}**" if (number, column) in table.bold else row[column]
-    return ""
+    raise LookupError(f"{path} has no row {row_name}. Name it as that table does.")
 
 
 if __name__ == "__main__":
