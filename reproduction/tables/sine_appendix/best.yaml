@@ -2,6 +2,8 @@
 # metabgd: config 24, geometric mean validation MSE 0.2773 (n = 10), best so far
 # metacog: config 20, geometric mean validation MSE 0.7304 (n = 10), best so far
 # metaella: config 20, geometric mean validation MSE 0.3294 (n = 10), best so far
+# bgd: config 12, geometric mean validation MSE 0.1637 (n = 10), best so far
+# adam: config 8, geometric mean validation MSE 1.45 (n = 10)
 format: 3
 name: sine_appendix-best
 benchmark:
@@ -97,3 +99,31 @@ learners:
       sweep: sine_appendix
       configs: 26
       values: {sigma_0: 0.12293480294825075, eta: 5.692251725956069, lambda_in: 0.03195091014588989, mu: 0.0009534059927642345}
+  bgd:
+    method: bgd
+    samples: 10
+    antithetic: false
+    outer_reduction: mean
+    sigma_0: 0.019559033492091937
+    eta: 286.7944463362867
+    clip: 10.0
+    tuned_on:
+    - method: bgd
+      stream: the whole stream of sine regression
+      sweep: sine_appendix
+      configs: 26
+      values: {sigma_0: 0.019559033492091937, eta: 286.7944463362867, clip: 10.0}
+  adam:
+    method: adam
+    beta_1: 0.9
+    beta_2: 0.999
+    epsilon: 1e-08
+    outer_reduction: mean
+    clip: null
+    lr: 0.006132324500248267
+    tuned_on:
+    - method: adam
+      stream: the whole stream of sine regression
+      sweep: sine_appendix
+      configs: 26
+      values: {lr: 0.006132324500248267}

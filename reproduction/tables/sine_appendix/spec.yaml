@@ -115,7 +115,7 @@ provenance:
   benchmark_code: []
   results_version: 3
   versions: {python: 3.11.7, tacl-sweeps: 0.2.0, torch: 2.14.1, llvmlite: 0.50.0, numpy: 2.4.6, ray: 2.61.0, optuna: 5.1.0, mlflow: 3.18.2, pyarrow: 26.0.1}
-  commit: cc25ef7aa160 and a9de25c19d33
+  commit: cc25ef7aa160 and a9de25c19d33 and 7aef8740e1f2
   revisions:
     metabgd:
     - method: metabgd
