@@ -1,9 +1,10 @@
 # The best config of each learner in sine_appendix. Run it like any other file.
-# metabgd: config 24, geometric mean validation MSE 0.2773 (n = 10), best so far
+# metabgd: config 24, geometric mean validation MSE 0.2773 (n = 10)
 # metacog: config 20, geometric mean validation MSE 0.7304 (n = 10), best so far
 # metaella: config 20, geometric mean validation MSE 0.3294 (n = 10), best so far
 # bgd: config 12, geometric mean validation MSE 0.1637 (n = 10), best so far
 # adam: config 8, geometric mean validation MSE 1.45 (n = 10)
+# er: config 13, geometric mean validation MSE 1.158 (n = 10)
 format: 3
 name: sine_appendix-best
 benchmark:
@@ -127,3 +128,16 @@ learners:
       sweep: sine_appendix
       configs: 26
       values: {lr: 0.006132324500248267}
+  er:
+    method: er
+    capacity: 500
+    replay_size: 128
+    outer_reduction: mean
+    clip: null
+    lr: 0.05421763671324637
+    tuned_on:
+    - method: er
+      stream: the whole stream of sine regression
+      sweep: sine_appendix
+      configs: 26
+      values: {lr: 0.05421763671324637}
