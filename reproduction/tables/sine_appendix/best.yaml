@@ -1,8 +1,8 @@
 # The best config of each learner in sine_appendix. Run it like any other file.
 # metabgd: config 24, geometric mean validation MSE 0.2773 (n = 10)
-# metacog: config 20, geometric mean validation MSE 0.7304 (n = 10), best so far
-# metaella: config 20, geometric mean validation MSE 0.3294 (n = 10), best so far
-# bgd: config 12, geometric mean validation MSE 0.1637 (n = 10), best so far
+# metacog: config 20, geometric mean validation MSE 0.7304 (n = 10)
+# metaella: config 20, geometric mean validation MSE 0.3294 (n = 10)
+# bgd: config 12, geometric mean validation MSE 0.1637 (n = 10)
 # adam: config 8, geometric mean validation MSE 1.45 (n = 10)
 # er: config 13, geometric mean validation MSE 1.158 (n = 10)
 format: 3
