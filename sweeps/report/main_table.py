@@ -13,6 +13,9 @@ from sweeps.results.comparison import Comparison
 from sweeps.results.entry import Entry
 
 NOT_TUNED_NOTE = "* Not tuned."
+STATE_ONLY_NOTE = (
+    "State is the size of all that learning changes. Step times are left out, as the runs used different processors."
+)
 NO_CHANGE_NAME = "No change (row by row)"
 NO_CHANGE_NOTE = (
     '"No change" predicts that each row has the target of the row before it. The learners get the targets only batch '
@@ -83,7 +86,9 @@ def _row(comparison: Comparison, score_format: ScoreFormat, entry: Entry) -> _Ro
     row["p"] = cells.p_value(comparison.p_against_best(entry))
     if comparison.metric.compares_by_ratio:
         row[_ARITHMETIC_HEADING] = score_format.arithmetic_mean_and_sd(group.scores)
-    return row | {"Step": cells.seconds(entry.seconds_per_step), "State": cells.size(entry.state_bytes)}
+    row["Step"] = None if comparison.ran_on_several_processors else cells.seconds(entry.seconds_per_step)
+    row["State"] = cells.size(entry.state_bytes)
+    return row
 
 
 def _method(entry: Entry) -> Name:
@@ -127,6 +132,8 @@ def _notes(comparison: Comparison, header: list[str]) -> Iterator[str]:
         yield "Buffer is the number of examples that a method may store."
     if "Step" in header:
         yield cells.COSTS_NOTE
+    elif "State" in header and comparison.ran_on_several_processors:
+        yield STATE_ONLY_NOTE
     yield from cells.ranking_notes([comparison])
     if results.provenance.no_change_score is not None:
         yield NO_CHANGE_NOTE

@@ -70,6 +70,12 @@ class Comparison:
         return has_tasks and self.results.provenance.loss == "cross_entropy"
 
     @property
+    def ran_on_several_processors(self) -> bool:
+        """Whether the entries' runs used more than one model of CPU or GPU, so that their times can't be compared."""
+        jobs = [part.job(seed) for entry in self.entries for part in entry.parts for seed in part.ok_results]
+        return len({self.results.records.runs[job].processor for job in jobs} - {""}) > 1
+
+    @property
     def adapted(self) -> bool:
         """Whether the per-task scores that go with the sweep's score are those measured with a context batch."""
         return self.results.spec.options.score == "adapted"

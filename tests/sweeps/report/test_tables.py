@@ -2,12 +2,14 @@
 
 import csv
 import re
+from dataclasses import replace
 
 import pytest
 from pyarrow import parquet
 
 from sweeps.report.hyperparameter_tables import searched_values_table
 from sweeps.report.main_table import main_table
+from sweeps.results import Results
 from sweeps.results.comparison import Comparison
 from tests.helpers import ETA
 from tests.sweeps.report.made_up import csv_rows, eta_as_score, made_up_results, with_provenance
@@ -36,6 +38,19 @@ def test_a_learner_that_tried_one_config_is_not_called_tuned(tmp_path, configs, 
     comparison = Comparison(made_up_results(tmp_path, learners, eta_as_score, configs=configs))
     assert [row["values"] for row in csv_rows(main_table(comparison))] == [kind, "reference"]
     assert ("Not tuned." in main_table(comparison).note) == (configs == 1)
+
+
+@pytest.mark.parametrize(("other_processor", "has_times"), [("Xeon", True), ("", True), ("H100", False)])
+def test_step_times_of_different_processors_are_not_put_side_by_side(tmp_path, other_processor, has_times):
+    results = made_up_results(tmp_path, {"adam": {}, "sgd": {}})
+    runs = results.records.runs
+    for job, run in runs.items():
+        result = replace(run.result, seconds_per_step=0.002, state_bytes=4000)
+        runs[job] = replace(run, result=result, processor="Xeon" if job.learner == "adam" else other_processor)
+    table = main_table(Comparison(Results.of(results.sweep)))
+    assert "State" in table.header
+    assert ("Step" in table.header) == has_times
+    assert ("different processors" in table.note) == (not has_times)
 
 
 def test_only_the_published_values_are_called_table_2(tmp_path):
