@@ -18,11 +18,7 @@ from sweeps.spec import Request
 from sweeps.store import SweepFolder
 from tests.helpers import ROOT, mlflow_runs
 
-NAMES = sorted(
-    file.stem
-    for file in records.REPRODUCTION.glob("*.yaml")
-    if (records.TABLES / file.stem).exists() and list((records.TABLES / file.stem).rglob("records.jsonl"))
-)
+NAMES = sorted(file.stem for file in records.REPRODUCTION.glob("*.yaml"))
 
 
 def cells(text):
