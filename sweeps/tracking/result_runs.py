@@ -125,25 +125,24 @@ def _tuned_on(results: Results, entry: Entry) -> str:
 
 def _metrics(comparison: Comparison, entry: Entry) -> dict[str, float]:
     metric, group = comparison.metric, entry.group
-    scores = {}
+    measures = {}
     if group.average is not None:
-        scores["test_score"] = group.average
+        measures["test_score"] = group.average
     if interval := entry.interval():
-        scores[spread_metric(metric)] = metric.spread(group.scores)
-        scores["test_95_low"], scores["test_95_high"] = interval
+        measures[spread_metric(metric)] = metric.spread(group.scores)
+        measures["test_95_low"], measures["test_95_high"] = interval
     if comparison.context_reveals_task:
         for name, adapted in (("with_context", True), ("no_context", False)):
             if (mean := entry.mean_at_end(adapted)) is not None:
-                scores[name] = mean
-    shortened = {name: float(rounded(score, _DIGITS)) for name, score in scores.items()}
-    costs = {"seconds_per_step": entry.seconds_per_step, "state_bytes": entry.state_bytes}
+                measures[name] = mean
+    if entry.seconds_per_step is not None:
+        measures["seconds_per_step"] = entry.seconds_per_step
+    counts: dict[str, float] = {"n": len(group.scores), "diverged": group.diverged}
+    if entry.state_bytes is not None:
+        counts["state_bytes"] = entry.state_bytes
     if comparison.units.are_searches:
-        shortened["searches"] = len(entry.unit_costs)
-    return (
-        shortened
-        | {name: cost for name, cost in costs.items() if cost is not None}
-        | {"n": len(group.scores), "diverged": group.diverged}
-    )
+        counts["searches"] = len(entry.unit_costs)
+    return {name: float(rounded(value, _DIGITS)) for name, value in measures.items()} | counts
 
 
 def _median_curves(entry: Entry) -> Iterator[CurvePoint]:

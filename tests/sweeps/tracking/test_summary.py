@@ -5,6 +5,7 @@ import math
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -62,6 +63,15 @@ def test_ten_learners_sort_by_rank_and_one_that_diverged_comes_last(output):
 def test_a_result_has_the_median_curve_which_one_seeds_spike_does_not_move(output):
     (run,) = mirrored(results_with_scores(output / "s", {"a": [1.0, 2.0, 32.0]})).runs(CURRENT_RESULTS)
     assert (run.data.metrics["online_median"], run.data.metrics["test_score"], run.data.metrics["n"]) == (2, 4, 3)
+
+
+def test_a_result_has_its_median_step_time_to_four_digits_and_its_exact_size(output):
+    results = results_with_scores(output / "s", {"a": [1.0, 2.0]})
+    runs = results.records.runs
+    for (job, run), seconds in zip(list(runs.items()), (0.1, 0.2), strict=True):  # Their mean is 0.15000000000000002.
+        runs[job] = replace(run, result=replace(run.result, seconds_per_step=seconds, state_bytes=21864))
+    (contents,) = result_contents(Comparison(results), False)
+    assert (contents.metrics["seconds_per_step"], contents.metrics["state_bytes"]) == (0.15, 21864)
 
 
 def test_a_reference_config_that_beats_all_learners_has_a_row(output):
